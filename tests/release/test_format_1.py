@@ -1,0 +1,114 @@
+"""What the release of format 1 stored opens whole, and its models predict what they did."""
+
+import json
+import shutil
+import tarfile
+from importlib import import_module
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from PIL import Image
+
+from regionmetric.files import store
+from regionmetric.files.legend import Legend, read_legend
+from tests.workflow_runs import fresh_outputs, in_process, outputs, regionmetric, table
+
+ARCHIVE = Path(__file__).parents[1] / "data" / "format-1" / "release.tar.xz"
+with tarfile.open(ARCHIVE) as packed:
+    RUNS = json.load(packed.extractfile("./runs.json"))
+SEGMENT = {"job": "segment", "input": "photos", "seeds": "seeds", "truth": "truth", "superpixels.count": 40}
+
+
+@pytest.fixture(scope="module")
+def unpacked(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def within(unpacked, monkeypatch):
+    monkeypatch.chdir(unpacked)
+
+
+def assert_same(expected, found):
+    """Up to the rounding of another processor. A later release may add columns."""
+    if expected.suffix == ".png":
+        old, new = (np.asarray(Image.open(path).convert("RGB")) for path in (expected, found))
+        assert (old != new).any(axis=2).mean() < 0.002
+        return
+    for old, new in zip(table(expected), table(found), strict=True):
+        for column, value in old.items():
+            if new[column] != value:
+                assert float(new[column]) == pytest.approx(float(value), abs=2e-3, rel=2e-3), column
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.deep] * ("dinov2" in name)) for name in RUNS]
+)
+def test_a_model_predicts_what_it_did(name, tmp_path):
+    if "dinov2" in name:
+        pytest.importorskip("transformers")
+    assert not in_process(RUNS[name] | {"out": tmp_path}).errors
+    pinned = [path for path in Path("models", name).rglob("*.*") if path.suffix != ".h5"]
+    assert pinned
+    for path in pinned:
+        assert_same(path, tmp_path / path.relative_to(Path("models", name)))
+
+
+def arrays_in(value):
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return isinstance(value, np.ndarray | bytes) + sum(map(arrays_in, parts))
+
+
+def test_every_model_and_results_file_opens_whole():
+    paths = [*Path("models").glob("*/*.h5"), Path("out/results.h5")]
+    assert len(paths) == len(RUNS) + 3
+    for path in paths:
+        names = []
+        with h5py.File(path) as file:
+            file.visit(names.append)
+            stored = sum(isinstance(file[name], h5py.Dataset) for name in names)
+        assert arrays_in(store.read(path, path.stem)) == stored - 1, path
+    items = store.read("out/results.h5", "results")["tables"]["items"]
+    assert items["iou"] == pytest.approx([float(row["iou"]) for row in table("out/items.tsv")])
+
+
+def test_the_strokes_open_whole_and_give_the_same_masks(tmp_path):
+    colours = {2: (18, 52, 86), 5: (250, 240, 0)}
+    assert read_legend(Path("seeds")) == Legend({2: "disc", 5: "ground"}, colours, {"c": (14, 8, 62, 58)})
+    in_process(SEGMENT | {"out": tmp_path})
+    for name in "abc":
+        assert_same(Path(f"out/masks/{name}.png"), tmp_path / f"masks/{name}.png")
+    assert [row["name"] for row in table(tmp_path / "objects.tsv")] == ["disc"] * 3
+    for name in ("items.tsv", "objects.tsv", "metrics.tsv", "sweep.tsv"):
+        assert set(table(Path("out", name))[0]) <= set(table(tmp_path / name)[0])
+
+
+def test_a_run_into_the_old_output_folder(tmp_path):
+    out = shutil.copytree("out", tmp_path / "out")
+    assert "features" in regionmetric("status", out).stdout
+    changed = SEGMENT | {"input": "photos/a.png", "superpixels.count": 50}
+    in_process(changed | {"out": out})
+    assert outputs(out) == fresh_outputs(changed)
+    regionmetric("prune", out)
+    assert len(list(out.glob("work/features/records/*/*.h5"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("", "segment graph_kernels NIME LMNN LMCA RB2C InputError"),
+        (".files.store", "read"),
+        (".settings.run", "Settings"),
+        (".settings.reference", "schema reference"),
+        (".jobs.diagnose.demo", "generate"),
+        (".jobs.diagnose.describe", "describe"),
+        (".jobs.diagnose.fitting", "Case fit_model"),
+    ],
+)
+def test_the_released_names_are_where_they_were(module, names):
+    assert all(callable(getattr(import_module(f"regionmetric{module}"), name)) for name in names.split())
