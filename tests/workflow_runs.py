@@ -2,14 +2,22 @@
 
 import csv
 import json
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from regionmetric.plan.prepare import prepare, release
-from regionmetric.stages import runner
+from regionmetric.engine import runner
+from regionmetric.engine.locks import release
+from regionmetric.engine.summary import Summary
+from regionmetric.jobs.planning import prepare
+from regionmetric.locations import ROOT
+from tests.generated_bags import make_bags, table_rows, write_rows
+from tests.generated_cells import QUICK, cohort, write_cohort
+from tests.scenes import write_scenes
 
 COMMAND = [sys.executable, "-m", "regionmetric"]
 
@@ -24,24 +32,28 @@ def regionmetric(*words, status=0, timeout=900, **options):
     return done
 
 
-def in_process(config):
-    """Run dotted settings without Snakemake and its start-up, stage by stage; returns the run's notes."""
+def planned(config, forced=()):
+    """Write the plan of dotted settings down."""
     try:
-        plan, stale = prepare(
-            {key: str(v) if isinstance(v, Path) else v for key, v in config.items()}, "test"
+        return prepare(
+            {key: str(v) if isinstance(v, Path) else v for key, v in config.items()}, "test", forced
         )
-        assert run_batches(plan.work, stale) == 0
-        return plan.work.notes("publish", plan.last.key)
     finally:
         release()
 
 
+def in_process(config):
+    """Run dotted settings without Snakemake and its start-up, stage by stage; returns the run's summary."""
+    plan = planned(config)
+    assert run_batches(plan.work, plan.stale()) == 0
+    return Summary.read(plan.work)
+
+
 def run_batches(work, batches):
     """Run batches in order until one fails; returns its exit status, or 0."""
-    by_name = {(batch.stage, batch.name): batch for batch in batches}
-    order = TopologicalSorter({name: batch.summary()["upstream"] for name, batch in by_name.items()})
-    statuses = (runner.main(work.manifest(*name)) for name in order.static_order() if name in by_name)
-    return next(filter(None, statuses), 0)
+    upstream = {batch.name: batch.demand().upstream for batch in batches}
+    order = TopologicalSorter(upstream).static_order()
+    return next(filter(None, (runner.main(work.index(name)) for name in order if name in upstream)), 0)
 
 
 def table(path):
@@ -82,3 +94,23 @@ def fresh_outputs(config):
     with tempfile.TemporaryDirectory() as out:
         in_process(config | {"out": out})
         return outputs(out)
+
+
+def copy_source(folder):
+    """A copy of the package that can be edited, and the environment of a process that imports it."""
+    for part in ("workflow", "config", "envs"):
+        shutil.copytree(ROOT / part, folder / "copy" / part)
+    path = os.pathsep.join([str(folder / "copy" / "workflow"), str(ROOT)])
+    return folder / "copy" / "workflow" / "regionmetric", os.environ | {"PYTHONPATH": path}
+
+
+def three_jobs(folder, *methods):
+    """Small inputs of each job, and the dotted settings that run them with one of `methods` each."""
+    cells, bags = write_cohort(folder / "cells", cohort(each=3)), folder / "bags.csv"
+    write_rows(bags, table_rows(*make_bags(20)))
+    configs = [write_scenes(folder, "ab"), {"job": "diagnose", "input": str(cells), "folds": 2, **QUICK}]
+    configs.append({"job": "tag", "input": str(bags), "folds": 2})
+    return [
+        config | {"methods": names, "out": str(folder / config["job"])}
+        for config, names in zip(configs, methods, strict=True)
+    ]

@@ -15,15 +15,17 @@ from pathlib import Path
 
 import numpy as np
 
-from regionmetric.baselines.pooled_cells import PooledCells
-from regionmetric.evaluate.diagnosis import image_scores
+from regionmetric.engine.batches import Manifest
+from regionmetric.engine.work import Work
 from regionmetric.files import store
+from regionmetric.jobs.diagnose.classifiers import Classifiers
 from regionmetric.jobs.diagnose.demo import generate
 from regionmetric.jobs.diagnose.describe import describe
 from regionmetric.jobs.diagnose.fitting import Case, fit_model
-from regionmetric.jobs.diagnose.parts import Parts
-from regionmetric.jobs.diagnose.plus import PlusCells
-from regionmetric.jobs.diagnose.tissue import Tissue
+from regionmetric.jobs.diagnose.methods.plus import PlusCells
+from regionmetric.jobs.diagnose.methods.pooled import PooledCells
+from regionmetric.jobs.diagnose.records import Found
+from regionmetric.jobs.diagnose.scores import image_scores
 from regionmetric.settings.load import check
 from regionmetric.settings.run import Settings
 
@@ -41,10 +43,10 @@ VARIANTS = {
 def load(out):
     """The labelled cases of a run, their folds, and the classes."""
     results, tissues = store.read(out / "results.h5", "results"), {}
-    for path in (out / "work" / "diagnose_cells").glob("*.h5"):
-        batch = store.read(path, "diagnose_cells batch")
-        for name, record in zip(batch["labels"], batch["records"], strict=True):
-            tissues[name] = Tissue.from_record(store.read(path.parent / record, "diagnose_cells")["tissue"])
+    for path in (out / "work" / "diagnose_cells").glob("*.json"):
+        for unit in Manifest.read(Work(out), f"diagnose_cells/{path.stem}").units:
+            record = Work(out).record("diagnose_cells", unit.key)
+            tissues[unit.label] = store.load(record, "diagnose_cells", Found).tissue
     items = results["tables"]["items"]
     kept = (items["status"] == "done") & (items["label"] != "")
     names, labels, groups, folds = (items[key][kept].tolist() for key in ("id", "label", "group", "fold"))
@@ -75,11 +77,11 @@ def ablation(out):
     for name, switches in VARIANTS.items():
 
         def fit(training, switches=switches):
-            parts = Parts(PlusCells(**switches), PooledCells(), uses_neighbours=True)
+            parts = Classifiers(PlusCells(**switches), PooledCells())
             return fit_model("nime-plus", training, classes, check(SMALL, "benchmark"), parts=parts)
 
         pairs = list(out_of_fold(cases, folds, fit))
-        alone = [(case, replace(model, parts=Parts(model.parts.cells))) for case, model in pairs]
+        alone = [(case, replace(model, parts=Classifiers(model.parts.cells))) for case, model in pairs]
         joined = f"; with pooled features {summary(pairs)}" if not switches else ""
         print(f"{name}: {summary(alone)}{joined}", flush=True)
 

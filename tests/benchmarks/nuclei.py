@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from regionmetric.files.cells import read_cells
 from regionmetric.files.photos import read_photo
+from regionmetric.jobs.diagnose.settings import CellSettings
 from regionmetric.regions.nuclei import find_nuclei
 from regionmetric.regions.stains import unmixing
-from regionmetric.settings.diagnose import CellSettings
 from tests.benchmarks.timing import data_folder
 
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from regionmetric.evaluate.segmentation import mask_scores
 from regionmetric.files.listing import list_images, pair
 from regionmetric.files.photos import read_photo
 from regionmetric.files.seeds import read_seeds, read_trimap
 from regionmetric.files.truth import read_truth
-from regionmetric.jobs.segment.deep import describe_deep
-from regionmetric.jobs.segment.prompts import sam_evidence
+from regionmetric.jobs.segment.embedding import embed
+from regionmetric.jobs.segment.methods.plus.prompts import sam_evidence
+from regionmetric.jobs.segment.scores import mask_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
 
@@ -26,7 +26,7 @@ def main():
     scores = {name: [] for name in SETS}
     for key, path in photos.items():
         photo = read_photo(path, settings.photos)
-        deep, shape = describe_deep(photo, settings), photo.shape[:2]
+        deep, shape = embed(photo, settings), photo.shape[:2]
         truth = read_truth(files["truth"][key], shape, "object", 1, 2)
         for name, (read, metric) in SETS.items():
             seeds = read(files[name][key], shape)

@@ -6,10 +6,10 @@ from unittest import mock
 
 import numpy as np
 
-from regionmetric.jobs.segment.api import run_method
-from regionmetric.jobs.segment.plus import from_seeds
-from regionmetric.jobs.segment.recipe import Recipe
-from regionmetric.jobs.segment.scene import make_scene
+from regionmetric.jobs.segment.api import make_scene
+from regionmetric.jobs.segment.methods.plus.labelling import from_seeds
+from regionmetric.jobs.segment.methods.plus.recipe import Recipe
+from regionmetric.jobs.segment.segmenting import run_method
 from regionmetric.learn.solvers import Solution
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases, msrc_cases

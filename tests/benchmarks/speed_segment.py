@@ -15,8 +15,9 @@ import numpy as np
 from PIL import Image
 
 from regionmetric.files.labels import read_label_image
-from regionmetric.jobs.segment.api import run_method, segment
-from regionmetric.jobs.segment.scene import make_scene, resample
+from regionmetric.jobs.segment.api import make_scene, segment
+from regionmetric.jobs.segment.segmenting import run_method
+from regionmetric.regions.resize import resample
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases
 from tests.benchmarks.timing import Row, data_folder

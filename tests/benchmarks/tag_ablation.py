@@ -14,8 +14,8 @@ from PIL import Image
 
 from regionmetric.files import store
 from regionmetric.files.tables import read_table
-from regionmetric.jobs.tag import tagger
 from regionmetric.jobs.tag.catalogue import Album
+from regionmetric.jobs.tag.tagging import Fitted
 from regionmetric.learn import rb2c_plus
 from regionmetric.learn.bag_distance import instance_distances, search_bags, search_training
 from regionmetric.learn.bag_scaling import Scaling
@@ -31,15 +31,15 @@ def variants(training, queries, kind):
     scaling = Scaling.fit(training.bags.instances, kind)
     known, new = (bags.with_instances(scaling.apply(bags.instances)) for bags in (training.bags, queries))
     before, after = search_training(known, training.y, 5), search_bags(new, known, training.y, 5)
-    model = tagger.fit("rb2c-plus", Training(known, training.y, training.groups), Settings(), before)
+    model = Fitted.fit("rb2c-plus", Training(known, training.y, training.groups), Settings(), before).model
     if kind == "z-score":
-        return {"with z-scores for ranks": model.tag(new, after).scores}, {}
-    near = rb2c_plus.nearness(model.super_bags.distances(new, after, model.metrics.weights))
+        return {"with z-scores for ranks": model.predict(new, after).scores}, {}
+    near = rb2c_plus.nearness(model.distances(new, after, model.metrics.weights))
     views = [
         rb2c_plus._views(model.plus.distribution, bags, instance_distances(found))
         for bags, found in ((known, before), (new, after))
     ]
-    scores = {"rb2c-plus": model.tag(new, after).scores, "the distance alone": near}
+    scores = {"rb2c-plus": model.predict(new, after).scores, "the distance alone": near}
     scores["the regression alone"] = model.plus.ridge.predict(views[1])
     for out, name in enumerate(rb2c_plus.VIEWS):
         parts = (
@@ -48,7 +48,7 @@ def variants(training, queries, kind):
         )
         ridge = KernelRidge.fit(next(parts), next(parts), training.y, training.groups)
         scores[f"the regression without the {name}"] = ridge.predict(next(parts))
-    alone = model.tag(Bags(new.instances, np.arange(len(new.instances) + 1)), after).scores
+    alone = model.predict(Bags(new.instances, np.arange(len(new.instances) + 1)), after).scores
     return scores, {
         "scored alone": alone - alone.mean(axis=1, keepdims=True),
         "nearest": -instance_distances(after),
@@ -82,7 +82,7 @@ def report(out):
         max(out.glob("work/tag_bags/records/*/*.h5"), key=lambda path: path.stat().st_mtime), "tag_bags"
     )
     results = store.read(out / "results.h5", "results")
-    bags, y = Bags.from_record(record["bags"]), record["y"]
+    bags, y = Bags(**record["bags"]), record["y"]
     folds, scores, pointers = results["tables"]["items"]["fold"][: len(y)], {}, {}
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)

@@ -33,7 +33,7 @@ def generated(bags, instances, width):
 
 def scores(method, bags, y, queries, k1, k2):
     from regionmetric import RB2C
-    from regionmetric.jobs.tag import tagger
+    from regionmetric.jobs.tag.tagging import Fitted
     from regionmetric.learn.bag_distance import search_training
     from regionmetric.learn.bags import Bags, Training
     from regionmetric.settings.run import Settings
@@ -42,8 +42,8 @@ def scores(method, bags, y, queries, k1, k2):
         return RB2C(k1, k2, "correlated").fit(bags, y).decision_function(queries)
     training = Training(Bags.pack(bags), y, np.arange(len(y)))
     found = search_training(training.bags, y, k1)
-    fitted = tagger.fit(method, training, Settings(bags={"k1": k1, "k2": k2}), found)
-    return fitted.tag(Bags.pack(queries), explain=True).scores
+    fitted = Fitted.fit(method, training, Settings(bags={"k1": k1, "k2": k2}), found)
+    return fitted.tag(Bags.pack(queries), np.arange(len(queries)), explain=True).scores
 
 
 def measure(size, method):

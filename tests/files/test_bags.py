@@ -12,7 +12,8 @@ from scipy.io import savemat
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.bags import bag_set
-from regionmetric.files.bags.layouts import files_of, layout_of, read_bags
+from regionmetric.files.bags.layouts import files_of, layout_of
+from regionmetric.files.bags.read import read_bags
 
 BAGS = [np.array([[1.5, 2], [3, -4]]), np.array([[5.0, 6]]), np.array([[0, 0.25], [7, 8], [9, 1]])]
 LABELS = [["sea", "sky"], ["sky"], ["sea"]]

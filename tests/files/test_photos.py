@@ -9,12 +9,12 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
+from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.photos import photo_size, read_photo, white_level
-from regionmetric.plan.graph import Graph
-from regionmetric.plan.photos import with_one_white
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.run import Settings
+from regionmetric.study.inputs import with_one_white
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 17, 3), np.uint8)
 GREY = RGB[..., 0]

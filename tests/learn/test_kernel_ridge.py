@@ -4,7 +4,7 @@ from sklearn.kernel_ridge import KernelRidge as Peer
 
 from regionmetric.learn import kernel_ridge
 from regionmetric.learn.bag_scaling import Scaling
-from regionmetric.learn.kernel_ridge import KernelRidge
+from regionmetric.learn.kernel_ridge import KernelRidge, landmark_ridge
 
 ROWS = np.random.default_rng(0).normal(size=(120, 3)).astype(np.float32)
 Y = np.column_stack([ROWS[:, 0] > 0, ROWS[:, 1] * ROWS[:, 2] > 0])
@@ -46,3 +46,12 @@ def test_scaling_ignores_units_and_constant_features(kind):
     assert (np.argsort(scaled[:, 0]) == np.argsort(rows[:, 0])).all()
     assert (abs(np.median(scaled[:, 0])) < 0.01) == (kind == "rank")
     assert Scaling.fit(rows, kind).apply(np.array([[1e29, 7.0]]))[0, 1] == 0
+
+
+def test_kernel_ridge_with_all_samples_as_landmarks_is_the_textbook_solution():
+    rng = np.random.default_rng(0)
+    x, targets = rng.normal(size=(12, 4)), rng.normal(size=(12, 2))
+    kernel = np.exp(-((x[:, None] - x) ** 2).sum(axis=2) / 4)
+    system = np.block([[kernel + 0.3 * np.eye(12), np.ones((12, 1))], [np.ones(12), 0]])
+    exact = np.linalg.solve(system, np.vstack([targets, np.zeros(2)]))
+    np.testing.assert_allclose(np.vstack(landmark_ridge(kernel, kernel, targets, 0.3)), exact, atol=1e-8)

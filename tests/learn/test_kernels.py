@@ -13,6 +13,7 @@ from scipy import sparse
 from scipy.spatial.distance import pdist
 
 from regionmetric import InputError, graph_kernels
+from regionmetric.files.records import from_record, to_record
 from regionmetric.learn import kernel_loops, kernels
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernel_block, kernel_columns, kernels_between
 from tests.reference import nime as literal
@@ -101,7 +102,7 @@ def test_blocks_against_landmarks_of_other_graphs(kinds, monkeypatch):
     whole = graph_kernels(features, sparse.block_diag([graph[1] for graph in graphs]), 0.1, 0.3)
     whole["rbf"] = graph_kernels(features, None, 0.1, 0.3)["dp"]
     parts = [Landmarks.take(*graphs[1], np.arange(70)), Landmarks.take(*graphs[2], [4, 2, 4])]
-    landmarks = Landmarks.from_record(Landmarks.join(parts).to_record())
+    landmarks = from_record(Landmarks, to_record(Landmarks.join(parts)))
     expected = np.array([whole[kind][:150, [*range(150, 220), 244, 242, 244]] for kind in kinds])
     np.testing.assert_allclose(kernel_block(*graphs[0], landmarks, 0.1, 0.3, kinds), expected, atol=1e-5)
     some = kernel_block(*graphs[0], landmarks, 0.1, 0.3, kinds, rows=[9, 3])
@@ -128,7 +129,7 @@ def test_bandwidths_follow_the_median_distance_of_unequal_samples():
         (lambda x, a: kernel_columns(x, a, [10], 1, 1), r"0\.\.9"),
         (lambda x, a: kernel_columns(x, a, [1], 1, 1, ["ck"]), "among dp"),
         (lambda x, a: kernels_between(Landmarks.take(x, a), Landmarks.take(x[:, :2], a), 1, 1), "5 features"),
-        (lambda x, a: Landmarks.from_record({"features": x, "starts": [0, 1], "members": [10]}), "damaged"),
+        (lambda x, a: Landmarks(x, np.array([0, 1]), np.array([10])).validate(), "damaged"),
     ],
 )
 def test_bad_input_names_its_cause(call, message):

@@ -125,8 +125,8 @@ def test_records_survive_the_store(tmp_path):
         (KernelMetric, fit_metric(columns, columns, names, NimeSettings()), columns),
         (LinearMetric, fit_linear(features, names, NimeSettings()), features),
     ]:
-        store.write(tmp_path / "metric.h5", metric.to_record(), "metric")
-        again = kind.from_record(store.read(tmp_path / "metric.h5", "metric"))
+        store.write(tmp_path / "metric.h5", metric, "metric")
+        again = store.load(tmp_path / "metric.h5", "metric", kind)
         np.testing.assert_array_equal(again.decision(given_input), metric.decision(given_input))
         assert again.classes.tolist() == ["a", "b", "é"]
 

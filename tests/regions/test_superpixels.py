@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from skimage import color, data, measure
 
 from regionmetric.regions.superpixels import superpixels
-from regionmetric.settings.segment import SuperpixelSettings
+from regionmetric.settings.superpixels import SuperpixelSettings
 
 
 @given(st.integers(1, 40), st.integers(1, 40), st.integers(2, 200), st.integers(0, 255))

@@ -13,7 +13,7 @@ from regionmetric.locations import ROOT
 from regionmetric.settings import reference
 from regionmetric.settings.load import check, fields, read_assignment, read_config
 from regionmetric.settings.subset import pick, restore
-from regionmetric.settings.sweep import grid
+from regionmetric.study.grid import grid
 
 CLEAN = "job: tag\nmethods: [rb2c, cm-rb2c]\nbags:\n  k1: 3\nnime.lambda: 0.001\n"
 CONFIGS = [ROOT / "config" / "config.yaml", *sorted((ROOT / "config" / "benchmarks").glob("*.yaml"))]

@@ -1,16 +1,33 @@
 """After each kind of change, only what it affects runs, and the outputs are those of a fresh run."""
 
 import os
+import random
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from PIL import Image
 
+from regionmetric import cli
+from regionmetric.command import run
+from regionmetric.engine import hashes
 from regionmetric.files.masks import mask_png
-from regionmetric.locations import ROOT
+from regionmetric.jobs import planning
 from tests.scenes import write_scene, write_scenes
-from tests.workflow_runs import as_words, fresh_outputs, in_process, outputs, regionmetric, rerun
+from tests.workflow_runs import (
+    as_words,
+    copy_source,
+    fresh_outputs,
+    in_process,
+    outputs,
+    planned,
+    regionmetric,
+    rerun,
+    run_batches,
+    three_jobs,
+)
 
 ENDING = {"segment_results": [""], "segment_report": [""], "publish": [""]}
 LEARNING = ("segment_kernels", "segment_fit", "segment_score", "segment_draw")
@@ -78,11 +95,9 @@ def test_a_changed_setting_going_back_and_pruning(done):
 
 def test_changed_library_code(done, tmp_path):
     config, out = done
-    for part in ("workflow", "config", "envs"):
-        shutil.copytree(ROOT / part, tmp_path / "copy" / part)
-    module = tmp_path / "copy" / "workflow" / "regionmetric" / "evaluate" / "objects.py"
+    package, environment = copy_source(tmp_path)
+    module = package / "jobs" / "segment" / "measure.py"
     module.write_text(module.read_text().replace('"area"', '"pixels"'))
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "copy" / "workflow")}
     before = outputs(out)
     assert rerun(out, *as_words(config), env=environment) == {"segment_draw": list("abc")} | ENDING
     assert outputs(out)["objects.tsv"] == before["objects.tsv"].replace(b"area", b"pixels")
@@ -106,3 +121,100 @@ def test_moved_inputs_are_not_computed_again(done, tmp_path):
     moved = (tmp_path / "photos").rename(tmp_path / "pictures")
     in_process(config | {"out": out, "input": moved})
     assert set(out.glob("work/segment_draw/records/*/*.h5")) == records
+
+
+def test_an_edit_makes_stale_only_what_uses_it(tmp_path):
+    methods = ["nime-dp", "graph-cut", "gmmrf"], ["pooled", "two-step"], ["rb2c", "c2b"]
+    configs, (package, environment) = three_jobs(tmp_path, *methods), copy_source(tmp_path)
+    script = f"""
+from regionmetric.jobs.planning import build
+for config in {configs!r}:
+    for node in build(config, "").graph.nodes.values():
+        print(node.entry.key, node.step.stage, node.entry.arguments.get("method", ""))
+"""
+
+    def units():
+        lines = subprocess.check_output(
+            [sys.executable, "-c", script], env=environment, text=True
+        ).splitlines()
+        return {line[:32]: line[33:].strip() for line in lines}
+
+    def stale_after(name, old, new):
+        text = (package / name).read_text()
+        assert old in text
+        (package / name).write_text(text.replace(old, new, 1))
+        found = {what for key, what in units().items() if key not in before}
+        (package / name).write_text(text)
+        return {what for what in found if not what.endswith(("_results", "_draw", "_report", "publish"))}
+
+    before, comment = units(), ('"""', '# An edit.\n"""')
+    assert stale_after("jobs/tag/settings.py", *comment) == {"tag_fit rb2c"}
+    assert stale_after("limits.py", "MAX_TAGS = 2_000", "MAX_TAGS = 3_000") == set()
+    assert stale_after("limits.py", "INSTANCES = 100_000", "INSTANCES = 99_000") == {
+        *("tag_bags", "tag_search", "tag_fit rb2c", "tag_fit c2b")
+    }
+    assert stale_after("jobs/segment/methods/gmmrf.py", *comment) == {"segment_fit gmmrf", "segment_score"}
+    assert stale_after("jobs/diagnose/methods/two_step.py", *comment) == {"diagnose_fit two-step"}
+    assert stale_after("jobs/tag/methods/__init__.py", '"c2b:rank"', '"c2b:rank_learned"') == {"tag_fit c2b"}
+    assert stale_after("jobs/tag/methods/tuning.py", *comment) == {"tag_fit c2b"}
+
+
+@pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "foreign", "gone"])
+def test_damaged_cache_files_heal_in_one_run(tmp_path, damage):
+    config, out = write_scenes(tmp_path, methods=["nime-dp"]), tmp_path / "out"
+    (tmp_path / "photos" / "c.png").write_text("no picture")
+    before = in_process(config | {"out": out})
+    for path in sorted(out.glob("work/**/*.*")):
+        data = path.read_bytes()
+        if damage == "gone" and path.suffix == ".json":
+            path.unlink()
+        elif damage == "flipped" and data:
+            at = data.index(b"values") if path.suffix == ".h5" else random.Random(0).randrange(len(data))
+            path.write_bytes(data[:at] + bytes([data[at] ^ 1]) + data[at + 1 :])
+        else:
+            path.write_bytes(
+                {"empty": b"", "cut": data[: len(data) // 2], "foreign": b"[1]"}.get(damage, data)
+            )
+    changed = config | {"nime.lambda": 0.3}
+    assert in_process(changed | {"out": out}).errors == before.errors != []
+    assert outputs(out) == fresh_outputs(changed)
+    assert planned(changed | {"out": out}).stale() == []
+
+
+def test_forcing_a_stage_computes_it_and_what_follows_again(done):
+    config, out = done
+    before = outputs(out)
+    plan = planned(config | {"out": out}, ["segment_score"])
+    assert {batch.stage for batch in plan.stale()} == {"segment_score", "segment_draw", *ENDING}
+    assert not plan.work.stored("segment_score") and len(plan.work.stored("segment_fit")) == 3
+    assert run_batches(plan.work, plan.stale()) == 0 and outputs(out) == before
+
+
+CHANGES = {
+    "a new photo in a new folder": lambda at: (at / "photos" / "more").mkdir(),
+    "a new photo": lambda at: write_scene(at, "d", 9),
+    "an edited photo": lambda at: (at / "photos" / "a.png").write_bytes(b""),
+    "a removed truth": lambda at: (at / "truth" / "a.png").unlink(),
+    "a new legend": lambda at: (at / "seeds" / "legend.json").write_text("{}"),
+    "a removed output": lambda at: (at / "out" / "masks" / "a.png").unlink(),
+    "a removed record": lambda at: next(at.glob("out/work/graphs/records/*/*.h5")).unlink(),
+    "a damaged plan": lambda at: (at / "out" / "work" / "plan.json").write_text("{"),
+    "a damaged summary": lambda at: (at / "out" / "work" / "publish" / "summary.json").write_text("{"),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_planning_is_skipped_only_while_nothing_changed(tmp_path, monkeypatch, change):
+    monkeypatch.setattr(hashes, "_SETTLED_NS", 0)
+    monkeypatch.setattr(
+        run, "_snakemake", lambda work, options, stale, shows_output: run_batches(work, stale)
+    )
+    config, plans, real = write_scenes(tmp_path, "ab", methods=["nearest-seed"]), [], planning.build
+    monkeypatch.setattr(planning, "build", lambda *a, **k: plans.append(a) or real(*a, **k))
+    words = [*as_words(config), "-o", str(tmp_path / "out")]
+    assert cli.main(words) == cli.main(words) == 0 and len(plans) == 1
+    CHANGES[change](tmp_path)
+    cli.main(words)
+    assert len(plans) == 2
+    cli.main([*words, "--set", "seed=1"])
+    assert len(plans) == 3

@@ -1,7 +1,9 @@
 """Kills, full disks, second runs and other people's files."""
 
 import contextlib
+import errno
 import os
+import pkgutil
 import shutil
 import signal
 import subprocess
@@ -10,12 +12,13 @@ import time
 import psutil
 import pytest
 
-from regionmetric.errors import InputError, RegionMetricError, SetupError
+from regionmetric.engine import runner
+from regionmetric.errors import InputError, SetupError
 from regionmetric.files import atomic
-from regionmetric.plan.prepare import prepare, release
-from regionmetric.stages import runner
 from tests.scenes import write_scene, write_scenes
-from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, regionmetric
+from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, planned, regionmetric
+
+DESCRIBE = "regionmetric.jobs.segment.stages.superpixels.describe"
 
 
 def wait_for(pattern, out, process):
@@ -146,22 +149,20 @@ def test_edited_outputs_and_other_files_are_kept(tmp_path, capsys):
 
 
 def test_an_input_that_changes_during_the_run_is_not_cached(tmp_path, capsys):
-    plan, stale = prepare(write_scenes(tmp_path, "a") | {"out": str(tmp_path / "out")}, "test")
-    release()
+    plan = planned(write_scenes(tmp_path, "a") | {"out": str(tmp_path / "out")})
     write_scene(tmp_path, "a", seed=9)
-    assert runner.main(plan.work.manifest(stale[0].stage, stale[0].name)) == 1
+    assert runner.main(plan.work.index("features/shard-0")) == 1
     assert "changed during the run" in capsys.readouterr().err
     assert not plan.work.stored("features")
 
 
 def test_nothing_is_cached_from_code_that_changed_during_the_run(tmp_path, monkeypatch, capsys):
-    plan, stale = prepare(write_scenes(tmp_path, "a") | {"out": str(tmp_path / "out")}, "test")
-    release()
+    plan = planned(write_scenes(tmp_path, "a") | {"out": str(tmp_path / "out")})
     copy = shutil.copytree(runner.PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
     with (copy / "regions" / "texture.py").open("a") as stream:
         stream.write("EDITED = True\n")
     monkeypatch.setattr(runner, "PACKAGE", copy)
-    assert runner.main(plan.work.manifest(stale[0].stage, stale[0].name)) == 1
+    assert runner.main(plan.work.index("features/shard-0")) == 1
     assert "texture.py changed during the run" in capsys.readouterr().err
     assert not plan.work.stored("features")
 
@@ -173,28 +174,61 @@ def test_outputs_are_not_replaced_while_they_are_inputs(tmp_path):
         in_process(config | {"truth": tmp_path / "out" / "masks"})
 
 
-@pytest.mark.parametrize("name", ["results.h5", "work/memory.json"])
-def test_a_damaged_file_is_refused_by_name_and_not_called_up_to_date(tmp_path, name):
+def test_a_damaged_results_file_is_refused_by_name_and_not_called_up_to_date(tmp_path):
     config = write_scenes(tmp_path, "a", methods=["nearest-seed"], out=tmp_path / "out")
     in_process(config)
-    path, before = tmp_path / "out" / name, outputs(tmp_path / "out")
+    path, before = tmp_path / "out" / "results.h5", outputs(tmp_path / "out")
     path.write_bytes(path.read_bytes()[:50])
-    with pytest.raises(RegionMetricError, match=f"{name}: damaged"):
+    with pytest.raises(InputError, match=r"results\.h5: damaged"):
         in_process(config)
     path.unlink()
     in_process(config)
     assert outputs(tmp_path / "out") == before
 
 
-def test_a_photo_that_did_not_fit_in_memory_is_tried_again(tmp_path, monkeypatch, capsys):
-    def exhausted(*_):
-        raise MemoryError
+@pytest.mark.parametrize(
+    ("target", "trouble", "message"),
+    [
+        ("PIL.ImageFile.ImageFile.load", MemoryError(), "a.png: there is not enough memory"),
+        ("PIL.ImageFile.ImageFile.load", OSError("out of memory when reading image file"), "out of memory"),
+        ("PIL.ImageFile.ImageFile.load", OSError(errno.ESTALE, "Stale file handle"), "Stale file handle"),
+        ("pathlib.Path.open", OSError(errno.EIO, "Input/output error"), "Input/output error"),
+        (DESCRIBE, RuntimeError("DefaultCPUAllocator: can't allocate memory"), "features a: out of memory"),
+        (DESCRIBE, ZeroDivisionError("a bug"), "features a: unexpected ZeroDivisionError"),
+    ],
+)
+def test_trouble_that_is_not_the_inputs_fails_the_job_and_is_tried_again(
+    tmp_path, monkeypatch, capsys, target, trouble, message
+):
+    real = pkgutil.resolve_name(target)
+
+    def troubled(first, *others, **options):
+        if target.endswith("open") and first.suffix != ".png":
+            return real(first, *others, **options)
+        raise trouble
 
     config = write_scenes(tmp_path, "a", methods=["nearest-seed"], out=str(tmp_path / "out"))
-    plan, stale = prepare(config, "test")
-    release()
+    plan = planned(config)
     with monkeypatch.context() as patch:
-        patch.setattr("PIL.ImageFile.ImageFile.load", exhausted)
-        assert runner.main(plan.work.manifest(stale[0].stage, stale[0].name)) == 1
-    assert "a.png: there is not enough memory" in capsys.readouterr().err
+        patch.setattr(target, troubled)
+        assert runner.main(plan.work.index("features/shard-0")) == 1
+    assert message in capsys.readouterr().err.splitlines()[-1] and not plan.work.stored("features")
     assert not in_process(config).errors
+
+
+def test_the_other_items_are_kept_when_one_meets_a_bug(tmp_path, monkeypatch):
+    real, turns = pkgutil.resolve_name(DESCRIBE), iter([0, 1, 1])
+    monkeypatch.setattr(DESCRIBE, lambda *arguments: 1 / next(turns) and real(*arguments))
+    plan = planned(write_scenes(tmp_path, out=tmp_path / "out"))
+    assert runner.main(plan.work.index("features/shard-0")) == 1
+    assert len(plan.work.stored("features")) == 2
+
+
+@pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, 524])
+def test_a_file_system_without_locks_works_and_is_pointed_out(tmp_path, monkeypatch, capsys, number):
+    def flock(*_):
+        raise OSError(number, "no locks")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    assert not in_process(write_scenes(tmp_path, "a", methods=["nearest-seed"], out=tmp_path / "out")).errors
+    assert "has no file locks" in capsys.readouterr().err

@@ -10,8 +10,8 @@ from sklearn.metrics import label_ranking_average_precision_score
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.jobs.tag import items, plan
 from regionmetric.jobs.tag.demo import write_demo
-from regionmetric.plan import tag, tag_items
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.workflow_runs import in_process, outputs, regionmetric, table
 
@@ -194,8 +194,8 @@ def test_rare_labels_keep_their_column_or_are_dropped_and_counted(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_any_work(text, settings, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(tag_items, "MAX_TAGS", 3)
-    monkeypatch.setattr(tag, "MAX_BAG_NEIGHBOURS", 100)
+    monkeypatch.setattr(items, "MAX_TAGS", 3)
+    monkeypatch.setattr(plan, "MAX_BAG_NEIGHBOURS", 100)
     (tmp_path / "in.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         run(tmp_path / "in.csv", tmp_path / "out", **settings)

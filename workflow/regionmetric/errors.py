@@ -1,5 +1,18 @@
 """The errors and warnings that users see as plain messages, without a traceback."""
 
+import errno
+import re
+import warnings
+
+# As torch, HDF5, C++ and the image decoders put it.
+_NO_MEMORY = re.compile(
+    r"out of memory|(can.?t|cannot|unable to) allocate|allocation failed|bad_alloc|insufficient memory"
+    r"|MemoryError|can't start new thread",
+    re.IGNORECASE,
+)
+_OF_THE_FILE = {None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.ELOOP}
+_OF_THE_FILE |= {errno.ENAMETOOLONG, errno.EINVAL, errno.EOVERFLOW, errno.EFBIG}  # a wild name or offset
+
 
 class RegionMetricError(Exception):
     """A problem that the user can fix; the message says how."""
@@ -15,3 +28,22 @@ class SetupError(RegionMetricError):
 
 class InputWarning(UserWarning):
     """The input is usable but probably not what was meant."""
+
+
+def warn(message: str) -> None:
+    """Give an `InputWarning`."""
+    warnings.warn(message, InputWarning, stacklevel=3)
+
+
+def machine_trouble(error: BaseException | None) -> BaseException | None:
+    """The lack of memory, or the fault of a disk, network or installation, behind `error`; else None.
+
+    Unlike a refusal of the input, it may be gone on the next try, so it is never cached.
+    """
+    if isinstance(error, MemoryError | ImportError) or (
+        not isinstance(error, RegionMetricError) and _NO_MEMORY.search(str(error))
+    ):
+        return error
+    while error and not (isinstance(error, OSError) and error.errno not in _OF_THE_FILE):
+        error = error.__cause__ or error.__context__
+    return error

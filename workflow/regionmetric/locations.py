@@ -7,5 +7,6 @@ PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "bundle" if (PACKAGE / "bundle").is_dir() else PACKAGE.parents[1]
 SNAKEFILE = ROOT / "workflow" / "Snakefile"
 DEMO_CONFIG = ROOT / "config" / "config.yaml"
+ENVIRONMENT = str(ROOT / "envs" / "regionmetric.yaml")
 PROFILES = ROOT / "config" / "profiles"
 RESOURCES = ROOT / "resources"

@@ -1,70 +1,62 @@
-# Every stage runs in the same way: a job reads the manifest of its batch, computes the units that have no
-# record yet, and lists the records in its output. The other rules inherit from `features`.
+# A job computes the units of one batch that have no record yet, and lists the batch's records in its output.
+# `stage.given` is a user's file or folder; `stage.needs` is the batches of earlier stages that this run uses.
 
-from snakemake.settings.types import DeploymentMethod
+from regionmetric.command.rules import Rules
+from regionmetric.locations import ENVIRONMENT
 
-from regionmetric.plan.rules import Rules
-
-plan = Rules(
-    config,
-    workflow.is_main_process,
-    DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method,
-)
+plan = Rules(config, workflow, checkpoints)
+WORK = plan.work
+RUN = "{params.launch} runner {output:q} {threads} 2> {log:q}"
 
 
-rule features:
+wildcard_constraints:
+    batch=r"[\w-]+",
+
+
+# Takes part only if a parent workflow makes the inputs: the plan then waits for them.
+checkpoint inputs:
+    input: plan.made_by_others
+    output: touch(WORK / "inputs/ready")
+    localrule: True
+
+
+stage = plan.stage("publish")
+
+rule publish:
     input:
-        manifest=plan.work / "{stage}/{batch}.json",
-        upstream=plan.upstream,
+        files=stage.needs(),
+    output: outputs=WORK / "publish/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1000, per_mb=0.02), runtime=stage.minutes(per_mb=0.001)
+    params: launch=plan.launch
+    shell: RUN
+
+
+rule summarise:
+    input: outputs=plan.published
     output:
-        plan.work / "{stage}/{batch}.h5",
-    log:
-        plan.logs / "{stage}/{batch}.log",
-    benchmark:
-        plan.logs / "{stage}/{batch}.benchmark.tsv"
-    wildcard_constraints:
-        stage="features",
-    conda:
-        "../../envs/regionmetric.yaml"
-    threads: 1
-    resources:
-        mem_mb=plan.memory(800, per_mb=200),
-        runtime=plan.minutes(per_mb=0.1),
-    params:
-        command=plan.command,
-        fingerprint=plan.fingerprint,
-    shell:
-        "{params.command} runner {input.manifest:q} {threads} 2> {log:q}"
+        page=report(WORK / "summarise/report.html", category="Results"),
+        scores=report(WORK / "summarise/metrics.tsv", category="Results"),
+        failures=WORK / "summarise/failures.txt",
+    log: plan.logs / "summarise.log"
+    localrule: True
+    conda: ENVIRONMENT
+    params: launch=plan.launch
+    shell: "{params.launch} summary {output.failures:q} {threads} 2>&1 | tee {log:q} >&2"
 
 
-use rule features as graphs with:
-    wildcard_constraints:
-        stage="graphs",
-    resources:
-        mem_mb=plan.memory(600, per_mb=10),
-        runtime=plan.minutes(per_mb=0.01),
-
-
-use rule features as publish with:
-    wildcard_constraints:
-        stage="publish",
-    resources:
-        mem_mb=plan.memory(1000, per_mb=0.2),
-        runtime=plan.minutes(per_mb=0.01),
-
-
+# Fails if any item did. The outputs of the others, and those for `snakemake --report`, are there all the same.
 rule finish:
     input:
-        plan.work / "publish/all.h5",
-    output:
-        page=report(plan.work / "finish/report.html", category="Results"),
-        scores=report(plan.work / "finish/metrics.tsv", category="Results"),
-    log:
-        plan.logs / "finish.log",
+        page=rules.summarise.output.page,
+        scores=rules.summarise.output.scores,
+        failures=rules.summarise.output.failures,
+    output: page=WORK / "finish/report.html", scores=WORK / "finish/metrics.tsv"
+    log: plan.logs / "finish.log"
     localrule: True
-    conda:
-        "../../envs/regionmetric.yaml"
-    params:
-        command=plan.command,
+    conda: ENVIRONMENT
     shell:
-        "{params.command} finish {input:q} {threads} 2>&1 | tee {log:q}"
+        "if test -s {input.failures:q}; then tee {log:q} < {input.failures:q} >&2; exit 1; fi; "
+        "cp {input.page:q} {output.page:q}; cp {input.scores:q} {output.scores:q}"

@@ -1,58 +1,106 @@
-# diagnose: deep, with a network -> cells -> fit per fold, or predict -> results -> draw -> report
+# Diagnose: from a sheet of images to their cells, a fit for each fold, calls and the report.
 
 
-use rule features as diagnose_deep with:
-    wildcard_constraints:
-        stage="diagnose_deep",
+stage = plan.stage("diagnose_deep")
+
+rule diagnose_deep:
+    input:
+        images=stage.given("input"),
+    output: patches=WORK / "diagnose_deep/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
     threads: 4
-    resources:
-        mem_mb=plan.memory(2500, per_mb=300),
-        runtime=plan.minutes(per_mb=5.0),
+    resources: mem_mb=stage.memory(2500, per_mb=40), runtime=stage.minutes(per_mb=0.7), gpu=stage.gpus
+    params: launch=plan.launch
+    shell: RUN
 
 
-use rule features as diagnose_cells with:
-    wildcard_constraints:
-        stage="diagnose_cells",
-    resources:
-        mem_mb=plan.memory(1000, per_mb=150),
-        runtime=plan.minutes(per_mb=0.3),
+stage = plan.stage("diagnose_cells")
+
+rule diagnose_cells:
+    input:
+        images=stage.given("input"),
+        patches=stage.needs("diagnose_deep"),
+    output: cells=WORK / "diagnose_cells/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1000, per_mb=25), runtime=stage.minutes(per_mb=0.05)
+    params: launch=plan.launch
+    shell: RUN
 
 
-use rule features as diagnose_fit with:
-    wildcard_constraints:
-        stage="diagnose_fit",
-    resources:
-        mem_mb=plan.memory(1800, per_mb=20),
-        runtime=plan.minutes(per_mb=0.3),
+stage = plan.stage("diagnose_fit")
+
+rule diagnose_fit:
+    input:
+        cells=stage.needs("diagnose_cells"),
+    output: calls=WORK / "diagnose_fit/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1800, per_mb=4), runtime=stage.minutes(per_mb=0.05)
+    params: launch=plan.launch
+    shell: RUN
 
 
-use rule features as diagnose_predict with:
-    wildcard_constraints:
-        stage="diagnose_predict",
-    resources:
-        mem_mb=plan.memory(1500, per_mb=20),
-        runtime=plan.minutes(per_mb=0.05),
+stage = plan.stage("diagnose_predict")
+
+rule diagnose_predict:
+    input:
+        model=stage.given("model"),
+        cells=stage.needs("diagnose_cells"),
+    output: calls=WORK / "diagnose_predict/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1500, per_mb=4), runtime=stage.minutes(per_mb=0.01)
+    params: launch=plan.launch
+    shell: RUN
 
 
-use rule features as diagnose_results with:
-    wildcard_constraints:
-        stage="diagnose_results",
-    resources:
-        mem_mb=plan.memory(1000, per_mb=0.5),
-        runtime=plan.minutes(per_mb=0.005),
+stage = plan.stage("diagnose_results")
+
+rule diagnose_results:
+    input:
+        cells=stage.needs("diagnose_cells"),
+        calls=stage.needs("diagnose_fit", "diagnose_predict"),
+    output: tables=WORK / "diagnose_results/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1000, per_mb=0.1), runtime=stage.minutes(per_mb=0.001)
+    params: launch=plan.launch
+    shell: RUN
 
 
-use rule features as diagnose_draw with:
-    wildcard_constraints:
-        stage="diagnose_draw",
-    resources:
-        mem_mb=plan.memory(1000, per_mb=2),
-        runtime=plan.minutes(per_mb=0.02),
+stage = plan.stage("diagnose_draw")
+
+rule diagnose_draw:
+    input:
+        images=stage.given("input"),
+        cells=stage.needs("diagnose_cells"),
+        tables=stage.needs("diagnose_results"),
+    output: pictures=WORK / "diagnose_draw/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1000, per_mb=5), runtime=stage.minutes(per_mb=0.003)
+    params: launch=plan.launch
+    shell: RUN
 
 
-use rule features as diagnose_report with:
-    wildcard_constraints:
-        stage="diagnose_report",
-    resources:
-        mem_mb=plan.memory(1000, per_mb=0.5),
-        runtime=plan.minutes(per_mb=0.002),
+stage = plan.stage("diagnose_report")
+
+rule diagnose_report:
+    input:
+        tables=stage.needs("diagnose_results"),
+        pictures=stage.needs("diagnose_draw"),
+    output: report=WORK / "diagnose_report/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1000, per_mb=0.1), runtime=stage.minutes(per_mb=0.001)
+    params: launch=plan.launch
+    shell: RUN

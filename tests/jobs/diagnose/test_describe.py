@@ -11,7 +11,7 @@ from regionmetric.jobs.diagnose import describe as describe_module
 from regionmetric.jobs.diagnose.demo import generate
 from regionmetric.jobs.diagnose.describe import describe
 from regionmetric.jobs.diagnose.labels import order_classes
-from regionmetric.settings.diagnose import CellSettings
+from regionmetric.jobs.diagnose.settings import CellSettings
 
 PHOTO, CENTRES, _ = generate(0.5, 0, side=128)
 
@@ -49,7 +49,7 @@ def test_the_order_of_a_tables_rows_changes_nothing(tmp_path):
     for ordered in (rows, rows[::-1]):
         (tmp_path / "cells.csv").write_text("\n".join(["x,y,label", *ordered]))
         found.append(describe(PHOTO, read_cells(tmp_path / "cells.csv"), CellSettings()).tissue)
-    np.testing.assert_equal(found[0].to_record(), found[1].to_record())
+    np.testing.assert_equal(vars(found[0]), vars(found[1]))
     assert (
         describe(PHOTO, read_cells(tmp_path / "cells.csv"), CellSettings(labels=False)).tissue.labels is None
     )

@@ -5,13 +5,12 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.evaluate.diagnosis import image_scores
 from regionmetric.files import store
 from regionmetric.jobs.diagnose import model as model_module
 from regionmetric.jobs.diagnose.fitting import Case, fit_model
-from regionmetric.jobs.diagnose.methods import METHODS, keys_of
-from regionmetric.jobs.diagnose.model import Model
-from regionmetric.jobs.diagnose.plus import kernel_ridge
+from regionmetric.jobs.diagnose.methods import METHODS
+from regionmetric.jobs.diagnose.model import load_model
+from regionmetric.jobs.diagnose.scores import image_scores
 from regionmetric.settings.load import check
 from regionmetric.settings.subset import pick, restore
 from tests.generated_cells import QUICK, cohort, tissue
@@ -33,11 +32,16 @@ def typed(seed, tumour, count=40):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_method_learns_grades_from_its_own_settings_and_survives_storage(method, tmp_path):
     grades = ["g1", "g2", "g3"]
-    model = fit_model(method, cohort(grades, 10, 2.5), grades, restore(pick(SETTINGS, *keys_of(method))))
+    model = fit_model(
+        method,
+        cohort(grades, 10, 2.5),
+        grades,
+        restore(pick(SETTINGS, "cells.neighbours", *METHODS[method].reads)),
+    )
     new = cohort(grades, 2, 2.5, seed=1)
     assert calls(model, new) == [case.label for case in new]
-    store.write(tmp_path / "model.h5", model.to_record(), "model")
-    loaded = Model.from_record(store.read(tmp_path / "model.h5", "model"))
+    store.write(tmp_path / "model.h5", model, "model")
+    loaded = load_model(store.read(tmp_path / "model.h5", "model"))
     for cells in (new[0].tissue, tissue(1, 0, count=1), tissue(1, 0, count=3)):
         np.testing.assert_allclose(
             loaded.predict(cells)[0], model.predict(cells)[0], rtol=1e-5, equal_nan=False
@@ -49,15 +53,6 @@ def test_two_cells_with_constant_features_give_finite_scores(method):
     flat = replace(tissue(0, 0, count=1), features=np.ones((1, 6), np.float32))
     model = fit_model(method, [Case(flat, label) for label in CLASSES], CLASSES, SETTINGS)
     assert np.isfinite(model.predict(tissue(5, 1))[0]).all()
-
-
-def test_kernel_ridge_with_all_samples_as_landmarks_is_the_textbook_solution():
-    rng = np.random.default_rng(0)
-    x, targets = rng.normal(size=(12, 4)), rng.normal(size=(12, 2))
-    kernel = np.exp(-((x[:, None] - x) ** 2).sum(axis=2) / 4)
-    system = np.block([[kernel + 0.3 * np.eye(12), np.ones((12, 1))], [np.ones(12), 0]])
-    exact = np.linalg.solve(system, np.vstack([targets, np.zeros(2)]))
-    np.testing.assert_allclose(np.vstack(kernel_ridge(kernel, kernel, targets, 0.3)), exact, atol=1e-8)
 
 
 @pytest.mark.parametrize("method", ["nime-plus", "nime-ck"])

@@ -10,12 +10,14 @@ from skimage import data, exposure
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.seeds import Seeds, Strokes, make_seeds
-from regionmetric.jobs.segment.api import run_method, segment
-from regionmetric.jobs.segment.columns import learning_columns
-from regionmetric.jobs.segment.methods import KERNELS, LEARNED
-from regionmetric.jobs.segment.scene import Regions, Scene, make_scene, resample
+from regionmetric.jobs.segment.api import make_scene, segment
+from regionmetric.jobs.segment.columns import Columns, learning_columns
+from regionmetric.jobs.segment.methods import METHODS
+from regionmetric.jobs.segment.segmenting import run_method
+from regionmetric.regions.resize import resample
 from regionmetric.settings.run import Settings
 
+LEARNED = [name for name, method in METHODS.items() if "deep" in method.builds_on]
 SETTINGS = Settings(superpixels={"count": 200})
 Y, X = np.indices((120, 160))
 DISC = np.hypot(Y - 60, X - 50) < 30
@@ -82,21 +84,23 @@ def test_a_trimaps_band_is_split_at_the_edge_not_in_the_middle(scene, method):
     assert ((mask == 1) != DISC).sum() < 30
 
 
-def test_stored_regions_and_columns_give_the_same_result(scene, tmp_path):
+def test_stored_columns_give_the_same_result(scene, tmp_path):
     seeds = make_seeds(Strokes(strokes()), "seeds")
-    columns = learning_columns(scene.regions, scene.neighbours, None, seeds, LEARNED, SETTINGS)
-    assert {kernel.shape for kernel in columns["kernels"].values()} == {
-        (len(scene.regions.features), len(columns["train"]))
-    }
-    store.write(tmp_path / "a.h5", {"regions": scene.regions.to_record(), "columns": columns}, "test")
-    record = store.read(tmp_path / "a.h5", "test")
-    stored = Scene(scene.photo, Regions.from_record(record["regions"]), scene.neighbours)
-    for method in LEARNED:
+    for method in ("nime-ck", "nime-dp", "nime-hd", "nime-mp", "lmca"):
+        columns = learning_columns(
+            scene, seeds, ["rbf"] if method == "lmca" else ["dp", "hd", "mp"], SETTINGS
+        )
+        assert {one.shape for one in columns.kernels.values()} == {
+            (len(scene.regions.features), len(columns.train))
+        }
+        store.write(tmp_path / "a.h5", columns, "test")
         direct = run_method(method, scene, seeds, SETTINGS)
-        again = run_method(method, stored, seeds, SETTINGS, record["columns"])
-        assert np.array_equal(direct.mask, again.mask)
-        assert np.array_equal(direct.embedding, again.embedding)
-        assert method not in KERNELS or tuple(direct.weights) == KERNELS[method]
+        again = run_method(
+            method, scene, seeds, SETTINGS, columns=store.load(tmp_path / "a.h5", "test", Columns)
+        )
+        np.testing.assert_array_equal(direct.mask, again.mask)
+        np.testing.assert_array_equal(direct.embedding, again.embedding)
+        assert tuple(direct.weights) == METHODS[method].options["kernels"]
 
 
 def test_earlier_strokes_leave_no_trace_in_a_scene():

@@ -5,11 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regionmetric.jobs.segment.band import cut_band
-from regionmetric.jobs.segment.colour_models import RegionColours, colour_bins, histogram_costs
-from regionmetric.jobs.segment.enlarge import enlarge
-from regionmetric.jobs.segment.scene import make_scene, resample, shrink
+from regionmetric.jobs.segment.api import make_scene
+from regionmetric.jobs.segment.methods.plus.band import cut_band
+from regionmetric.jobs.segment.methods.plus.colour_models import RegionColours, colour_bins, histogram_costs
+from regionmetric.jobs.segment.methods.plus.enlarge import enlarge
 from regionmetric.regions.colour import to_lab
+from regionmetric.regions.resize import resample, shrink
 from regionmetric.settings.run import Settings
 
 

@@ -3,11 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regionmetric.files.records import from_record, to_record
 from regionmetric.files.seeds import Seeds
-from regionmetric.jobs.segment import model as module
-from regionmetric.jobs.segment.model import Examples, Model
-from regionmetric.jobs.segment.scene import make_scene
-from regionmetric.jobs.segment.transfer import apply_model
+from regionmetric.jobs.segment.api import make_scene
+from regionmetric.jobs.segment.frame import Frame
+from regionmetric.jobs.segment.methods import METHODS
+from regionmetric.jobs.segment.methods import region_model as module
+from regionmetric.jobs.segment.methods.region_model import Examples, RegionModel
+from regionmetric.jobs.segment.segmenting import keep_painted
 from regionmetric.jobs.segment.views import View, neighbourhoods, time_links
 from regionmetric.learn.kernels import Landmarks
 from regionmetric.settings.load import check
@@ -33,8 +36,13 @@ def stripes(order, seed):
 def model():
     photo, ids = stripes([2, 5, 9], 0)
     seeds = Seeds(ids * (np.arange(48) % 16 == 8)[:, None])
-    fitted = Model.fit([Examples.collect(view_of(photo), seeds)], ["dp"], SETTINGS)
-    return Model.from_record(fitted.to_record())
+    examples = RegionModel.collect(Frame(make_scene(photo, SETTINGS), seeds), SETTINGS)
+    return to_record(RegionModel.fit([examples], SETTINGS))
+
+
+def apply_model(method, record, scene, seeds, adjacent=()):
+    model = from_record(METHODS[method].load_model(), record)
+    return keep_painted(model.predict(Frame(scene, seeds, adjacent)), scene, seeds)
 
 
 @pytest.mark.parametrize("method", ["nime-plus", "nime-dp"])

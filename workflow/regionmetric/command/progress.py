@@ -6,13 +6,15 @@ from collections import Counter, deque
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from regionmetric.files.work import Work
-from regionmetric.plan.batches import Batch
+from regionmetric.engine.batches import Batch
+from regionmetric.engine.work import Work
 
 
 def follow(process: subprocess.Popen[bytes], work: Work, stale: list[Batch]) -> None:
     """Show bars on a terminal, or else a line for each finished stage, until `process` ends."""
-    waiting = [(batch.stage, deque(batch.missing)) for batch in stale if batch.missing]
+    waiting = [
+        (batch.stage, deque(node.entry.key for node in batch.missing)) for batch in stale if batch.missing
+    ]
     totals: Counter[str] = Counter()
     for stage, units in waiting:
         totals[stage] += len(units)
@@ -28,7 +30,7 @@ def follow(process: subprocess.Popen[bytes], work: Work, stale: list[Batch]) -> 
             except subprocess.TimeoutExpired:
                 pass
             for stage, units in waiting:
-                while units and work.record(stage, units[0].key).exists():
+                while units and work.record(stage, units[0]).exists():
                     units.popleft()
                     bars.advance(rows[stage])
                     left[stage] -= 1

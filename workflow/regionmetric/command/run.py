@@ -1,41 +1,80 @@
 """Running the workflow: plan, start Snakemake if anything is stale, and sum up."""
 
+import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from regionmetric.command import progress
+from regionmetric.engine.batches import Batch
+from regionmetric.engine.summary import Summary
+from regionmetric.engine.unchanged import is_unchanged
+from regionmetric.engine.work import Work
 from regionmetric.errors import InputError, SetupError
-from regionmetric.files.work import Work
+from regionmetric.jobs import planning
 from regionmetric.locations import PACKAGE, PROFILES, SNAKEFILE
-from regionmetric.plan.batches import Batch
-from regionmetric.plan.prepare import prepare
-from regionmetric.stages import summary
-from regionmetric.stages.finish import SUPERVISED
+
+# Snakemake's options with which it runs no job.
+_LOOKS = re.compile(
+    r"dryrun|touch|lint|(rule|file|d3)?(dag|graph)|(detailed_)?summary|report(er)?|list_.*|print_compilation"
+    r"|containerize|archive|unlock|(conda_|container_)?cleanup_(?!scripts|containers).*|conda_create_envs_only"
+)
+_ALWAYS = ["--snakefile", str(SNAKEFILE), "--nolock", "--rerun-incomplete"]
+_ALWAYS += ["--rerun-triggers", "mtime", "--scheduler", "greedy"]
 
 
 def run(
     config: Mapping[str, Any], source: str, cores: int | None, profile: str | None, extra: list[str]
 ) -> int:
     """Bring the output folder of `config` up to date; returns the exit status."""
-    options = _options(cores, profile) + extra
-    plan, stale = prepare(config, source)
-    work = plan.work
+    options, forced = _options(cores, profile) + extra, set()
+    if extra:
+        from snakemake.cli import get_argument_parser
+
+        asked = get_argument_parser().parse_known_args(extra)[0]
+        looks = any(value for name, value in vars(asked).items() if _LOOKS.fullmatch(name))
+        if (looks and not asked.report_after_run) or asked.executor in ("dryrun", "touch"):
+            return _look(config, source, options)
+        forced = {name.removesuffix(".tsv") for name in asked.forcerun or ()} | (
+            {"*"} if asked.forceall else set()
+        )
+    work = planning.open_folder(config, source)
+    known = not extra and is_unchanged(work, planning.stamp(config, source))
+    plan = None if known else planning.prepare(config, source, forced)
+    stale = plan.stale() if plan else []
     if not (stale or extra):
         print("Everything is up to date.")
     elif _snakemake(work, options, stale, shows_output=bool(extra)) != 0:
         _explain_failure(work, stale)
         return 1
-    if not work.record("publish", plan.last.key).exists():
-        # Snakemake was told to do something else, such as a dry run.
-        return 0
-    return summary.show(work, plan.last.key)
+    summary = Summary.read(work)
+    # Snakemake may have been told to stop early.
+    return (
+        summary.show(work)
+        if summary and not (plan and not work.record("publish", plan.last.key).exists())
+        else 0
+    )
+
+
+def _look(config: Mapping[str, Any], source: str, options: list[str]) -> int:
+    """Let Snakemake show something, such as a dry run. The Snakefile then plans without writing."""
+    plan = planning.build(config, source)
+    with tempfile.TemporaryDirectory() as folder:
+        (saved := Path(folder, "config.json")).write_text(
+            json.dumps({**plan.config, "out": str(plan.work.out)})
+        )
+        command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(saved), *_ALWAYS, *options]
+        return subprocess.run(
+            command, cwd=plan.work.root if plan.work.scratch.exists() else folder
+        ).returncode
 
 
 def _options(cores: int | None, profile: str | None) -> list[str]:
@@ -50,7 +89,7 @@ def _options(cores: int | None, profile: str | None) -> list[str]:
         profile = str(Path(profile).absolute())
     elif not any(Path(base, "snakemake", profile).expanduser().exists() for base in _profile_homes()):
         raise InputError(f"--profile {profile}: no such profile; use local, slurm, or the folder of your own")
-    return [*options, "--profile", profile]
+    return ["--profile", profile, *options, "--keep-going"]
 
 
 def _profile_homes() -> list[str]:
@@ -66,11 +105,11 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
         sys.executable,
         "-P",
         str(PACKAGE / "command" / "supervised.py"),
-        "--snakefile",
-        str(SNAKEFILE),
+        "summarise",
+        "--config",
+        "planned=1",
     ]
-    command += ["--config", "planned=1", "--nolock", "--rerun-incomplete", "--keep-going"]
-    command += ["--rerun-triggers", "mtime", "--scheduler", "greedy", *options]
+    command += [*_ALWAYS, *options]
     (work.out / "logs").mkdir(exist_ok=True)
     shutil.rmtree(work.root / ".snakemake" / "incomplete", ignore_errors=True)
     with (
@@ -78,7 +117,6 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
         subprocess.Popen(
             command,
             cwd=work.root,
-            env=os.environ | {SUPERVISED: "1"},
             stdin=subprocess.PIPE,
             stdout=None if shows_output else log,
             stderr=log,
@@ -96,11 +134,7 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
 
 
 def _explain_failure(work: Work, stale: list[Batch]) -> None:
-    logs = [
-        work.log(batch.stage, batch.name)
-        for batch in stale
-        if not work.index(batch.stage, batch.name).exists()
-    ]
+    logs = [work.log(batch.name) for batch in stale if not work.index(batch.name).exists()]
     ends = {log: _last_line(log) for log in logs if log.exists()}
     reasons = dict.fromkeys(line for lines in ends.values() for line in lines if line.startswith("error: "))
     if not ends:

@@ -1,6 +1,7 @@
 """Writing a file so that it appears whole or not at all."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,3 +29,10 @@ def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> No
         stream.write(data)
         stream.flush()
         os.fsync(stream.fileno())
+
+
+def remove_temporaries(folder: Path) -> None:
+    """Delete what a killed process was writing."""
+    for path in folder.glob(".*.tmp"):
+        if re.fullmatch(r"\.[0-9a-f]{32}\.tmp", path.name):
+            path.unlink()

@@ -11,13 +11,14 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from regionmetric.errors import InputError, RegionMetricError, SetupError
+from regionmetric.errors import InputError, RegionMetricError, machine_trouble
 from regionmetric.files.raster import Header, Raster, checked_shape, chosen, upright
 from regionmetric.limits import MAX_PIXELS
 from regionmetric.settings.photos import PhotoSettings
 
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "WEBP", "JPEG2000", "AVIF")
+_SPARE_BYTES = 2**26
 _OPENING = threading.Lock()
 
 # tifffile logs a damaged file's faults, which would be printed beside our message about it.
@@ -37,7 +38,7 @@ def read_header(path: Path, settings: PhotoSettings | None = None) -> Header:
 
 def decode(path: Path, settings: PhotoSettings | None = None) -> Raster:
     """The file's picture. The format is told from the content; settings choose among several pictures."""
-    with _reading(path) as start, _with_memory(path, settings):
+    with _with_memory(path, settings), _reading(path) as start:
         if start.startswith(_TIFF_STARTS):
             from regionmetric.files.tiff import read_tiff
 
@@ -87,17 +88,27 @@ def _reading(path: Path) -> Iterator[bytes]:
             f"{MAX_PIXELS // 10**6} megapixels. Scale it down, or cut it up."
         ) from None
     except Exception as error:
+        # In a header, a damaged count can ask for more memory than any machine has.
+        if machine_trouble(error) and not isinstance(error, MemoryError):
+            raise
+        np.empty(_SPARE_BYTES, np.uint8)
         raise InputError(f"{path}: the image is truncated or damaged ({error}).") from None
 
 
 @contextmanager
 def _with_memory(path: Path, settings: PhotoSettings | None) -> Iterator[None]:
-    """Unless the header is at fault, lack of memory is the machine's trouble, and is not cached."""
+    """Decoders often report a lack of memory as damage. So a refusal stands only if the picture would fit."""
     try:
         yield
-    except MemoryError:
-        read_header(path, settings)
-        raise SetupError(f"{path}: there is not enough memory to read the image.") from None
+    except InputError as error:
+        height, width = read_header(path, settings).shape
+        try:
+            if isinstance(error.__context__, MemoryError):
+                raise error.__context__ from None
+            np.empty((height, width, 16), np.uint8)
+        except MemoryError:
+            raise MemoryError(f"{path}: there is not enough memory to read the image") from None
+        raise
 
 
 @contextmanager

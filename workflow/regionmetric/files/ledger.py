@@ -9,10 +9,10 @@ from typing import Any, Self
 from regionmetric.errors import SetupError
 from regionmetric.files.atomic import write_atomically
 from regionmetric.files.text import listed
-from regionmetric.files.work import Work
 
 # Outside `work`, so that deleting the cache does not disown the outputs.
 LEDGER_NAME = ".regionmetric.json"
+WORK_NAME = "work"
 
 
 @dataclass
@@ -28,26 +28,25 @@ class Ledger:
     complete: str = ""
 
     @classmethod
-    def read(cls, work: Work) -> Self:
-        path = work.out / LEDGER_NAME
+    def read(cls, out: Path) -> Self:
+        path = out / LEDGER_NAME
         try:
             content: dict[str, Any] = json.loads((path.read_bytes() if path.exists() else b"") or b"{}")
             return cls(**content)
         except (ValueError, TypeError) as error:
             raise SetupError(f"{path}: damaged or from a newer version; choose another folder") from error
 
-    def write(self, work: Work) -> None:
-        write_atomically(work.out / LEDGER_NAME, json.dumps(vars(self)).encode(), work.scratch)
+    def write(self, out: Path) -> None:
+        write_atomically(out / LEDGER_NAME, json.dumps(vars(self)).encode())
 
 
-def claim(work: Work) -> None:
+def claim(out: Path) -> None:
     """Make a folder an output folder, unless its `work` or `logs` belong to someone else."""
-    if not (work.out / LEDGER_NAME).exists():
-        taken = [path for path in (work.root, work.out / "logs") if path.exists()]
+    if not (out / LEDGER_NAME).exists():
+        taken = [path for path in (out / WORK_NAME, out / "logs") if path.exists()]
         refuse(path for path in taken if not path.is_dir() or any(path.iterdir()))
-        work.out.mkdir(parents=True, exist_ok=True)
-        (work.out / LEDGER_NAME).touch()
-    work.scratch.mkdir(parents=True, exist_ok=True)
+        out.mkdir(parents=True, exist_ok=True)
+        (out / LEDGER_NAME).touch()
 
 
 def refuse(paths: Iterable[Path]) -> None:

@@ -8,8 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from regionmetric.errors import InputError
-from regionmetric.files.ledger import LEDGER_NAME, Ledger
-from regionmetric.files.work import Work
+from regionmetric.files.ledger import LEDGER_NAME, WORK_NAME, Ledger
 
 # HEIC cannot be read; it is listed so that a phone's photos fail by name instead of going missing.
 IMAGE_SUFFIXES = frozenset(
@@ -128,9 +127,8 @@ def _walk(folder: Path, exclude: Iterable[Path | None]) -> list[Path]:
                 kept.append(name)
         folders[:] = kept
         if LEDGER_NAME in names:
-            work = Work(here)
-            folders[:] = [name for name in kept if name != work.root.name]
-            written.update(here / name for name in Ledger.read(work).files)
+            folders[:] = [name for name in kept if name != WORK_NAME]
+            written.update(here / name for name in Ledger.read(here).files)
         for name in sorted(names):
             if name.startswith(".") or name[name.rfind(".") :].lower() not in IMAGE_SUFFIXES:
                 continue

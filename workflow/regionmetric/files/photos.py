@@ -35,6 +35,12 @@ def photo_size(path: Path, settings: PhotoSettings | None = None) -> tuple[int, 
     return read_header(path, settings or PhotoSettings()).shape
 
 
+def decoded_bytes(path: Path, settings: PhotoSettings) -> int:
+    """About how much memory the photo takes, from the header."""
+    header = read_header(path, settings)
+    return math.prod(header.shape) * (6 if header.deep else 3)
+
+
 def white_level(path: Path, settings: PhotoSettings | None = None) -> float | None:
     """The top of the smallest usual range that holds the photo's values; None, quickly, for 8 bits."""
     settings = settings or PhotoSettings()

@@ -1,14 +1,14 @@
 """Records in HDF5 files: arrays and JSON, never pickles.
 
-A record is a dict with text keys whose values are arrays, bytes, numbers, text, None, and lists and dicts
-of those. Each array is a dataset at the path of its keys. Everything else is in the dataset `record.json`,
-with the place and checksum of each array.
+Each array is a dataset at the path of its keys. Everything else is in the dataset `record.json`, with the
+place and checksum of each array.
 """
 
 import io
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -16,18 +16,18 @@ from urllib.parse import quote
 import h5py
 import numpy as np
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, machine_trouble
 from regionmetric.files.atomic import write_atomically
+from regionmetric.files.records import Record, T, from_record, keys_of, to_record
 
 FORMAT_VERSION = 1
-Record = dict[str, Any]
 _Place = tuple[str | int, ...]
 
 
-def to_bytes(record: Mapping[str, Any], kind: str) -> bytes:
-    """The HDF5 file of a record. It is built in memory because HDF5 does not survive a full disk."""
+def to_bytes(record: Any, kind: str) -> bytes:
+    """The HDF5 file of a typed value. It is built in memory because HDF5 does not survive a full disk."""
     found: list[tuple[_Place, np.ndarray | bytes]] = []
-    values = _take_arrays(record, (), found)
+    values = _take_arrays(to_record(record), (), found)
     buffer = io.BytesIO()
     with h5py.File(buffer, "w") as file:
         arrays = [_write_array(file, place, value) for place, value in found]
@@ -39,13 +39,16 @@ def to_bytes(record: Mapping[str, Any], kind: str) -> bytes:
     return buffer.getvalue()
 
 
-def write(path: Path, record: Mapping[str, Any], kind: str, scratch: Path | None = None) -> None:
+def write(path: Path, record: Any, kind: str, scratch: Path | None = None) -> None:
     """Store a record atomically. `kind` says what it is: "model", "results" or a stage's name."""
     write_atomically(path, to_bytes(record, kind), scratch)
 
 
 def read(path: Path, kind: str, keys: Collection[str] | None = None) -> Record:
-    """Load a record, or only its top-level `keys`. Foreign, damaged and newer files are refused by name."""
+    """Load a record, or only some `keys`, of which `a/b` is the entry b of the dict a.
+
+    Foreign, damaged and newer files are refused by name.
+    """
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     try:
@@ -55,7 +58,25 @@ def read(path: Path, kind: str, keys: Collection[str] | None = None) -> Record:
     except InputError:
         raise
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, OverflowError) as error:
+        if machine_trouble(error):
+            raise
         raise InputError(f"{path}: damaged, or not a regionmetric {kind} file ({error})") from error
+
+
+def load(path: Path, kind: str, type_: type[T], only: Collection[str] | None = None) -> T:
+    """The same as a typed value. Only the fields of `type_` are read, or `only` some of them."""
+    record = read(path, kind, only or keys_of(type_).values())
+    with complete(path, kind):
+        return from_record(type_, record, only and [key.partition("/")[0] for key in only])
+
+
+@contextmanager
+def complete(source: object, what: str) -> Iterator[None]:
+    """Name the `source` of a record that turns out not to have the shape of its type."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{source}: not a complete {what} ({error!r})") from error
 
 
 def _check_format(file: h5py.File, path: Path, kind: str) -> None:
@@ -79,8 +100,6 @@ def _take_arrays(value: Any, place: _Place, found: list[tuple[_Place, np.ndarray
         found.append((place, value))
         return None
     if isinstance(value, Mapping):
-        if not all(isinstance(key, str) for key in value):
-            raise TypeError(f"the keys of a record are text, unlike those at {place}")
         return {key: _take_arrays(item, (*place, key), found) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_take_arrays(item, (*place, index), found) for index, item in enumerate(value)]
@@ -113,9 +132,13 @@ def _read_record(file: h5py.File, keys: Collection[str] | None) -> Record:
     if zlib.crc32(text) != file.attrs["checksum"]:
         raise ValueError("wrong checksum of record.json")
     content = json.loads(text)
-    record = {key: value for key, value in content["values"].items() if keys is None or key in keys}
+    values, record = content["values"], {}
+    wanted = [[key] for key in values] if keys is None else [key.split("/") for key in keys]
+    for top, *below in wanted:
+        if top in values:
+            record[top] = {below[0]: values[top][below[0]]} if below else values[top]
     for entry in content["arrays"]:
-        if entry["place"][0] in record:
+        if entry["place"][:1] in wanted or entry["place"][:2] in wanted:
             parent = record
             for key in entry["place"][:-1]:
                 parent = parent[key]

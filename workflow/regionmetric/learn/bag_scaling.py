@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -46,13 +45,6 @@ class Scaling:
             else:
                 scaled[:, k] = np.interp(column, *self.knots[:, k])
         return scaled
-
-    def to_record(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Scaling:
-        return cls(**record)
 
 
 def _normal_scores(sample: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,13 +100,6 @@ class Bags:
     def pools(self) -> np.ndarray:
         """(bags, 3 d): the mean, minimum and maximum of each feature."""
         return np.hstack([pool(self.instances) for pool in (self.mean, self.minimum, self.maximum)])
-
-    def to_record(self) -> dict[str, Any]:
-        return {"instances": self.instances, "starts": self.starts}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Bags:
-        return cls(record["instances"], record["starts"])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """NIME and LMCA on kernel columns (Shi et al. 2017, Algorithm 1): arrays in, a fitted metric out."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,22 +46,6 @@ class KernelMetric:
     def decision(self, columns: Floats) -> NDArray[np.float64]:
         """(n, classes) margins of the SVM; the largest in a row is its class."""
         return self.svm.decision(self.transform(columns))
-
-    def to_record(self) -> dict[str, Any]:
-        return {
-            "omega": self.omega,
-            "weights": self.weights,
-            "classes": training.classes_to_record(self.classes),
-            "svm": self.svm.to_record(),
-            "lambda": self.lambda_,
-            "objective": self.objective,
-        }
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Self:
-        omega, weights, classes = (np.asarray(record[key]) for key in ("omega", "weights", "classes"))
-        svm = LinearSVM.from_record(record["svm"])
-        return cls(omega, weights, classes, svm, float(record["lambda"]), np.asarray(record["objective"]))
 
 
 def fit_metric(

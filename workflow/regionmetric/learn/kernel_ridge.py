@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
@@ -91,14 +90,10 @@ class KernelRidge:
             basis, features, checked = vectors / np.sqrt(power), vectors * np.sqrt(power), chosen
             moments = features.T @ targets
         else:
-            whiten = linalg.solve_triangular(linalg.cholesky(among), np.eye(len(among))).astype(np.float32)
-            scatter, moments = np.zeros(among.shape), np.zeros((len(among), y.shape[1]))
-            for start in range(0, len(y), BLOCK):
-                part = _columns(kernels, views, slice(start, start + BLOCK)) @ whiten
-                scatter += part.T @ part
-                moments += part.T @ targets[start : start + BLOCK]
-            power, vectors = linalg.eigh(scatter, driver="evd")
-            basis, moments = whiten @ vectors, vectors.T @ moments
+            blocks = (slice(start, start + BLOCK) for start in range(0, len(y), BLOCK))
+            basis, power, moments = _spectrum(
+                among, ((_columns(kernels, views, at), targets[at]) for at in blocks)
+            )
             checked = np.flatnonzero(
                 groups % -(-len(y) // CHECKED_ROWS) == groups[0] % -(-len(y) // CHECKED_ROWS)
             )
@@ -117,12 +112,34 @@ class KernelRidge:
         scores = [_columns(self.kernels, views, rows) @ self.coefficients for rows in blocks]
         return np.concatenate(scores) + self.intercept
 
-    def to_record(self) -> dict[str, Any]:
-        return vars(self) | {"kernels": [vars(kernel) for kernel in self.kernels]}
 
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> KernelRidge:
-        return replace(cls(**record), kernels=[Gaussian(**kernel) for kernel in record["kernels"]])
+def landmark_ridge(
+    columns: np.ndarray, among: np.ndarray, targets: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """Slopes A (m, k) and offsets b that minimise |columns A + b - targets|^2 + ridge tr(A' among A).
+
+    `columns` (n, m) and `among` (m, m) are kernels against m landmarks, of the samples and of themselves.
+    """
+    centre = columns.mean(axis=0, dtype=float)
+    basis, power, moments = _spectrum(among, [(columns - centre, targets)])
+    slopes = basis @ (moments / (power + ridge)[:, None])
+    return slopes, targets.mean(axis=0) - centre @ slopes
+
+
+def whitening(among: np.ndarray) -> np.ndarray:
+    """(m, q): maps kernel columns to Nystrom features, given the kernel `among` the m landmarks."""
+    values, vectors = np.linalg.eigh(among.astype(np.float64))
+    return vectors[:, values > 1e-4] / np.sqrt(values[values > 1e-4])
+
+
+def _spectrum(among: np.ndarray, blocks: Iterable[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, ...]:
+    """The basis of uncorrelated features, their sums of squares, and their products with the targets."""
+    whiten, scatter, moments = whitening(among), np.zeros(1), np.zeros(1)
+    for columns, targets in blocks:
+        part = columns @ whiten.astype(columns.dtype)
+        scatter, moments = scatter + part.T @ part, moments + part.T @ targets
+    power, vectors = linalg.eigh(scatter, driver="evd")
+    return whiten @ vectors, power, vectors.T @ moments
 
 
 def _columns(kernels: list[Gaussian], views: Sequence[np.ndarray], rows: np.ndarray | slice) -> np.ndarray:

@@ -91,19 +91,14 @@ class Landmarks:
         sizes = np.concatenate([np.diff(part.starts) for part in parts])
         return cls(np.concatenate(features), np.append(0, np.cumsum(sizes)), np.concatenate(members))
 
-    def to_record(self) -> dict[str, Any]:
-        return {"features": self.features, "starts": self.starts, "members": self.members}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Self:
-        """The inverse of `to_record`. The compiled loops trust the indices, so they are checked here."""
-        features = checked_features(record["features"])
-        starts, members = (np.ascontiguousarray(record[key], np.int64) for key in ("starts", "members"))
+    def validate(self) -> None:
+        """Check stored landmarks, since the compiled loops trust the indices."""
+        features, starts, members = checked_features(self.features), self.starts, self.members
         if not (
             1 < len(starts) <= len(features) + 1
+            and starts.dtype == members.dtype == np.int64
             and (starts[0], starts[-1]) == (0, len(members))
             and np.diff(starts).min() > 0
             and 0 <= members.min() <= members.max() < len(features)
         ):
             raise InputError("the stored landmarks are damaged: their neighbours do not match their features")
-        return cls(features, starts, members)

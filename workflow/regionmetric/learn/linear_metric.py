@@ -1,7 +1,7 @@
 """LMNN (Weinberger and Saul): NIME's loss on a linear map of independent samples."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,21 +39,6 @@ class LinearMetric:
     def decision(self, features: ArrayLike) -> NDArray[np.float64]:
         """(n, classes) margins of the SVM; the largest in a row is its class."""
         return self.svm.decision(self.transform(features))
-
-    def to_record(self) -> dict[str, Any]:
-        return {
-            "components": self.components,
-            "classes": training.classes_to_record(self.classes),
-            "svm": self.svm.to_record(),
-            "lambda": self.lambda_,
-            "objective": self.objective,
-        }
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Self:
-        components, classes = np.asarray(record["components"]), np.asarray(record["classes"])
-        svm = LinearSVM.from_record(record["svm"])
-        return cls(components, classes, svm, float(record["lambda"]), np.asarray(record["objective"]))
 
 
 def fit_linear(

@@ -11,12 +11,11 @@ learns which labels go together and which are confused. Its views are
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from regionmetric.learn.bags import Bags, Training
-from regionmetric.learn.kernel_ridge import Gaussian, KernelRidge
+from regionmetric.learn.kernel_ridge import Gaussian, KernelRidge, whitening
 from regionmetric.learn.ranking import evenly
 
 VIEWS = {"profile": (0.5, True), "distribution": (0.5, False), "pools": (1.0, True)}
@@ -39,9 +38,7 @@ class Distribution:
         # Drawn at random, since even steps would meet the same place of every bag when bags are of one size.
         sample = instances[np.random.default_rng(0).permutation(len(instances))[:INSTANCE_LANDMARKS]]
         kernel = Gaussian.fit(sample, np.arange(len(sample)), INSTANCE_SHARPNESS, standardise=False)
-        values, vectors = np.linalg.eigh(kernel(sample).astype(np.float64))
-        kept = values > 1e-4
-        return cls(kernel, (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32))
+        return cls(kernel, whitening(kernel(sample)).astype(np.float32))
 
     def __call__(self, bags: Bags) -> np.ndarray:
         parts = map(bags.take, bags.blocks(BLOCK))
@@ -73,16 +70,6 @@ class Plus:
         regressed = self.ridge.predict(_views(self.distribution, bags, to_class))
         measured = self.ridge.intercept.mean() + self.gain * nearness(distances)
         return (1 - DISTANCE_SHARE) * regressed + DISTANCE_SHARE * measured
-
-    def to_record(self) -> dict[str, Any]:
-        distribution = {"kernel": vars(self.distribution.kernel), "whitening": self.distribution.whitening}
-        return {"distribution": distribution, "ridge": self.ridge.to_record(), "gain": self.gain}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Plus:
-        found = record["distribution"]
-        distribution = Distribution(Gaussian(**found["kernel"]), found["whitening"])
-        return cls(distribution, KernelRidge.from_record(record["ridge"]), record["gain"])
 
 
 def nearness(distances: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,13 +38,6 @@ class LinearSVM:
     def decision(self, points: NDArray[np.floating]) -> NDArray[np.float64]:
         """(n, classes) signed margins; with two classes each column is minus the other."""
         return points @ self.slopes + self.offsets
-
-    def to_record(self) -> dict[str, Any]:
-        return {"slopes": self.slopes, "offsets": self.offsets}
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Self:
-        return cls(np.asarray(record["slopes"]), np.asarray(record["offsets"]))
 
 
 def _newton(design: NDArray[np.float64], signs: NDArray[np.float64], cost: float) -> NDArray[np.float64]:

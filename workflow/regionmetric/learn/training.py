@@ -98,8 +98,3 @@ def warn_unconverged(settings: NimeSettings) -> None:
         RuntimeWarning,
         stacklevel=3,
     )
-
-
-def classes_to_record(classes: NDArray[Any]) -> Any:
-    """Numbers stay an array; text becomes a list."""
-    return classes if classes.dtype.kind in "buif" else [str(name) for name in classes]

@@ -6,12 +6,12 @@ import io
 import numpy as np
 from PIL import Image
 
-from regionmetric.evaluate.objects import kept_pixels
-from regionmetric.evaluate.segmentation import boundary
 from regionmetric.files.masks import palette
 from regionmetric.files.seeds import Seeds
+from regionmetric.jobs.segment.measure import kept_pixels
 from regionmetric.jobs.segment.result import Result
-from regionmetric.jobs.segment.scene import resample, shrink, working_shape
+from regionmetric.jobs.segment.scores import boundary
+from regionmetric.regions.resize import resample, shrink, working_shape
 
 _SHOWN_MEGAPIXELS = 6.0
 _DOUBT_COLOUR = (255, 40, 150)

@@ -11,10 +11,11 @@ import numpy as np
 from regionmetric.errors import InputError
 from regionmetric.files.photos import read_photo
 from regionmetric.files.seeds import BACKGROUND, OBJECT, Seeds, Strokes, make_seeds
-from regionmetric.jobs.segment.api import run_method
+from regionmetric.jobs.segment.api import make_scene
 from regionmetric.jobs.segment.methods import DEFAULT, METHODS
 from regionmetric.jobs.segment.result import Result
-from regionmetric.jobs.segment.scene import Scene, make_scene
+from regionmetric.jobs.segment.scene import Scene
+from regionmetric.jobs.segment.segmenting import run_method
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.settings.run import Settings
 
@@ -44,8 +45,9 @@ class Segmenter:
 
     def __init__(self, folder: SeedFolder, settings: Settings) -> None:
         self.method = settings.methods[0] if settings.methods else DEFAULT
-        if self.method not in METHODS:
-            raise InputError(f"There is no method {self.method!r}; choose from {', '.join(METHODS)}.")
+        known = [name for name, method in METHODS.items() if method.function]
+        if self.method not in known:
+            raise InputError(f"There is no method {self.method!r}; choose from {', '.join(known)}.")
         self._folder, self._settings = folder, settings
         # One thread: the methods set process-wide thread limits, and fill a scene's cache as they go.
         self._worker = ThreadPoolExecutor(1, "segmenter")

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from regionmetric.errors import SetupError
-from regionmetric.settings.deep import DeepSettings
+from regionmetric.settings.networks import DeepSettings
 
 _CLASSES = {"dinov2": "Dinov2Model", "sam2": "Sam2Model"}
 

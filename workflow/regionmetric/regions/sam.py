@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from regionmetric.regions.deep import network_input
+from regionmetric.regions.dinov2 import network_input
 from regionmetric.regions.networks import load_network
-from regionmetric.settings.deep import DeepSettings
+from regionmetric.settings.networks import DeepSettings
 
 
 def embed(photo: np.ndarray, settings: DeepSettings) -> list[np.ndarray]:

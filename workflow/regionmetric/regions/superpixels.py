@@ -9,7 +9,7 @@ from numba import njit
 
 from regionmetric.regions.colour import to_lab
 from regionmetric.regions.graphs import borders
-from regionmetric.settings.segment import SuperpixelSettings
+from regionmetric.settings.superpixels import SuperpixelSettings
 
 _ITERATIONS = 6
 _SMALLEST_SHARE = 0.3

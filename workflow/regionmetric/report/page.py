@@ -1,15 +1,17 @@
 """Filling the report's templates."""
 
 import math
+from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from regionmetric.evaluate.sweeps import Comparison
-from regionmetric.locations import PACKAGE
+from regionmetric.engine.task import Task
 from regionmetric.report import sweeps
 from regionmetric.report.pictures import data_uri
 from regionmetric.report.plots import metric_title
+from regionmetric.study.comparison import Comparison
+from regionmetric.study.results import Outcome
 
 
 def number(value: float | None) -> str:
@@ -19,22 +21,31 @@ def number(value: float | None) -> str:
     return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
 
 
-def render(template: str, comparison: Comparison, **context: Any) -> bytes:
-    """One page that opens offline. All values are escaped; `| number` formats a score, `| jpeg` a picture."""
+def publish_page(task: Task, outcome: Outcome | None, template: Path | None = None, **context: Any) -> None:
+    """Publish report.html, which opens offline; without an `outcome`, it says only what went wrong.
+
+    `template` extends page.html, which shows the scores, sweeps, problems and settings. All values are
+    escaped; `| number` formats a score, and `| jpeg` a picture.
+    """
+    template = template or Path(__file__).with_suffix(".html")
+    loader = FileSystemLoader([template.parent, Path(__file__).parent])
     environment = Environment(
-        loader=FileSystemLoader(PACKAGE / "report" / "templates"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"number": number, "jpeg": data_uri, "metric": metric_title}
-    headline = comparison.headline()
+    comparison = outcome.comparison if outcome else Comparison()
     frame = {
         "comparison": comparison,
-        "headline": headline,
-        "metrics": list(dict.fromkeys(metric for scores in headline.values() for metric in scores)),
+        "headline": comparison.headline(),
+        "metrics": list(dict.fromkeys(name for row in outcome.summary.values() for name in row))
+        if outcome
+        else [],
         "differences": sweeps.differences(comparison),
         "sweep_plots": sweeps.plots(comparison),
+        **vars(task.notes),
+        **({"settings": outcome.settings, "versions": outcome.versions} if outcome else {}),
     }
-    return environment.get_template(template).render(frame | context).encode(errors="replace")
+    task.publish(
+        "report.html",
+        environment.get_template(template.name).render(frame | context).encode(errors="replace"),
+    )

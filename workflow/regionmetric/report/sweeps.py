@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.evaluate.sweeps import Comparison
 from regionmetric.report.plots import figure, metric_title, plot_uri
+from regionmetric.study.comparison import Comparison, Row
 
 _Samples = dict[tuple[int, str], float]
 """The primary score by repeat and fold."""
@@ -45,7 +45,7 @@ def _plot(comparison: Comparison, key: str) -> str:
         values.sort(key=float)
     at_value = [
         _samples(
-            [r for r in comparison.tried if str(comparison.points[r["point"]][key]) == v], comparison.primary
+            [r for r in comparison.tried if str(comparison.points[r.point][key]) == v], comparison.primary
         )
         for v in values
     ]
@@ -72,11 +72,11 @@ def _plot(comparison: Comparison, key: str) -> str:
     return plot_uri(drawn)
 
 
-def _samples(rows: list[dict[str, Any]], primary: str) -> dict[str, _Samples]:
+def _samples(rows: list[Row], primary: str) -> dict[str, _Samples]:
     found: dict[str, dict[tuple[int, str], list[float]]] = defaultdict(lambda: defaultdict(list))
     for row in rows:
-        if row["fold"] != "all" and row["scores"].get(primary) is not None:
-            found[row["method"]][row["repeat"], row["fold"]].append(row["scores"][primary])
+        if row.fold != "all" and (score := row.scores.get(primary)) is not None:
+            found[row.method][row.repeat, row.fold].append(score)
     means = {method: {at: float(np.mean(v)) for at, v in by.items()} for method, by in found.items()}
     return defaultdict(dict, means)
 

@@ -18,6 +18,12 @@ def pick(settings: Settings, *keys: str) -> dict[str, Any]:
     return {key: value for key, value in flat.items() if key in keys or key.partition(".")[0] in keys}
 
 
+def modules_of(picked: Mapping[str, Any]) -> list[str]:
+    """The modules that define the sections of the picked keys."""
+    sections = {key.partition(".")[0] for key in picked if "." in key}
+    return sorted(Settings.model_fields[name].annotation.__module__ for name in sections)
+
+
 def restore(picked: Mapping[str, Any]) -> Settings:
     """Settings that hold only the picked keys.
 

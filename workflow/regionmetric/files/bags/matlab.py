@@ -5,6 +5,7 @@ The variables are found by their shapes, and among several by their usual names.
 """
 
 import pickle
+import signal
 import subprocess
 import sys
 import warnings
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, InputWarning, SetupError
 from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.text import listed
 
@@ -68,6 +69,8 @@ def _load(path: Path) -> dict[str, np.ndarray]:
     child = subprocess.run([sys.executable, "-P", "-c", _LOADER, path], capture_output=True, check=False)
     if child.returncode:
         cause = (child.stderr.decode(errors="replace").strip() or "the reader crashed").splitlines()[-1]
+        if child.returncode == -signal.SIGKILL or "Stale file handle" in cause:
+            raise SetupError(f"{path}: the reader ran out of memory, or lost the file ({cause}).")
         if "v7.3" in cause:
             raise InputError(f"{path}: MATLAB's format 7.3 is not read. Save it with save(..., '-v7').")
         raise InputError(f"{path}: damaged, or not a MATLAB file ({cause}).")

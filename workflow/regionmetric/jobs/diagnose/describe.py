@@ -10,13 +10,13 @@ from PIL import Image, ImageDraw
 from regionmetric.errors import InputError
 from regionmetric.files.cell_list import Cells
 from regionmetric.files.text import word_key
+from regionmetric.jobs.diagnose.settings import CellSettings
 from regionmetric.jobs.diagnose.tissue import MEASURED, Tissue
 from regionmetric.limits import MAX_CELLS
 from regionmetric.regions.cell_features import describe_cells
-from regionmetric.regions.deep import PatchGrid
+from regionmetric.regions.dinov2 import PatchGrid
 from regionmetric.regions.nuclei import find_nuclei, grow_nuclei, outline_nuclei
 from regionmetric.regions.stains import unmixing
-from regionmetric.settings.diagnose import CellSettings
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,24 @@
 """Fit a method on labelled images: scale, classify cells, and learn the call on inner folds."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from copy import copy
-from pkgutil import resolve_name
 from typing import NamedTuple
 
 import numpy as np
 
-from regionmetric.baselines.pooled_cells import fit_logistic
-from regionmetric.errors import InputError, InputWarning
-from regionmetric.evaluate.folds import make_folds
+from regionmetric.errors import InputError, warn
 from regionmetric.files.text import listed, usual_spellings, word_key
+from regionmetric.jobs.diagnose.classifiers import CellClassifier, Classifiers, Floats, Indices, unfitted
 from regionmetric.jobs.diagnose.labels import NEGATIVE
 from regionmetric.jobs.diagnose.methods import METHODS
 from regionmetric.jobs.diagnose.model import Model, pool
-from regionmetric.jobs.diagnose.parts import CellClassifier, Floats, Indices, Parts
 from regionmetric.jobs.diagnose.tissue import MEASURED, Tissue
+from regionmetric.learn.logistic import fit_logistic
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
+from regionmetric.study.folds import make_folds
 
 _CALL_COST = 10.0  # the call has few inputs, so it needs little shrinking
 _LEAST_SLOPE = 0.25  # log odds for each standard deviation of the images' mean scores
@@ -44,7 +42,7 @@ def shared_features(tissues: Mapping[str, Tissue]) -> list[str]:
                 f"no measurement is in every cell file; between them they have {listed(dropped)}"
             )
         lacking = sorted(image for image, tissue in tissues.items() if len(set(tissue.names)) < len(names))
-        _warn(
+        warn(
             f"these measurements are not used, since the cells of {listed(lacking)} have no number "
             f"for some of them: {listed(dropped, 40)}"
         )
@@ -57,7 +55,7 @@ def fit_model(
     classes: Sequence[str],
     settings: Settings,
     names: Sequence[str] | None = None,
-    parts: Parts | None = None,
+    parts: Classifiers | None = None,
 ) -> Model:
     """Fit `method`, or a variant of it given as `parts`, on the features `names` (default: all shared ones).
 
@@ -65,13 +63,13 @@ def fit_model(
     """
     if not cases:
         raise InputError("no training image has cells; check cells.diameter and cells.contrast")
-    parts = parts or resolve_name(METHODS[method])()
+    parts = parts or unfitted(method)
     tissues = [case.tissue for case in cases]
     names = list(names or shared_features({f"case {i}": one for i, one in enumerate(tissues)}))
     seen, y = np.unique([classes.index(case.label) for case in cases], return_inverse=True)
     if unseen := [label for code, label in enumerate(classes) if code not in seen]:
-        _warn(f"no training image with cells has the label {listed(unseen)}, so it cannot be called")
-    neighbours = settings.cells.neighbours if parts.uses_neighbours else 0
+        warn(f"no training image with cells has the label {listed(unseen)}, so it cannot be called")
+    neighbours = settings.cells.neighbours if "neighbours" in METHODS[method].builds_on else 0
     model = Model(method, list(classes), seen.tolist(), names, *_scaling(tissues, names), neighbours)
     cells = model.cell_set(tissues)
     patients = [f"group {case.group}" if case.group else f"image {i:09}" for i, case in enumerate(cases)]
@@ -127,7 +125,7 @@ def _fit_cells(
     encoded, cell_y, image = classifier.encode(cells, rows), cell_y[rows], cells.image[rows]
     known = cell_y >= 0
     classifier.fit(encoded[known], cell_y[known], groups[image[known]], settings)
-    model.parts, model.cell_classes = Parts(classifier), cell_classes
+    model.parts, model.cell_classes = Classifiers(classifier), cell_classes
     if model.rule == "any" or len(image_classes) < 2:
         return
 
@@ -165,7 +163,7 @@ def _given_classes(
     usual = {word: own.get(word_key(word), str(spelt)) for word, spelt in usual_spellings(words).items()}
     found = set(usual.values()) - {""}
     if len(found) == 1:
-        _warn(f"every labelled cell is {min(found)!r}, so the cells take their image's label instead")
+        warn(f"every labelled cell is {min(found)!r}, so the cells take their image's label instead")
     if len(found) < 2:
         return None
     if len(found) > MAX_CLASSES:
@@ -175,7 +173,7 @@ def _given_classes(
         )
     each = [tissue.labels for tissue in tissues if tissue.labels is not None]
     if len(found) > 2 and all(map(str.isdecimal, found)) and all(len(set(one)) == len(one) for one in each):
-        _warn("no two cells of an image share a `label`, so those are taken as ids, not as classes")
+        warn("no two cells of an image share a `label`, so those are taken as ids, not as classes")
         return None
     # The images' classes come last and in their order, which keeps the positive class last.
     classes = sorted(found - set(image_classes)) + [label for label in image_classes if label in found]
@@ -193,7 +191,3 @@ def _threshold(pooled: Floats, y: Indices) -> Floats:
         return weights
     middle = (pooled[y == 0].mean() + pooled[y == 1].mean()) / 2
     return least * np.array([[-1, 1], [middle, -middle]])
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=3)

@@ -1,10 +1,9 @@
 """The labels of a sheet as ordered classes."""
 
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.text import listed, word_key
 from regionmetric.limits import MAX_CLASSES
 
@@ -21,22 +20,18 @@ def order_classes(counts: Mapping[str, int], positive: str | None, sheet: Path) 
             f"not {len(classes)} ({listed(classes)})"
         )
     if lone := [label for label in classes if counts[label] == 1]:
-        _warn(f"{sheet}: only one image has the label {listed(lone)}, so its fold cannot learn it")
+        warn(f"{sheet}: only one image has the label {listed(lone)}, so its fold cannot learn it")
     if positive is None:
         chosen = [label for label in classes if word_key(label) not in NEGATIVE]
     elif not (chosen := [label for label in classes if word_key(label) == word_key(positive)]):
         raise InputError(f"{sheet}: diagnose.positive is {positive!r}, but the labels are {listed(classes)}")
     if len(classes) > 2:
         if positive is not None:
-            _warn(
+            warn(
                 f"{sheet}: diagnose.positive has no effect with more than two labels; each has its own score"
             )
         return classes
     if len(chosen) != 1:
-        _warn(f"{sheet}: {classes[1]!r} is taken as the positive label; set diagnose.positive to choose")
+        warn(f"{sheet}: {classes[1]!r} is taken as the positive label; set diagnose.positive to choose")
         return classes
     return sorted(classes, key=lambda label: label in chosen)
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=3)

@@ -1,16 +1,14 @@
 """A fitted method: from one image's described cells to its scores and theirs."""
 
-from dataclasses import dataclass, field, fields
-from pkgutil import resolve_name
-from typing import Literal, Self
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 
-from regionmetric.baselines.pooled_cells import log_odds
-from regionmetric.errors import InputError
-from regionmetric.jobs.diagnose.methods import METHODS
-from regionmetric.jobs.diagnose.parts import Floats, Parts, Record
+from regionmetric.files.records import Record, from_record, to_record
+from regionmetric.jobs.diagnose.classifiers import Classifiers, Floats, unfitted
 from regionmetric.jobs.diagnose.tissue import Tissue
+from regionmetric.learn.logistic import log_odds
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.regions.cell_set import CellSet
 
@@ -30,8 +28,8 @@ class Model:
     centre: Floats
     spread: Floats
     neighbours: int
-    parts: Parts = field(default_factory=Parts)
-    """Only the parts that were fitted."""
+    parts: Classifiers = field(default_factory=Classifiers)
+    """Only those that were fitted."""
     cell_classes: list[str] = field(default_factory=list)
     rule: Literal["mean", "profile", "any"] = "mean"
     """How the cells' scores are pooled: see `pool`; "any" takes the most positive cell."""
@@ -75,22 +73,16 @@ class Model:
 
     def learning(self) -> Record | None:
         """The learned metric's objective per iteration, lambda and kernel weights."""
-        metric = self.parts.cells.to_record().get("metric") if self.parts.cells else None
+        metric = to_record(getattr(self.parts.cells, "metric", None))
         return metric and {key: metric[key] for key in ("objective", "lambda", "weights") if key in metric}
 
-    def to_record(self) -> Record:
-        stored = {"cells": self.parts.cells, "images": self.parts.images}
-        return vars(self) | {"parts": {name: part.to_record() for name, part in stored.items() if part}}
 
-    @classmethod
-    def from_record(cls, record: Record) -> Self:
-        if record["method"] not in METHODS:
-            raise InputError(f"the model's method {record['method']!r} is unknown; upgrade regionmetric")
-        parts = resolve_name(METHODS[record["method"]])()
-        for name, state in record["parts"].items():
-            getattr(parts, name).restore(state)
-        kept = parts._replace(**{name: None for name in ("cells", "images") if name not in record["parts"]})
-        return cls(**{key.name: record[key.name] for key in fields(cls)} | {"parts": kept})
+def load_model(record: Record) -> Model:
+    """The types of its classifiers follow from its method, as do the options that format 1 leaves out."""
+    model = from_record(Model, record)
+    stored: Any = zip(unfitted(model.method), model.parts, strict=True)
+    model.parts = Classifiers(*(state and from_record(type(new), vars(new) | state) for new, state in stored))
+    return model
 
 
 def pool(shares: Floats, rule: str) -> Floats:

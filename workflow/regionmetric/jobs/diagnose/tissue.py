@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,15 +39,3 @@ class Tissue:
         """The same cells with more features."""
         joined = np.column_stack([self.features, features]).astype(np.float32)
         return replace(self, names=[*self.names, *names], features=joined)
-
-    def to_record(self) -> dict[str, Any]:
-        return {
-            "centres": self.centres,
-            "names": self.names,
-            "features": self.features,
-            "labels": self.labels,
-        }
-
-    @classmethod
-    def from_record(cls, record: dict[str, Any]) -> Self:
-        return cls(record["centres"], record["names"], record["features"], record["labels"])

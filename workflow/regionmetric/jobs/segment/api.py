@@ -1,20 +1,17 @@
-"""The one way into the segmentation methods, for the workflow, the paint page and Python."""
+"""Segmenting a photo without the workflow."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from pkgutil import resolve_name
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regionmetric.errors import InputError
-from regionmetric.files.seeds import Seeds, Strokes, make_seeds
-from regionmetric.jobs.segment.marks import shrink_seeds
-from regionmetric.jobs.segment.methods import DEFAULT, METHODS
-from regionmetric.jobs.segment.result import Result
-from regionmetric.jobs.segment.scene import Scene, make_scene, resample
+from regionmetric.files.seeds import Strokes, make_seeds
+from regionmetric.jobs.segment.methods import DEFAULT
+from regionmetric.jobs.segment.scene import Scene, describe
+from regionmetric.jobs.segment.segmenting import check_sizes, run_method
 from regionmetric.limits import MAX_CLASSES, MAX_PIXELS
+from regionmetric.regions.graphs import adjacent
 from regionmetric.settings.run import Settings
 
 
@@ -29,35 +26,20 @@ def segment(photo: ArrayLike, seeds: ArrayLike | None, box: Sequence[int] | None
     """
     pixels = _checked_photo(np.asarray(photo))
     labels = np.zeros(pixels.shape[:2], np.uint8) if seeds is None else _checked_seeds(np.asarray(seeds))
-    _check_sizes(pixels, labels)
+    check_sizes(pixels, labels)
     marked = make_seeds(Strokes(labels), "seeds", box=box)
     settings = Settings.model_validate({})
     return run_method(DEFAULT, make_scene(pixels, settings), marked, settings).mask
 
 
-def run_method(
-    name: str, scene: Scene, seeds: Seeds, settings: Settings, columns: dict[str, Any] | None = None
-) -> Result:
-    """Run a method of `METHODS`. The mask has the photo's size, and every painted pixel its own class.
+def make_scene(photo: np.ndarray, settings: Settings) -> Scene:
+    """Describe a photo from scratch, also with the network that `settings.features` names."""
+    regions, deep = describe(photo, settings), None
+    if settings.features != "handcrafted":
+        from regionmetric.jobs.segment.embedding import embed
 
-    `columns`, from `learning_columns` with the same arguments, saves time and does not change the result.
-    """
-    if name not in METHODS:
-        raise InputError(f"there is no segmentation method {name!r}; choose from {', '.join(METHODS)}")
-    _check_sizes(scene.photo, seeds.labels)
-    if len(seeds.classes) < 2:
-        raise InputError(f"the seeds need at least two classes, but have {seeds.classes or 'none'}")
-    return keep_painted(resolve_name(METHODS[name])(scene, seeds, settings, columns), scene, seeds)
-
-
-def keep_painted(result: Result, scene: Scene, seeds: Seeds) -> Result:
-    """`result` with its mask at the photo's size, and every painted pixel certain of its own class."""
-    painted = shrink_seeds(seeds.labels, scene.regions.labels.shape)
-    mask = np.where(seeds.labels > 0, seeds.labels, resample(result.mask, seeds.labels.shape))
-    if result.confidence is not None:
-        confidence = resample(result.confidence, painted.shape)
-        result = replace(result, confidence=np.where(painted > 0, np.uint8(255), confidence))
-    return replace(result, mask=mask.astype(np.uint8, copy=False))
+        deep = embed(photo, settings)
+    return Scene(photo, regions, adjacent(regions.labels), deep)
 
 
 def _checked_photo(photo: np.ndarray) -> np.ndarray:
@@ -87,11 +69,3 @@ def _checked_seeds(seeds: np.ndarray) -> np.ndarray:
             f"but run from {seeds.min()} to {seeds.max()}"
         )
     return seeds.astype(np.uint8, copy=False)
-
-
-def _check_sizes(photo: np.ndarray, seeds: np.ndarray) -> None:
-    if photo.shape[:2] != seeds.shape:
-        raise InputError(
-            f"the seeds are {seeds.shape[1]} x {seeds.shape[0]} pixels, "
-            f"but the photo is {photo.shape[1]} x {photo.shape[0]}"
-        )

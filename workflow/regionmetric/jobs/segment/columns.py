@@ -1,15 +1,16 @@
 """The regions that a metric is learned from, and the kernel columns for them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from regionmetric.files.seeds import Seeds
 from regionmetric.jobs.segment.marks import Marks, guess_unpainted, mark_regions, steps_to_unmarked, thin_out
-from regionmetric.jobs.segment.methods import KERNELS
-from regionmetric.jobs.segment.scene import Regions
+from regionmetric.jobs.segment.records import Embedding
+from regionmetric.jobs.segment.scene import Regions, Scene
+from regionmetric.jobs.segment.views import View
 from regionmetric.learn.kernels import bandwidths, kernel_columns
 from regionmetric.regions.features import scale_features
 from regionmetric.settings.run import Settings
@@ -17,40 +18,38 @@ from regionmetric.settings.run import Settings
 _MOST_LANDMARKS = 400
 
 
-def learning_columns(
-    regions: Regions,
-    neighbours: sparse.csr_array,
-    deep: dict[str, Any] | None,
-    seeds: Seeds,
-    methods: str | Iterable[str],
-    settings: Settings,
-) -> dict[str, Any]:
-    """What `methods` need of the n x n kernels: their columns at (at most 400 of) the training regions.
+@dataclass(frozen=True)
+class Columns:
+    """What a method needs of the n x n kernels: their columns at (at most 400 of) the training regions."""
 
-    The record has the `train` regions with their `classes` (positions in `seeds.classes`), the `landmarks`
-    among them, and `kernels`: an (n, landmarks) float32 array for each kind.
-    """
-    names = [methods] if isinstance(methods, str) else methods
-    kinds = sorted({kind for name in names for kind in KERNELS.get(name, ())})
-    features = scaled_features(regions, deep)
+    train: np.ndarray
+    classes: np.ndarray
+    """Of those regions, as positions in `seeds.classes`."""
+    landmarks: np.ndarray
+    kernels: dict[str, np.ndarray]
+    """An (n, landmarks) float32 array for each kind."""
+
+
+def learning_columns(view: View | Scene, seeds: Seeds, kinds: Sequence[str], settings: Settings) -> Columns:
+    regions, neighbours = view.regions, view.neighbours
+    features = scaled_features(regions, view.deep)
     marks = mark_regions(regions.labels, seeds)
     train, classes = training_regions(marks, features, neighbours, settings.segment.regions_per_class)
     landmarks = landmarks_among(train, _MOST_LANDMARKS)
     kernels: dict[str, np.ndarray] = {}
-    # Apart, so that not even the rounding of one method's kernels depends on which others are listed.
-    for group in filter(None, ([k for k in kinds if k != "rbf"], [k for k in kinds if k == "rbf"])):
+    if kinds:
         alphas = bandwidths(features, settings.kernels.bandwidth)
-        kernels |= dict(
-            zip(group, kernel_columns(features, neighbours, landmarks, *alphas, group), strict=True)
+        kernels = dict(
+            zip(kinds, kernel_columns(features, neighbours, landmarks, *alphas, kinds), strict=True)
         )
-    return {"train": train, "classes": classes, "landmarks": landmarks, "kernels": kernels}
+    return Columns(train, classes, landmarks, kernels)
 
 
-def scaled_features(regions: Regions, deep: dict[str, Any] | None) -> np.ndarray:
+def scaled_features(regions: Regions, deep: Embedding | None) -> np.ndarray:
     """The (n, d) features that distances are taken on, scaled on all of the photo's regions."""
     if deep is None:
         return scale_features(regions.features)
-    from regionmetric.jobs.segment.deep import region_features
+    from regionmetric.jobs.segment.embedding import region_features
 
     return region_features(deep, regions.labels)
 

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import dijkstra
 
 from regionmetric.files.labels import values_in
 from regionmetric.files.seeds import Seeds
-from regionmetric.jobs.segment.scene import resample
+from regionmetric.regions.resize import resample
 
 
 @dataclass(frozen=True)

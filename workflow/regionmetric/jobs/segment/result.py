@@ -1,7 +1,6 @@
 """What every segmentation method returns."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -22,9 +21,6 @@ class Result:
     """The weight of each kernel."""
     chosen: dict[str, float] = field(default_factory=dict)
     """Settings that were chosen from the seeds."""
-
-    def to_record(self) -> dict[str, Any]:
-        return dict(vars(self))
 
 
 def confidence_of(scores: np.ndarray) -> np.ndarray:

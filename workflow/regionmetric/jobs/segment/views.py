@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from regionmetric.jobs.segment.records import Embedding
 from regionmetric.jobs.segment.scene import Regions
 from regionmetric.learn.kernels import Landmarks
 from regionmetric.learn.threads import one_blas_thread
@@ -25,14 +25,14 @@ class View:
 
     regions: Regions
     neighbours: sparse.csr_array
-    deep: dict[str, Any] | None = None
+    deep: Embedding | None = None
 
     @cached_property
     def features(self) -> np.ndarray:
         """(n, d) float32, not scaled: the hand-crafted features, then any deep ones."""
         if self.deep is None:
             return self.regions.features
-        from regionmetric.jobs.segment.deep import pooled_features
+        from regionmetric.jobs.segment.embedding import pooled_features
 
         return np.hstack([self.regions.features, pooled_features(self.deep, self.regions.labels)])
 
@@ -49,6 +49,18 @@ class View:
         sizes = np.bincount(labels.ravel())
         sums = [np.bincount(labels.ravel(), axis.ravel()) for axis in np.indices(labels.shape)]
         return np.column_stack(sums) / (sizes[:, None] * np.sqrt(sizes.mean()))
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a model makes of a photo's regions. Classes are numbered by their position in `Model.ids`."""
+
+    embedding: np.ndarray
+    """(n, r) float32."""
+    scores: np.ndarray
+    """(n, k) float32; higher is likelier."""
+    classes: np.ndarray
+    """(n,)."""
 
 
 def scaling(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -29,9 +28,6 @@ class Catalogue:
         numbers = Bags(self.numbers, self.starts).take(index)
         return Catalogue([self.ids[i] for i in index], numbers.starts, numbers.instances)
 
-    def to_record(self) -> dict[str, Any]:
-        return dict(vars(self))
-
 
 @dataclass(frozen=True)
 class Album:
@@ -46,6 +42,3 @@ class Album:
 
     def __getitem__(self, index: int) -> bytes:
         return self.content[self.starts[index] : self.starts[index + 1]]
-
-    def to_record(self) -> dict[str, Any]:
-        return dict(vars(self))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regionmetric.jobs.segment.scene import shrink, working_shape
 from regionmetric.regions.features import region_features
+from regionmetric.regions.resize import shrink, working_shape
 from regionmetric.regions.superpixels import superpixels
 from regionmetric.settings.run import Settings
 

@@ -1,1 +1,0 @@
-"""Comparison methods, one a file."""

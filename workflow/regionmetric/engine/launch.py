@@ -1,0 +1,26 @@
+"""The program of every job: `python -P launch.py runner|summary OUTPUT THREADS`.
+
+It loads the package that it lies in, so that a conda environment needs only the dependencies.
+"""
+
+import importlib.util
+import os
+import sys
+from pathlib import Path
+
+
+def main(program: str, path: str, threads: str) -> int:
+    for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
+        os.environ[f"{library}_NUM_THREADS"] = threads
+    # numba keeps compiled code beside the source, or else in the home folder, and fails if it can do neither.
+    if not (os.access(Path(__file__).parent, os.W_OK) or os.access(Path.home(), os.W_OK)):
+        os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(path).absolute().parents[1] / "numba"))
+    spec = importlib.util.spec_from_file_location("regionmetric", Path(__file__).parents[1] / "__init__.py")
+    assert spec is not None and spec.loader is not None
+    sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(package)
+    return importlib.import_module(f"regionmetric.engine.{program}").main(Path(os.path.abspath(path)))  # noqa: PTH100
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

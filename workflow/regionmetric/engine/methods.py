@@ -1,0 +1,35 @@
+"""A method of a job, as one line of that job's table."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pkgutil import resolve_name
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Method:
+    """All that planning needs to know of a method. Its code is named as `file:name` within `package`."""
+
+    package: str
+    function: str | None = None
+    """A function that learns anew at each call, or learns nothing."""
+    model: str | None = None
+    """A dataclass with `fit`, whose fields are what it learned; they are saved in model.h5."""
+    reads: tuple[str, ...] = ("seed",)
+    """The settings that it reads: dotted keys, or whole sections."""
+    builds_on: tuple[str, ...] = ()
+    """The job's optional stages that it needs."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Keyword arguments that make it one of several methods with the same code."""
+
+    @property
+    def modules(self) -> list[str]:
+        return [f"{self.package}.{code.partition(':')[0]}" for code in (self.function, self.model) if code]
+
+    def load_function(self) -> Callable[..., Any]:
+        return partial(resolve_name(f"{self.package}.{self.function}"), **self.options)
+
+    def load_model(self) -> Any:
+        """The class."""
+        return resolve_name(f"{self.package}.{self.model}")

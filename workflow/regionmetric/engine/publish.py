@@ -1,0 +1,67 @@
+"""Copying the outputs from their records into the output folder, and removing those that are past."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from regionmetric.engine.hashes import file_digest
+from regionmetric.engine.summary import Headline, Summary
+from regionmetric.engine.task import Published, Task, Unit
+from regionmetric.engine.work import Work
+from regionmetric.files.atomic import write_atomically
+from regionmetric.files.ledger import Ledger, refuse
+
+
+def publish(task: Task, units: list[Unit[Any]]) -> None:
+    out, ledger = task.work.out, Ledger.read(task.work.out)
+    kept = {
+        unit.key: ledger.units[unit.key]
+        for unit in units
+        if unit.key in ledger.units and all(os.path.lexists(out / name) for name in ledger.units[unit.key])
+    }
+    new = {u: u.load(Published, "digests").digests for u in units if u.key not in kept and not u.failure}
+    wanted = {name: content for digests in new.values() for name, content in digests.items()}
+    present = {name: file_digest(out / name) for name in wanted if os.path.lexists(out / name)}
+    refuse(
+        out / name
+        for name, content in present.items()
+        if content != wanted[name] and content not in ledger.files.get(name, ())
+    )
+
+    # Claim each new content before writing it: after a kill, a file may hold the old or the new.
+    for name, content in wanted.items():
+        ledger.files[name] = list(dict.fromkeys([*ledger.files.get(name, ()), content]))
+    ledger.units, ledger.complete = kept, ""
+    ledger.write(out)
+    for unit in new:
+        files = unit.load(Published)
+        for name, data in files.published.items():
+            if present.get(name) != files.digests[name]:
+                write_atomically(out / name, data)
+            ledger.files[name] = [files.digests[name]]
+        ledger.units[unit.key] = list(files.digests)
+    current = {name for names in ledger.units.values() for name in names}
+    for name in ledger.files.keys() - current:
+        _remove(out, name, ledger.files.pop(name))
+    headlines = (unit.get(Headline) for unit in units if unit.stage.endswith("_results"))
+    scores = next(filter(None, headlines), Headline({})).summary
+    Summary(task.key, scores, task.notes.errors, task.notes.warnings).write(task.work)
+    ledger.complete = task.key
+    ledger.write(out)
+
+
+def is_published(work: Work, ledger: Ledger, key: str) -> bool:
+    """Whether the publishing unit `key` was the last to run, and its files are still there."""
+    out, summary = f"{work.out}/", Summary.read(work)
+    finished = summary is not None and summary.key == ledger.complete == key
+    return finished and all(os.path.lexists(out + name) for name in ledger.files)
+
+
+def _remove(out: Path, name: str, ours: list[str]) -> None:
+    """Remove a past output and the folders that this empties. One that was edited since is the user's."""
+    if file_digest(out / name) in ours:
+        (out / name).unlink()
+        with suppress(OSError):
+            for folder in Path(name).parents[:-1]:
+                (out / folder).rmdir()

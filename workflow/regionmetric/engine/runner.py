@@ -1,0 +1,179 @@
+"""Running the units of one batch that have no record yet.
+
+A refusal of the input fails its unit alone, and is cached like any result. Anything else that goes wrong
+fails the job and leaves no record, so that the next run tries again.
+"""
+
+import sys
+import time
+import traceback
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any, get_type_hints
+
+from regionmetric.engine.batches import Manifest, index_of
+from regionmetric.engine.graph import Entry, Recipe
+from regionmetric.engine.hashes import Hashes, digest
+from regionmetric.engine.locks import check_still_wanted, lock_job
+from regionmetric.engine.task import Notes, R, Task, Unit
+from regionmetric.engine.work import Work, read_sealed, sealed
+from regionmetric.errors import InputError, InputWarning, SetupError, machine_trouble
+from regionmetric.files import store
+from regionmetric.files.records import convert, from_record, to_record
+from regionmetric.locations import PACKAGE
+from regionmetric.settings.subset import restore
+
+
+def main(index: Path) -> int:
+    """Run the batch whose output is `index`. Returns the job's exit status."""
+    stage, failures = index.parent.name, 0
+    try:
+        work = Work(Path(read_sealed(index.with_suffix(".json"))["out"]))
+        with lock_job(work):
+            runner, batch = Runner(work), f"{stage}/{index.stem}"
+            entries = runner.manifest(batch)[1].values()
+            for entry in entries:
+                check_still_wanted(work)
+                if not work.record(stage, entry.key).exists():
+                    failures += not _survives(runner, Unit(entry.key, batch), entry.label)
+            if not failures:
+                work.write(work.index(batch), index_of(entries))
+    except (SetupError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    return int(bool(failures))
+
+
+def _survives(runner: "Runner", unit: Unit[Any], label: str) -> bool:
+    """The other units are still computed after one that was too large, or that met a bug."""
+    try:
+        runner.compute(unit)
+    except (SetupError, OSError):
+        raise
+    except Exception as error:
+        traceback.print_exc()
+        cause = f"unexpected {type(error).__name__}: {error}; the details are in logs/{unit.stage}"
+        if machine_trouble(error):
+            cause = str(error) if isinstance(error, ImportError) else f"out of memory ({error})"
+        print(f"error: {unit.stage} {label}".strip(), " ".join(cause.split()), sep=": ", file=sys.stderr)
+        return False
+    return True
+
+
+class _Outdated(BaseException):
+    """An upstream unit was computed again, and has other notes than it seemed to have."""
+
+
+class Runner:
+    """The cache as a job sees it. An upstream record that is damaged is computed again on the spot."""
+
+    def __init__(self, work: Work) -> None:
+        self.work, self._hashes = work, Hashes()
+        self._notes: dict[str, Notes] = {}
+        self.manifest = cache(self._manifest)
+
+    def load(self, unit: Unit[Any], read: Callable[..., R]) -> R:
+        path = self.work.record(unit.stage, unit.key)
+        try:
+            return read(path)
+        except InputError:
+            before = self.notes(unit)
+        if self.compute(unit) != before:
+            raise _Outdated
+        try:
+            return read(path)
+        except InputError as error:
+            raise RuntimeError(f"{error}, even when computed again") from error
+
+    def notes(self, unit: Unit[Any]) -> Notes:
+        """They lie beside the record; a unit without any has no such file."""
+        if unit.key not in self._notes:
+            path = self.work.record(unit.stage, unit.key).with_suffix(".json")
+            found = read_sealed(path) if path.exists() else {}
+            self._notes[unit.key] = self.compute(unit) if found is None else from_record(Notes, found)
+        return self._notes[unit.key]
+
+    def compute(self, unit: Unit[Any]) -> Notes:
+        started, (steps, entries) = time.perf_counter(), self.manifest(unit.batch)
+        entry = entries[unit.key]
+        recipe = steps[entry.step]
+        needs = {key: Unit[Any](key, batch, self) for key, batch in entry.needs.items()}
+        upstream = [self.notes(needed) for needed in needs.values()]
+        notes = Notes(
+            any(one.failed for one in upstream) and not recipe.tolerant,
+            [error for one in upstream for error in one.errors],
+            [warning for one in upstream for warning in one.warnings],
+        )
+        _drop_repeats(notes)
+        task = Task(self.work, unit.key, entry.label, restore(recipe.settings), notes, set(entry.outputs))
+        try:
+            record = {} if notes.failed else _attempt(recipe, entry, needs, task)
+        except _Outdated:
+            return self.compute(unit)
+        inputs = [(path, name.partition("/")[0]) for name, (_, path) in entry.files.items()]
+        for source, content in [*inputs, *((f"{PACKAGE}/{name}", c) for name, c in recipe.sources.items())]:
+            if self._hashes(source)[0] != content:
+                raise SetupError(f"{source} changed during the run; run the same command again")
+        path = self.work.record(unit.stage, unit.key)
+        if notes == Notes():
+            path.with_suffix(".json").unlink(missing_ok=True)
+        else:
+            self.work.write(path.with_suffix(".json"), sealed(vars(notes)))
+        # A failed unit's record is of another kind, so that it is no result even if its notes are lost.
+        store.write(path, record, "failure" if notes.failed else unit.stage, self.work.scratch)
+        outcome = "failed" if notes.failed else "computed"
+        print(f"{outcome}\t{entry.label}\t{time.perf_counter() - started:.2f} s", file=sys.stderr, flush=True)
+        self._notes[unit.key] = notes
+        return notes
+
+    def _manifest(self, batch: str) -> tuple[dict[str, Recipe], dict[str, Entry]]:
+        if (manifest := Manifest.read(self.work, batch)) is None:
+            raise SetupError(
+                f"{self.work.manifest(batch)} changed during the run; run the same command again"
+            )
+        return manifest.steps, {entry.key: entry for entry in manifest.units}
+
+
+@cache
+def _stage(name: str) -> tuple[Callable[..., Any], dict[str, Any]]:
+    function = resolve_name(name)
+    return function, get_type_hints(function)
+
+
+def _attempt(recipe: Recipe, entry: Entry, needs: dict[str, Unit[Any]], task: Task) -> store.Record:
+    def note(message: object) -> tuple[str, str]:
+        """A cached message outlives a move of the input folder, so it names a file by its role and name."""
+        text = str(message)
+        for role, path in entry.files.values():
+            text = text.replace(path, f"{role} file {Path(path).name}")
+        return task.label, text
+
+    function, hints = _stage(recipe.function)
+    readers: dict[type, Any] = {Unit: needs.__getitem__, Path: lambda name: Path(entry.files[name][1])}
+    arguments = {name: convert(hints[name], value, readers) for name, value in entry.arguments.items()}
+    record: store.Record = {}
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        try:
+            record = to_record(function(task, **arguments)) or {}
+            if task.published:
+                digests = {name: digest(data) for name, data in task.published.items()}
+                record |= {"published": task.published, "digests": digests}
+        except InputError as error:
+            if machine_trouble(error):
+                raise SetupError(error) from error
+            task.notes.failed = True
+            task.notes.errors.append(note(error))
+    for warning in caught:
+        print(f"warning\t{task.label}\t{warning.message}", file=sys.stderr)
+        if issubclass(warning.category, InputWarning):
+            task.notes.warnings.append(note(warning.message))
+    _drop_repeats(task.notes)
+    return record
+
+
+def _drop_repeats(notes: Notes) -> None:
+    notes.errors, notes.warnings = list(dict.fromkeys(notes.errors)), list(dict.fromkeys(notes.warnings))

@@ -1,1 +1,0 @@
-"""Folds, scores and the choice among sweep points."""

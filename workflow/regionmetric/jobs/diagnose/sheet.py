@@ -1,0 +1,97 @@
+"""A run's images with their labels, and what the trials say of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+
+from regionmetric.files.records import Record
+from regionmetric.files.text import word_key
+from regionmetric.jobs.diagnose import scores as scoring
+from regionmetric.jobs.diagnose.arguments import Image
+from regionmetric.jobs.diagnose.records import Called
+from regionmetric.study.design import Design, Trial
+
+_SURE = 1e30
+
+
+@dataclass
+class Call:
+    """What one method says of one image."""
+
+    item: int
+    trial: Trial
+    scores: np.ndarray | None
+    """None without cells."""
+
+
+class Sheet:
+    def __init__(self, images: list[Image], classes: list[str], design: Design) -> None:
+        self.images, self.classes, self._design = images, classes, design
+        codes = {word_key(label): code for code, label in enumerate(classes)}
+        self.truth = np.array([codes.get(word_key(image.label or ""), -1) for image in images])
+        self._load = cache(lambda unit: unit.load(Called, "scores", "cell_classes", "cell_pairs"))
+
+    def record(self, trial: Trial) -> Called:
+        """Without the cells' scores and the model."""
+        return self._load(trial.unit)
+
+    def calls(self, trials: Sequence[Trial]) -> list[Call]:
+        calls = [
+            Call(item, trial, None if np.isnan(scores).any() else scores)
+            for trial in trials
+            for item, scores in zip(trial.test, self.record(trial).scores, strict=True)
+        ]
+        return sorted(calls, key=lambda call: call.item)
+
+    @cached_property
+    def _scorable(self) -> set[int]:
+        """The labelled images that have cells at some sweep point."""
+        calls = self.calls([t for t in self._design.trials if t.role == "outer" and not t.unit.failure])
+        return {call.item for call in calls if call.scores is not None and self.truth[call.item] >= 0}
+
+    def scored(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The truth, scores and group numbers of the scorable images. No call counts as a sure, wrong one."""
+        calls = [call for call in self.calls(trials) if call.item in self._scorable]
+        truth = self.truth[[call.item for call in calls]]
+        scores = np.where(truth[:, None] == np.arange(len(self.classes)), -_SURE, _SURE)
+        for row, call in enumerate(calls):
+            scores[row] = scores[row] if call.scores is None else call.scores
+        patients = [
+            f"group {g}" if (g := self.images[call.item].group) else f"image {call.item}" for call in calls
+        ]
+        return truth, scores, np.unique(patients, return_inverse=True)[1]
+
+    def measure(self, trials: Sequence[Trial]) -> dict[str, float]:
+        scores = scoring.image_scores(*self.scored(trials)[:2])
+        names, table = self.cell_table(trials)
+        return scores | scoring.cell_scores(table) if names else scores
+
+    def curves(self, trials: Sequence[Trial]) -> Record:
+        """The ROC curve of each class against the rest, and the confusion tables of images and of cells."""
+        (truth, scores, _), (names, table) = self.scored(trials), self.cell_table(trials)
+        count = len(self.classes)
+        return {
+            "roc": [np.array(scoring.roc_curve(truth == code, scores[:, code])) for code in range(count)],
+            "confusion": scoring.confusion(truth, scores.argmax(axis=1), count),
+            "cell_classes": names,
+            "cell_confusion": table,
+        }
+
+    def cell_table(self, trials: Sequence[Trial]) -> tuple[list[str], np.ndarray]:
+        """The classes and the confusion table of the cells that have a label.
+
+        Both are empty if the method knows none of those labels, as when its cells took their images' labels.
+        """
+        fits = [self.record(trial) for trial in trials]
+        pairs = [pair for fit in fits for pair in fit.cell_pairs]
+        known = {word_key(name) for fit in fits for name in fit.cell_classes}
+        if known.isdisjoint(word_key(true) for true, _, _ in pairs):
+            pairs = []
+        names = {word_key(name): name for name in [p[0] for p in pairs] + [p[1] for p in pairs]}
+        codes = {key: code for code, key in enumerate(sorted(names))}
+        table = np.zeros((len(codes), len(codes)), np.int64)
+        for true, called, count in pairs:
+            table[codes[word_key(true)], codes[word_key(called)]] += count
+        return [names[key] for key in codes], table

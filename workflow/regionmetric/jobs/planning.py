@@ -1,0 +1,126 @@
+"""From a config to the plan of a run. Planning reads the inputs and the cache, and changes neither."""
+
+import difflib
+import gc
+import time
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from regionmetric.engine import unchanged
+from regionmetric.engine.code import whole_package
+from regionmetric.engine.graph import Graph
+from regionmetric.engine.hashes import digest
+from regionmetric.engine.locks import hold
+from regionmetric.engine.plan import Plan
+from regionmetric.engine.work import Work, read_sealed
+from regionmetric.errors import InputError, InputWarning
+from regionmetric.jobs import demo
+from regionmetric.regions.networks import require_extra
+from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS, check, dump, flatten
+from regionmetric.settings.run import Settings
+from regionmetric.study.grid import grid
+
+
+def open_folder(config: Mapping[str, Any], source: str) -> Work:
+    """Claim and lock the output folder of `config`."""
+    settings = check(config, source)
+    work = Work(settings.out.absolute())
+    if work.out in given_paths(settings).values():
+        raise InputError(f"{work.out}: the outputs would be taken for inputs; choose another output folder")
+    hold(work)
+    return work
+
+
+def prepare(config: Mapping[str, Any], source: str, forced: Collection[str] = ()) -> Plan:
+    """Lock the folder, plan the run and write the plan down. `forced` stages are computed again."""
+    open_folder(config, source)
+    started, settings = time.time_ns(), check(config, source)
+    plan = build(config, source, keep_demo=True)
+    cache = plan.write(forced)
+    networks = [Path(name) for key in NETWORK_KEYS if Path(name := dump(settings)[key]).is_absolute()]
+    unchanged.remember(
+        plan, stamp(config, source), [*given_paths(settings).values(), *networks], cache, started
+    )
+    return plan
+
+
+def stamp(config: Mapping[str, Any], source: str) -> str:
+    """A digest of all that a plan depends on but the input files."""
+    return digest(repr([dump(check(config, source)), sorted(config), whole_package()]))
+
+
+def given_paths(settings: Settings) -> dict[str, Path]:
+    """The files and folders that the settings name as inputs, by key."""
+    return {key: Path(path) for key in PATH_KEYS if key != "out" and (path := dump(settings)[key])}
+
+
+def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Plan:
+    """Read and check the inputs that `config` names, and compare the work that they need with the cache."""
+    settings = check(config, source)
+    work = Work(settings.out.absolute())
+    explicit = {**config, **{k: dump(settings)[k] for k in (*PATH_KEYS, *NETWORK_KEYS) if config.get(k)}}
+    if settings.demo:
+        settings = check(demo.prepare(settings.job, work, keep_demo) | dict(config), source)
+    if settings.input is None:
+        raise InputError(f"{source}: `input` is not set; it names the images, the sheet or the bags")
+    graph = Graph(read_sealed(work.root / "memory.json"))
+    # Nothing here makes garbage, and collecting would take a third of the time for many thousands of items.
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", InputWarning)
+            warnings.showwarning = lambda message, *_, **__: graph.warnings.append(str(message))
+            job, entry = str(settings.job), "plan"
+            if job == "predict":
+                (job, settings), entry = _as_trained(settings, config, source), "plan_prediction"
+            _check_choices(job, settings, source)
+            resolve_name(f"regionmetric.jobs.{job}.plan:{entry}")(graph, settings)
+        return Plan(graph, work, {key: value for key, value in explicit.items() if key != "out"})
+    finally:
+        gc.enable()
+
+
+def _check_choices(job: str, settings: Settings, source: str) -> None:
+    known = list(resolve_name(f"regionmetric.jobs.{job}.methods:METHODS"))
+    for name in grid(settings).methods:
+        if name not in known and settings.job == "predict":
+            raise InputError(f"{settings.model}: its method {name!r} is unknown; upgrade regionmetric")
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise InputError(
+                f"{source}: {job} has no method {name!r}; the nearest valid name is {nearest!r}. "
+                f"All are: {', '.join(known)}"
+            )
+    for features in settings.sweep.get("features", [settings.features]):
+        if features == "sam2" and job != "segment":
+            raise InputError(f"{source}: features 'sam2' serve segment only; use 'dinov2'")
+        require_extra(features)
+
+
+def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> tuple[str, Settings]:
+    """The job of the model that is to predict, and the settings that it passes on."""
+    from regionmetric.files import store
+
+    if settings.model is None:
+        raise InputError(f"{source}: `model` is not set; it names the model.h5 of an earlier run")
+    if settings.sweep or settings.repeats > 1:
+        raise InputError(f"{source}: predict applies one model, so it takes no `sweep` or `repeats`")
+    if not settings.model.is_file():
+        raise InputError(
+            f"{settings.model}: no such file. A run saves its model as model.h5 in its output folder; "
+            "segment does so only with --set segment.model=true"
+        )
+    model = store.read(settings.model, "model", ["job", "settings"])
+    if model.get("job") not in ("segment", "diagnose", "tag"):
+        raise InputError(f"{settings.model}: not a model of segment, diagnose or tag")
+    trained = flatten(model["settings"])
+    for key in {"features", "methods"} & config.keys() & trained.keys():
+        if getattr(check(trained, source), key) != getattr(settings, key):
+            raise InputError(
+                f"{settings.model}: trained with {key} {trained[key]!r}; predict cannot change that"
+            )
+    return model["job"], check(trained | dict(config), source)

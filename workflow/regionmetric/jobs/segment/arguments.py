@@ -1,0 +1,55 @@
+"""What the plan hands to the stages of the segment job."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from regionmetric.engine.task import Unit
+from regionmetric.files.legend import Box
+
+if TYPE_CHECKING:
+    from regionmetric.jobs.segment.records import Adjacency, Embedding, Scored, Segmented, Superpixels
+
+
+@dataclass(frozen=True)
+class Marking:
+    """Where one photo's seeds come from. An edit of another photo's box does not reach it."""
+
+    seeds: Path | None = None
+    trimap: Path | None = None
+    colour_ids: dict[str, int] | None = None
+    box: Box | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.seeds or self.trimap or self.box)
+
+
+@dataclass(frozen=True)
+class Described:
+    """What does not depend on a photo's seeds."""
+
+    features: Unit["Superpixels"]
+    graphs: Unit["Adjacency"]
+    deep: Unit["Embedding"] | None = None
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A photo in a run with one model for all."""
+
+    photo: Path
+    described: Described
+    marking: Marking = Marking()
+    adjacent: list[Described] = field(default_factory=list)
+    """The frames before and after it, if regions have neighbours in time."""
+    start: Unit["Segmented"] | None = None
+    """Its own mask, if a sequence starts with it."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One method at one sweep point on one photo."""
+
+    features: Unit["Superpixels"]
+    fit: Unit["Segmented"]
+    score: Unit["Scored"] | None

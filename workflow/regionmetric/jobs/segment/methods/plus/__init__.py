@@ -1,0 +1,1 @@
+"""nime-plus, the default method."""

@@ -1,0 +1,118 @@
+"""What the stages of the segment job hand on."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from regionmetric.files.legend import Legend
+from regionmetric.jobs.segment.result import Result
+
+
+@dataclass(frozen=True)
+class Superpixels:
+    """`Regions` with labels of the smallest type, and the photo's own height and width."""
+
+    labels: np.ndarray
+    features: np.ndarray
+    shape: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Adjacency:
+    """A square CSR matrix."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+
+
+@dataclass(frozen=True)
+class Level:
+    """A (rows, columns, d) grid of features that covers a photo, as bytes with a range for each channel."""
+
+    codes: np.ndarray
+    low: np.ndarray
+    step: np.ndarray
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """What the network `kind` sees in a photo. The last level describes the regions."""
+
+    kind: str
+    levels: list[Level]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segmented(Result):
+    """A result, with what scoring and drawing need of the seeds."""
+
+    painted: np.ndarray
+    classes: list[int]
+    object_id: int | None
+    legend: Legend
+
+
+@dataclass(frozen=True)
+class Painted:
+    """What one photo gives a model: the record of its method's examples, if it has any."""
+
+    examples: Any
+    classes: list[int]
+    object_id: int | None
+    legend: Legend
+
+
+@dataclass(frozen=True)
+class Trained:
+    """The record of a method's model, and its classes. With `job` and `settings`, this is model.h5."""
+
+    model: Any
+    object: int | None
+    colours: dict[int, tuple[int, int, int]]
+    names: dict[int, str]
+
+
+@dataclass(frozen=True)
+class Scored:
+    scores: dict[str, float | None]
+    region_classes: np.ndarray
+    """The true class of each region."""
+
+
+@dataclass(frozen=True)
+class Simulated:
+    rows: list[tuple[str, str, int, float | None]]
+    """The photo, the method, the number of strokes, and IoU."""
+
+
+@dataclass(frozen=True)
+class Learned:
+    """One method on one photo, as results.h5 holds it."""
+
+    point: int
+    scores: dict[str, float | None]
+    confidence: float | None
+    objective: np.ndarray | None
+    weights: dict[str, float]
+    chosen: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """The same for the report: a JPEG, and the regions of known class in a plane of the learned space."""
+
+    picture: bytes
+    plane: np.ndarray | None
+    colours: np.ndarray
+
+
+@dataclass
+class Drawn:
+    """Empty if the main method failed."""
+
+    methods: dict[str, Learned] = field(default_factory=dict)
+    sketches: dict[str, Sketch] = field(default_factory=dict)
+    seeds: bytes = b""
+    objects: list[list[Any]] = field(default_factory=list)

@@ -1,0 +1,135 @@
+"""The segment job's part of the report."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from regionmetric.jobs.segment.records import Drawn, Learned, Simulated, Sketch
+from regionmetric.jobs.segment.stages.results import Results
+from regionmetric.report.plots import figure, plot_uri
+
+# The page stays small however many photos there are; items.tsv lists them all.
+_MOST_PICTURES = 400
+_MOST_PLOTS = 6
+_MOST_CURVES = 100
+Methods = dict[str, Learned]
+TEMPLATE = Path(__file__).with_suffix(".html")
+
+
+def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
+    """What the template shows. `load` gives a photo's pictures."""
+    photos, methods, main = results.photos, results.methods, results.methods[0]
+    done = {photo: found for photo, found in photos.items() if main in found}
+    ranked = sorted(done, key=lambda photo: _merit(done[photo][main]))
+    shown = []
+    for rank, photo in enumerate(ranked[: _MOST_PICTURES // (len(methods) + 1)]):
+        drawn = load(photo)
+        plot = _spaces(drawn.sketches) if rank < _MOST_PLOTS else None
+        shown.append({"id": photo, "methods": done[photo], "plot": plot, **vars(drawn)})
+    scored = any(found[main].scores for found in done.values())
+    return {
+        "methods": methods,
+        "done": len(done),
+        "scored": scored,
+        "shown": shown,
+        "spread": _spread(done, methods) if scored and len(done) > 1 else None,
+        "learning": _learning(done, methods),
+        "simulation": _simulation(results.simulation),
+    }
+
+
+def _merit(found: Learned) -> tuple[float, float]:
+    iou = found.scores.get("iou")
+    return 2.0 if iou is None else iou, found.confidence or 0.0
+
+
+def _spread(photos: dict[str, Methods], methods: list[str]) -> str:
+    drawn = figure(9, 2.8)
+    axis = drawn.subplots()
+    for method in methods:
+        scores = [found[method].scores.get("iou") for found in photos.values() if method in found]
+        ordered = sorted(score for score in scores if score is not None)
+        axis.plot(range(1, len(ordered) + 1), ordered, label=method, marker="." if len(ordered) < 80 else "")
+    axis.set(xlabel="photos, from each method's worst to its best", ylabel="IoU", ylim=(0, 1.02))
+    axis.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    drawn.legend(loc="outside right upper")
+    return plot_uri(drawn)
+
+
+def _learning(photos: dict[str, Methods], methods: list[str]) -> str | None:
+    """The objective of every photo and method, and the kernel weights where they were learned."""
+    fits = {method: [found[method] for found in photos.values() if method in found] for method in methods}
+    curves = {
+        m: [f.objective for f in v if f.objective is not None and len(f.objective)] for m, v in fits.items()
+    }
+    weights = {m: [f.weights for f in v if len(f.weights) > 1] for m, v in fits.items()}
+    curves, weights = {m: v for m, v in curves.items() if v}, {m: v for m, v in weights.items() if v}
+    count = len(curves) + len(weights)
+    if not count:
+        return None
+    drawn = figure(2.7 * min(count, 4), 2.3 * -(-count // 4))
+    axes = (drawn.add_subplot(-(-count // 4), min(count, 4), place + 1) for place in range(count))
+    for (method, listed), axis in zip(curves.items(), axes, strict=False):
+        for curve in listed[:_MOST_CURVES]:
+            axis.plot(
+                curve / (curve[0] or 1),
+                color="C0",
+                linestyle="-",
+                linewidth=0.8,
+                alpha=max(0.2, 1 / len(listed)),
+            )
+        axis.set(title=method, xlabel="iteration", ylabel="objective, of its start", ylim=(0, None))
+    for (method, shares), axis in zip(weights.items(), axes, strict=False):
+        _weights(axis, method, shares)
+    return plot_uri(drawn)
+
+
+def _weights(axis: Axes, method: str, listed: list[dict[str, float]]) -> None:
+    values = np.array([list(weights.values()) for weights in listed])
+    places = np.arange(values.shape[1])
+    axis.bar(places, values.mean(axis=0), color="#cfe3f0", tick_label=[name.upper() for name in listed[0]])
+    shown = values[:_MOST_CURVES]
+    offsets = np.linspace(-0.25, 0.25, len(shown) + 2)[1:-1, None]
+    axis.scatter(places + offsets, shown, s=6, color="C0", zorder=2)
+    axis.set(title=method, ylabel="kernel weight", ylim=(0, 1.03))
+
+
+def _spaces(sketches: dict[str, Sketch]) -> str | None:
+    planes = {
+        method: (one.plane, one.colours / 255) for method, one in sketches.items() if one.plane is not None
+    }
+    if not planes:
+        return None
+    drawn = figure(2.2 * len(planes), 2)
+    for (method, (plane, colours)), axis in zip(
+        planes.items(), drawn.subplots(1, len(planes), squeeze=False)[0], strict=True
+    ):
+        # The darker rim keeps a white or pale class visible.
+        axis.scatter(*plane.T, c=colours, edgecolors=0.6 * colours, s=7, linewidths=0.4)
+        axis.set(title=method, xticks=[], yticks=[])
+    return plot_uri(drawn)
+
+
+def _simulation(simulated: Simulated) -> str | None:
+    """Each method's mean IoU, and the middle half of the photos, by the strokes added."""
+    curves: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for _, method, strokes, iou in simulated.rows:
+        if iou is not None:
+            curves[method][strokes].append(iou)
+    if not curves:
+        return None
+    drawn = figure(6.5, 3.2)
+    axes = drawn.subplots()
+    for method, ious in curves.items():
+        counts = sorted(ious)
+        (line,) = axes.plot(counts, [np.mean(ious[count]) for count in counts], marker=".", label=method)
+        low, high = np.transpose([np.percentile(ious[count], (25, 75)) for count in counts])
+        axes.fill_between(counts, low, high, color=line.get_color(), alpha=0.12, linewidth=0)
+    axes.set(xlabel="Strokes added to the seeds", ylabel="IoU")
+    axes.locator_params(axis="x", integer=True)
+    axes.legend(loc="lower right")
+    return plot_uri(drawn)

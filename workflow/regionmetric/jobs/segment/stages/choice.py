@@ -1,0 +1,29 @@
+"""Scores over all photos, with each photo's sweep point chosen on the photos of the other folds."""
+
+from regionmetric.engine.task import Task
+from regionmetric.jobs.segment.records import Scored
+from regionmetric.jobs.segment.scores import METRICS
+from regionmetric.study.comparison import Comparison, Scores, compare
+from regionmetric.study.design import Design, Trial
+
+_FAILED: Scores = {name: float(name.startswith("error")) for name in METRICS}
+
+
+def segment_choice(task: Task, design: Design) -> Comparison:
+    return compare_photos(design, load_scores(design))
+
+
+def load_scores(design: Design) -> dict[str, Scores]:
+    """By the key of each trial's unit that did not fail."""
+    return {t.unit.key: t.unit.load(Scored, "scores").scores for t in design.trials if not t.unit.failure}
+
+
+def compare_photos(design: Design, scores: dict[str, Scores]) -> Comparison:
+    possible = {(trial.method, *trial.test) for trial in design.trials if trial.unit.key in scores}
+
+    def measure(trials: list[Trial]) -> Scores:
+        rows = [scores.get(t.unit.key, _FAILED) for t in trials if (t.method, *t.test) in possible]
+        values = {name: [v for row in rows if (v := row[name]) is not None] for name in METRICS if rows}
+        return {name: sum(v) / len(v) if v else None for name, v in values.items()} | {"photos": len(rows)}
+
+    return compare(design, "iou", measure)

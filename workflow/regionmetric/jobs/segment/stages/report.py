@@ -1,0 +1,14 @@
+"""The report of the segment job."""
+
+from regionmetric.engine.task import Task, Unit
+from regionmetric.jobs.segment.records import Drawn
+from regionmetric.jobs.segment.report import TEMPLATE, context
+from regionmetric.jobs.segment.stages.results import Results
+from regionmetric.report.page import publish_page
+
+
+def segment_report(task: Task, results: Unit[Results], drawn: dict[str, Unit[Drawn]]) -> None:
+    if (found := results.get(Results)) is None:
+        return publish_page(task, None)
+    shown = context(found, lambda photo: drawn[photo].load(Drawn, "sketches", "seeds"))
+    return publish_page(task, found, TEMPLATE, **shown)

@@ -1,0 +1,39 @@
+"""What the plan hands to the stages of the tag job."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regionmetric.engine.task import Unit
+
+if TYPE_CHECKING:
+    from regionmetric.jobs.tag.records import Gathered
+
+
+@dataclass(frozen=True)
+class BagFiles:
+    """One set of ready-made bags."""
+
+    bags: list[Path]
+    options: dict[str, Any]
+    """The arguments of `read_bags`."""
+
+
+@dataclass(frozen=True)
+class Division:
+    """The positions of the bags to train on and to tag, and how their features are scaled."""
+
+    bags: Unit["Gathered"]
+    train: list[int]
+    test: list[int]
+    scaling: str
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """All items of a run. A label is its column, or -1 if it is not learned."""
+
+    ids: list[str]
+    labels: list[list[int]]
+    label_count: int
+    groups: list[str | None]

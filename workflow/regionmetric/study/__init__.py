@@ -1,0 +1,1 @@
+"""What the jobs share in running an experiment: folds, repeats, sweeps, and the tables of results."""

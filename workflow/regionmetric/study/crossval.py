@@ -1,0 +1,109 @@
+"""Planning cross-validation: every method at every sweep point, in every repeat and fold."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from regionmetric.engine.task import Unit
+from regionmetric.errors import warn
+from regionmetric.settings.run import Settings
+from regionmetric.study.design import Design, Role, Trial
+from regionmetric.study.folds import make_folds, repeat_folds
+from regionmetric.study.grid import grid
+
+INNER_FOLDS = 3
+
+
+class Item(Protocol):
+    """An image or bag. One without labels is only predicted."""
+
+    @property
+    def labels(self) -> Sequence[str]: ...
+    @property
+    def group(self) -> str | None: ...
+    @property
+    def fold(self) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Split:
+    """Positions of the items to train on and to predict."""
+
+    role: Role
+    fold: str
+    batch: str
+    label: str
+    train: list[int]
+    test: list[int]
+
+
+def plan_fits(
+    settings: Settings,
+    items: Sequence[Item],
+    fit: Callable[[Settings, str, Split], Unit[Any]],
+    default_folds: int,
+    holdout: str | None = None,
+) -> Design:
+    """Call `fit(settings of a point and repeat, method, split)` for each fit that the run needs.
+
+    With `holdout`, only the given fold of that name is tested.
+    """
+    tries = grid(settings)
+    design = Design(tries.methods, tries.seeds, tries.points)
+    labelled = [index for index, item in enumerate(items) if item.labels]
+    if any(items[index].fold is not None for index in labelled):
+        deals = [[str(items[index].fold) for index in labelled]] * len(tries.seeds)
+    else:
+        drawn = repeat_folds(*_hands(items, labelled), settings.folds or default_folds, tries.seeds)
+        deals = [list(map(str, folds)) for folds in drawn]
+    for repeat, (seed, folds) in enumerate(zip(tries.seeds, deals, strict=True)):
+        tested = [holdout] if holdout else sorted(set(folds), key=lambda name: (len(name), name))
+        splits = [
+            Split("outer", name, f"fold-{number}", f"fold {name}", *_divide(labelled, folds, name))
+            for number, name in enumerate(tested)
+        ]
+        if len(tries.points) > 1:
+            splits += [inner for split in splits for inner in _inner(items, split, seed)]
+        if repeat == 0:
+            others = [index for index, item in enumerate(items) if not item.labels]
+            splits.append(Split("final", "", "final", "all labelled items", labelled, others))
+        for point in range(len(tries.points)):
+            chosen = tries.settings(point, repeat)
+            design.trials += [
+                Trial(repeat, point, method, split.role, split.fold, split.test, fit(chosen, method, split))
+                for split in splits
+                for method in (tries.methods if split.test else tries.methods[:1])
+            ]
+    _warn_of_idle_settings(design)
+    return design
+
+
+def _warn_of_idle_settings(design: Design) -> None:
+    """A swept setting is idle if the points that differ only in it share all their fits."""
+    fits = defaultdict(list)
+    for trial in design.trials:
+        fits[trial.point].append(trial.unit.key)
+    for key in design.points[0]:
+        others = [repr(point | {key: None}) for point in design.points]
+        distinct = {(rest, *fits[point]) for point, rest in enumerate(others)}
+        if len(distinct) == len(set(others)) < len(others):
+            warn(f"sweep: {key!r} changes nothing for this job, input and methods")
+
+
+def _inner(items: Sequence[Item], outer: Split, seed: int) -> list[Split]:
+    parts = make_folds(*_hands(items, outer.train), INNER_FOLDS, seed)
+    return [
+        Split("inner", outer.fold, outer.batch, f"{outer.label}, inner {n}", *_divide(outer.train, parts, n))
+        for n in sorted(set(parts))
+        if len(set(parts)) > 1
+    ]
+
+
+def _hands(items: Sequence[Item], among: list[int]) -> tuple[list[Sequence[str]], list[str | None]]:
+    return [items[i].labels for i in among], [items[i].group for i in among]
+
+
+def _divide(among: list[int], folds: Sequence[object], tested: object) -> tuple[list[int], list[int]]:
+    train = [index for index, fold in zip(among, folds, strict=True) if fold != tested]
+    return train, [index for index, fold in zip(among, folds, strict=True) if fold == tested]

@@ -1,0 +1,61 @@
+"""What every job's plan does with its input files."""
+
+from collections.abc import Iterable, Sequence
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from regionmetric import __version__
+from regionmetric.engine.code import versions
+from regionmetric.engine.graph import Graph
+from regionmetric.errors import InputError
+from regionmetric.files.legend import legend_path
+from regionmetric.settings.load import dump
+from regionmetric.settings.run import Settings
+from regionmetric.settings.subset import pick
+from regionmetric.study.design import Provenance
+
+RESULT_FILES = ("results.h5", "metrics.tsv", "sweep.tsv", "items.tsv")
+
+
+def provenance(graph: Graph, settings: Settings) -> Provenance:
+    """Of the units so far."""
+    for path in (settings.input, settings.seeds and legend_path(settings.seeds)):
+        if path and path.is_file():
+            graph.file(path)
+    return Provenance(
+        {"regionmetric": __version__, "snakemake": metadata.version("snakemake"), **versions()},
+        {key: value for key, value in dump(settings).items() if key not in ("out", "shards")},
+        {path: content for path, (content, _) in sorted(graph.files.items())},
+        list(dict.fromkeys(graph.warnings)),
+    )
+
+
+def weigh_images(graph: Graph, settings: Settings, paths: Iterable[Path]) -> None:
+    """Have memory and time estimated from the images' decoded sizes, which their headers give."""
+    decoded = graph.scanner("regionmetric.files.photos:decoded_bytes", settings.photos)
+    for path in paths:
+        graph.weigh(path, decoded(path) or 0)
+
+
+def with_one_white(graph: Graph, settings: Settings, paths: Iterable[Path]) -> Settings:
+    """Settings that read all these images on one scale, as one model across them needs."""
+    if settings.photos.white:
+        return settings
+    levels = map(graph.scanner("regionmetric.files.photos:white_level", settings.photos), paths)
+    white = max(filter(None, levels), default=None)
+    return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
+
+
+def read_model(settings: Settings, parts: Sequence[str], fixed: Sequence[str]) -> dict[str, Any]:
+    """The `parts` of `settings.model`. The settings `fixed` went into its fit, so a change is refused."""
+    from regionmetric.files import store
+
+    assert settings.model is not None
+    model = store.read(settings.model, "model", [*parts, "settings"])
+    if absent := [part for part in parts if part not in model]:
+        raise InputError(f"{settings.model}: damaged; it lacks {', '.join(absent)}")
+    for key, value in pick(settings, *fixed).items():
+        if value != (trained := model["settings"].get(key, value)):
+            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
+    return model
