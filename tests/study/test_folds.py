@@ -29,7 +29,7 @@ def test_groups_stay_together_and_no_fold_is_needlessly_empty(items, count):
     assert set(folds) == set(range(min(count, len(set(groups)))))
 
 
-@pytest.mark.parametrize("sizes", [range(2, 14), [200, 50, 10, 3, 1]])
+@pytest.mark.parametrize("sizes", [range(2, 14), [200, 50, 30, 10, 3, 1]])
 def test_repeats_deal_groups_of_different_sizes_in_other_ways(sizes):
     groups = [f"p{group}" for group, size in enumerate(sizes) for _ in range(size)]
     labels = [("ab"[index % 2],) for index in range(len(groups))]
@@ -41,7 +41,7 @@ def test_repeats_deal_groups_of_different_sizes_in_other_ways(sizes):
     assert len(set(map(frozenset, parts))) == 5
     assert all(sum(map(len, part)) == len(sizes) for part in parts)
     assert drawn[0] == make_folds(labels, groups, 3, 0)
-    if len(sizes) > 5:
+    if len(sizes) > 6:
         assert all(max(Counter(folds).values()) < 1.4 * len(groups) / 3 for folds in drawn)
 
 

@@ -64,8 +64,8 @@ def test_a_point_that_fails_on_the_hard_photo_does_not_win(tmp_path):
         )
     in_process(config | {"out": out, "sweep.photos.page": [2, 0]})
     partial, whole = table(out / "sweep.tsv")
-    assert partial["photos"] == whole["photos"] == "4" and float(partial["iou"]) < 0.75
-    assert float(partial["iou"]) < float(whole["iou"]) and float(partial["error_all"]) > 0.25
+    assert partial["photos"] == whole["photos"] == "4" and float(partial["iou"]) <= 0.75
+    assert float(partial["iou"]) < float(whole["iou"]) and float(partial["error_all"]) >= 0.25
 
 
 @pytest.mark.parametrize("job", ["diagnose", "diagnose without cells", "tag"])

@@ -111,7 +111,7 @@ def test_a_parents_rules_make_the_inputs_and_use_the_outputs_in_one_call(tmp_pat
         config | {"out": "cut"},
         after="""
 rule count:
-    input: rules.regionmetric_all.input, expand("seeds/{name}.png", name="ab")
+    input: rules.regionmetric_all.input, expand("seeds/{name}.png", name=["a", "b"])
     output: "count.txt"
     shell: "ls cut/masks | wc -l > {output}"
 

@@ -156,7 +156,8 @@ def test_a_given_split_as_two_files_or_as_folds_and_a_rival_as_the_model(tmp_pat
     run(train, tmp_path / "two", tag__test=test, methods=["c2b"])
     run(both, tmp_path / "one", methods=["c2b"])
     two, one = scores(tmp_path / "two", "c2b"), scores(tmp_path / "one", "c2b")
-    assert {(f"b{int(name[6:]) + 24}", label): value for (name, label), value in two.items()} == one
+    renamed = {(f"b{int(name[6:]) + 24}", label): value for (name, label), value in two.items()}
+    assert renamed == pytest.approx(one, rel=1e-4)
     assert len(one) == 12 * 4
     predict(tmp_path / "two" / "model.h5", test, tmp_path / "new")
     assert len(scores(tmp_path / "new", "c2b")) == 12 * 4

@@ -31,7 +31,7 @@ def test_packing_errs_by_at_most_half_a_step(seed, spread):
 
 def test_region_features_are_centred_with_unit_spread():
     level = np.random.default_rng(0).normal(size=(4, 4, 6)).astype(np.float32)
-    features = region_features({"levels": [pack(level)]}, np.arange(64).reshape(8, 8) // 4)
+    features = region_features(Embedding("dinov2", [pack(level)]), np.arange(64).reshape(8, 8) // 4)
     assert features.dtype == np.float32 and np.allclose(features.mean(axis=0), 0, atol=1e-6)
     assert np.square(features).sum(axis=1).mean() == pytest.approx(1)
 

@@ -88,11 +88,8 @@ class Rules:
                 workflow.dag.forcefiles.add(str(self.work / "inputs/ready"))
             self._checkpoints.inputs.get()
         if (key := (id(workflow), self._work.out)) not in _schedules:
-            outputs = [
-                *workflow.dag.forcefiles,
-                *(n for rule in workflow.dag.forcerules for n in rule.output),
-            ]
-            forced = {self._batch_of(name).removesuffix("/{batch}") for name in outputs}
+            outputs = (name for rule in workflow.dag.forcerules for name in rule.output)
+            forced = {self._batch_of(name).split("/{")[0] for name in (*workflow.dag.forcefiles, *outputs)}
             arguments = (planning.prepare, self._config, "config", forced)
             plan = _or_exit(*arguments) if runs else _or_exit(planning.build, self._config, "config")
             workflow.dag.forcefiles.update(str(self.work / f"{batch.name}.tsv") for batch in plan.stale())

@@ -25,7 +25,7 @@ from regionmetric.locations import PACKAGE, PROFILES, SNAKEFILE
 # Snakemake's options with which it runs no job.
 _LOOKS = re.compile(
     r"dryrun|touch|lint|(rule|file|d3)?(dag|graph)|(detailed_)?summary|report(er)?|list_.*|print_compilation"
-    r"|containerize|archive|unlock|(conda_|container_)?cleanup_(?!scripts|containers).*|conda_create_envs_only"
+    r"|containerize|archive|unlock|(conda_|container_)?cleanup_(?!scripts|containers|pkgs).*|conda_create_envs_only"
 )
 _ALWAYS = ["--snakefile", str(SNAKEFILE), "--nolock", "--rerun-incomplete"]
 _ALWAYS += ["--rerun-triggers", "mtime", "--scheduler", "greedy"]
