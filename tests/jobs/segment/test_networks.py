@@ -11,6 +11,7 @@ from regionmetric.files.seeds import Strokes, make_seeds
 from regionmetric.jobs.segment.api import make_scene
 from regionmetric.jobs.segment.embedding import pack, region_features, unpack
 from regionmetric.jobs.segment.methods.plus.prompts import blend, sam_evidence, spread_points
+from regionmetric.jobs.segment.records import Embedding
 from regionmetric.jobs.segment.segmenting import run_method
 from regionmetric.settings.run import Settings
 from tests.frames import iou
