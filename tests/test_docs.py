@@ -95,11 +95,3 @@ def test_links():
     targets = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
     assert targets
     assert [(page.name, link) for page, link in targets if not (page.parent / link).exists()] == []
-
-
-def test_the_rule_graph_has_every_stage():
-    rules = "".join(path.read_text() for path in (ROOT / "workflow" / "rules").glob("*.smk"))
-    (graph,) = blocks(ROOT / "docs" / "architecture.md", "mermaid")
-    assert set(re.findall(r'stage="(\w+)"', rules)) | {"flowchart", "finish"} == set(
-        re.findall(r"[a-z_0-9]+", graph)
-    )

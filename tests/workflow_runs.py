@@ -3,10 +3,12 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -14,7 +16,7 @@ from regionmetric.engine import runner
 from regionmetric.engine.locks import release
 from regionmetric.engine.summary import Summary
 from regionmetric.jobs.planning import prepare
-from regionmetric.locations import ROOT
+from regionmetric.locations import PACKAGE, ROOT
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.generated_cells import QUICK, cohort, write_cohort
 from tests.scenes import write_scenes
@@ -49,9 +51,22 @@ def in_process(config):
     return Summary.read(plan.work)
 
 
+@cache
+def rule_inputs():
+    """The stages that each rule names as its inputs. Every run in a test checks them against its plan."""
+    text = "".join(path.read_text() for path in PACKAGE.parent.glob("rules/*.smk"))
+    return {
+        name: set(re.findall(r"\w+", " ".join(re.findall(r"needs\(([^)]*)", body))))
+        for name, body in re.findall(r"^rule (\w+):((?s:.*?))output:", text, re.MULTILINE)
+    }
+
+
 def run_batches(work, batches):
     """Run batches in order until one fails; returns its exit status, or 0."""
     upstream = {batch.name: batch.demand().upstream for batch in batches}
+    for name, earlier in upstream.items():
+        stage, stages = name.partition("/")[0], {one.partition("/")[0] for one in earlier}
+        assert stage == "publish" or stages <= rule_inputs()[stage], f"the rule {stage} must name {stages}"
     order = TopologicalSorter(upstream).static_order()
     return next(filter(None, (runner.main(work.index(name)) for name in order if name in upstream)), 0)
 

@@ -1,0 +1,58 @@
+"""Methods and a stage, added to a copy of the source by the steps of docs/architecture.md."""
+
+import re
+import subprocess
+import sys
+
+from tests import rule_graph
+from tests.workflow_runs import as_words, copy_source, regionmetric, table, three_jobs
+
+FOR_DIAGNOSE = """
+```py
+# jobs/diagnose/methods/bayes.py
+from sklearn.naive_bayes import GaussianNB
+
+
+def train(x, y, names, seed):
+    return GaussianNB().fit(x, y)
+```
+```py
+# jobs/diagnose/methods/__init__.py, after METHODS = {
+    "bayes": _line("bayes:train"),
+```
+"""
+
+
+def follow(text, package):
+    for name, place, code in re.findall(r"```py\n# ([\w./]+)(?:, (.*))?\n((?s:.*?))```", text):
+        before = (package / name).read_text() if place else ""
+        if place.startswith("after "):
+            line = place.removeprefix("after ") + "\n"
+            assert before.count(line) == 1
+            (package / name).write_text(before.replace(line, line + code))
+        else:
+            (package / name).write_text(before + code)
+
+
+def test_a_method_is_one_file_and_one_line_and_a_stage_four_steps(tmp_path):
+    package, environment = copy_source(tmp_path)
+    follow(rule_graph.PAGE.read_text() + FOR_DIAGNOSE, package)
+    segment, diagnose, tag = three_jobs(tmp_path, ["lightness"], ["bayes"], ["prior"])
+    regionmetric(*as_words(tag), env=environment)
+    assert (tmp_path / "tag" / "count.txt").read_text() == "4"
+
+    runs = [segment, diagnose]
+    for config in (diagnose, tag):
+        out = config["out"]
+        runs.append(
+            {"job": "predict", "model": f"{out}/model.h5", "input": config["input"], "out": out + "2"}
+        )
+    script = f"from tests.workflow_runs import in_process\nfor run in {runs!r}: in_process(run)"
+    subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    for out, method in (("segment", "lightness"), ("diagnose2", "bayes"), ("tag2", "prior")):
+        assert {row["method"] for row in table(tmp_path / out / "metrics.tsv")} == {method}
+        assert {row["status"] for row in table(tmp_path / out / "items.tsv")} == {"done"}
+
+
+def test_the_diagram_is_the_real_rule_graph():
+    assert rule_graph.diagram() in rule_graph.PAGE.read_text(), "run python -m tests.rule_graph"
