@@ -15,7 +15,7 @@ from PIL import Image
 
 from regionmetric.files.listing import list_images
 from regionmetric.files.truth import read_truth
-from regionmetric.jobs.segment.simulate import correcting_stroke
+from regionmetric.jobs.segment.stages.simulate import correcting_stroke
 from tests.benchmarks.timing import data_folder
 from tests.paint.browser import chromium, drag, paint_command, settle
 

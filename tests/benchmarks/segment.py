@@ -10,7 +10,7 @@ from regionmetric.jobs.segment.api import make_scene
 from regionmetric.jobs.segment.methods.plus.labelling import from_seeds
 from regionmetric.jobs.segment.methods.plus.recipe import Recipe
 from regionmetric.jobs.segment.segmenting import run_method
-from regionmetric.learn.solvers import Solution
+from regionmetric.learn.training import Solution
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases, msrc_cases
 

@@ -14,14 +14,14 @@ from PIL import Image
 
 from regionmetric.files import store
 from regionmetric.files.tables import read_table
-from regionmetric.jobs.tag.catalogue import Album
-from regionmetric.jobs.tag.tagging import Fitted
+from regionmetric.jobs.tag.records import Album
+from regionmetric.jobs.tag.stages.fit import Fitted
 from regionmetric.learn import rb2c_plus
-from regionmetric.learn.bag_distance import instance_distances, search_bags, search_training
 from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.kernel_ridge import KernelRidge
 from regionmetric.learn.ranking import average_precision
+from regionmetric.learn.super_bags import instance_distances, search_bags, search_training
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
 

@@ -33,9 +33,9 @@ def generated(bags, instances, width):
 
 def scores(method, bags, y, queries, k1, k2):
     from regionmetric import RB2C
-    from regionmetric.jobs.tag.tagging import Fitted
-    from regionmetric.learn.bag_distance import search_training
+    from regionmetric.jobs.tag.stages.fit import Fitted
     from regionmetric.learn.bags import Bags, Training
+    from regionmetric.learn.super_bags import search_training
     from regionmetric.settings.run import Settings
 
     if method == "cm-rb2c":

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from regionmetric.learn.bag_distance import bag_distances, instance_distances, search_training
 from regionmetric.learn.bag_search import search
 from regionmetric.learn.bags import Bags
+from regionmetric.learn.super_bags import SuperBags, search_training
 
 KINDS = {
     "normal": lambda rng, shape: rng.normal(size=shape),
@@ -58,10 +58,11 @@ def test_ties_go_to_the_earlier_row_and_a_deeper_search_holds_a_shallower():
 def test_a_training_bag_never_matches_itself_or_its_group():
     bags = Bags.pack([[[0.0], [1.0]], [[10.0]], [[100.0]]])
     y = np.array([[True, True], [True, False], [True, False]])
-    alone = instance_distances(search_training(bags, y, 1))
-    assert bag_distances(alone, bags.starts, 2).tolist() == [[9.5, np.inf], [9, 9], [90, 99]]
-    grouped = instance_distances(search_training(bags, y, 1, np.array([0, 0, 1])))
-    assert bag_distances(grouped, bags.starts, 2).tolist() == [[99.5, np.inf], [90, np.inf], [90, 99]]
+    classes = SuperBags(bags, y, k1=1, k2=2)
+    alone = search_training(bags, y, 1)
+    assert classes.distances(bags, alone).tolist() == [[9.5, np.inf], [9, 9], [90, 99]]
+    grouped = search_training(bags, y, 1, np.array([0, 0, 1]))
+    assert classes.distances(bags, grouped).tolist() == [[99.5, np.inf], [90, np.inf], [90, 99]]
 
 
 def test_threads_do_not_change_the_result(monkeypatch):

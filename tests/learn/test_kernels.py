@@ -15,7 +15,7 @@ from scipy.spatial.distance import pdist
 from regionmetric import InputError, graph_kernels
 from regionmetric.files.records import from_record, to_record
 from regionmetric.learn import kernel_loops, kernels
-from regionmetric.learn.kernels import Landmarks, bandwidths, kernel_block, kernel_columns, kernels_between
+from regionmetric.learn.kernels import Landmarks, bandwidths, kernel_columns, kernels_between
 from tests.reference import nime as literal
 
 KINDS = ("dp", "hd", "mp", "rbf")
@@ -104,8 +104,9 @@ def test_blocks_against_landmarks_of_other_graphs(kinds, monkeypatch):
     parts = [Landmarks.take(*graphs[1], np.arange(70)), Landmarks.take(*graphs[2], [4, 2, 4])]
     landmarks = from_record(Landmarks, to_record(Landmarks.join(parts)))
     expected = np.array([whole[kind][:150, [*range(150, 220), 244, 242, 244]] for kind in kinds])
-    np.testing.assert_allclose(kernel_block(*graphs[0], landmarks, 0.1, 0.3, kinds), expected, atol=1e-5)
-    some = kernel_block(*graphs[0], landmarks, 0.1, 0.3, kinds, rows=[9, 3])
+    samples = Landmarks.take(*graphs[0])
+    np.testing.assert_allclose(kernels_between(samples, landmarks, 0.1, 0.3, kinds), expected, atol=1e-5)
+    some = kernels_between(samples.subset([9, 3]), landmarks, 0.1, 0.3, kinds)
     np.testing.assert_allclose(some, expected[:, [9, 3]], atol=1e-5)
 
 

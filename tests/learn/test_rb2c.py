@@ -60,7 +60,8 @@ def test_the_gradient_matches_finite_differences():
     weights, precision = 3 * rng.random((4, 3)), np.eye(4) + 0.2
 
     def objective(flat):
-        return class_metrics.objective(flat.reshape(4, 3), vectors, signs, np.arange(9), precision, 50)
+        problem = class_metrics.Constraints(vectors, signs, precision)
+        return class_metrics.objective(flat.reshape(4, 3), problem, np.arange(9), 50)
 
     expected = approx_fprime(weights.ravel(), lambda flat: objective(flat)[0], 1e-7)
     np.testing.assert_allclose(objective(weights)[1].ravel(), expected, atol=1e-4)

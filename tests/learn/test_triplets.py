@@ -8,9 +8,9 @@ from scipy.optimize import approx_fprime
 from scipy.optimize import minimize as scipy_minimise
 from sklearn.svm import LinearSVC
 
-from regionmetric.learn.annealing import anneal, weight_loss
-from regionmetric.learn.solvers import minimise
+from regionmetric.learn.kernel_metric import anneal, weight_loss
 from regionmetric.learn.svm import LinearSVM
+from regionmetric.learn.training import minimise
 from regionmetric.learn.triplets import Triplets
 from regionmetric.settings.learn import NimeSettings
 from tests.reference.nime import triplet_loss

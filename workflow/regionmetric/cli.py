@@ -42,15 +42,10 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=summary, parents=parents, epilog=epilog)
 
     settings = argparse.ArgumentParser(add_help=False)
-    settings.add_argument(
-        "--methods", metavar="A,B", help="the methods to compare; the first is the main one"
-    )
-    settings.add_argument(
-        "--features", choices=("handcrafted", "dinov2", "sam2"), help="how regions are described"
-    )
-    settings.add_argument(
-        "--set", action="append", default=[], metavar="KEY=VALUE", help="any setting; repeatable"
-    )
+    option = settings.add_argument
+    option("--methods", metavar="A,B", help="the methods to compare; the first is the main one")
+    option("--features", choices=("handcrafted", "dinov2", "sam2"), help="how regions are described")
+    option("--set", action="append", default=[], metavar="KEY=VALUE", help="any setting; repeatable")
     workflow = argparse.ArgumentParser(add_help=False, parents=[settings])
     workflow.add_argument("-o", "--out", type=Path, help="the output folder (default: results)")
     workflow.add_argument("--cores", type=_cores, metavar="N", help="the cores to use (default: all)")
@@ -63,13 +58,9 @@ def parser() -> argparse.ArgumentParser:
     seeds.add_argument("--trimaps", type=Path, metavar="PATH", help="a folder of trimaps, or one")
     segment.add_argument("--truth", type=Path, metavar="PATH", help="true masks to score against")
     diagnose = add("diagnose", "Classify the cells of histology images, and call each image.", workflow)
-    diagnose.add_argument(
-        "input", type=Path, metavar="SHEET", help="a table with the columns image and label"
-    )
+    diagnose.add_argument("input", type=Path, metavar="SHEET", help="a table of the columns image and label")
     tag = add("tag", "Label images from image-level tags alone.", workflow)
-    tag.add_argument(
-        "input", type=Path, metavar="INPUT", help="a sheet of images, or a file of ready-made bags"
-    )
+    tag.add_argument("input", type=Path, metavar="INPUT", help="a sheet of images, or ready-made bags")
     predict = add("predict", "Apply a saved model to new images or bags.", workflow)
     predict.add_argument("model", type=Path, metavar="MODEL", help="the model.h5 of an earlier run")
     predict.add_argument("input", type=Path, metavar="INPUT", help="as for training, or a folder of images")

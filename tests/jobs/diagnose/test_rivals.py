@@ -88,7 +88,7 @@ def test_two_step_rates_the_telling_features_highest():
     y = np.arange(1200) % 2
     x = rng.normal(size=(1200, 24))
     x[:, [3, 11, 17]] += 1.2 * y[:, None]
-    model = TwoStep(0).fit(x[:900], y[:900])
+    model = TwoStep(x[:900], y[:900], [], 0)
     assert model.rating[[3, 11, 17]].min() > 0.7 > np.median(model.rating)
     assert (model.predict_proba(x[900:]).argmax(axis=1) == y[900:]).mean() > 0.8
 
@@ -105,7 +105,7 @@ def test_the_sparse_code_solves_the_non_negative_lasso():
 def test_two_modalities_outvote_the_third():
     assert [list(columns) for columns in modalities([*NAMES, "crowding.a"])] == [[0, 1, 6], [2, 3], [4, 5]]
     x = np.array([[1.0, 0] * 3, [0, 1.0] * 3])
-    model = MultimodalSRC(NAMES, 0).fit(x, np.arange(2))
+    model = MultimodalSRC(x, np.arange(2), NAMES, 0)
     assert model.predict_proba(np.array([[1.0, 0, 1, 0, 0, 1], [1, 0, 0, 1, 0, 1]])).argmax(1).tolist() == [
         0,
         1,
@@ -119,5 +119,5 @@ def test_the_gplvm_has_the_right_gradient_and_unrolls_an_arc():
     np.testing.assert_allclose(gplvm.objective(start, x)[1], numeric, rtol=1e-3, atol=1e-4)
     angle = rng.uniform(-1.9, 1.9, (60, 1))
     arc = np.hstack([np.sin(angle), np.cos(angle)]) + rng.normal(0, 0.02, (60, 2))
-    latent = gplvm.GPLVM(1, 0).fit(arc).transform(arc)
+    latent = gplvm.GPLVM(arc, 1, 0).transform(arc)
     assert spearmanr(pdist(latent), pdist(angle))[0] > spearmanr(pdist(arc[:, :1]), pdist(angle))[0] + 0.01

@@ -5,7 +5,7 @@ from scipy import ndimage
 
 from regionmetric.errors import InputError
 from regionmetric.files.seeds import Seeds
-from regionmetric.jobs.segment.simulate import correcting_stroke, simulate
+from regionmetric.jobs.segment.stages.simulate import correcting_stroke, simulate
 from tests.workflow_runs import in_process, table
 
 

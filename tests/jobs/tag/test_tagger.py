@@ -4,10 +4,10 @@ import pytest
 from regionmetric import RB2C
 from regionmetric.files import store
 from regionmetric.jobs.tag.methods import METHODS
-from regionmetric.jobs.tag.tagging import Fitted
-from regionmetric.learn.bag_distance import search_bags, search_training
+from regionmetric.jobs.tag.stages.fit import Fitted
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.ranking import average_precision
+from regionmetric.learn.super_bags import search_bags, search_training
 from regionmetric.settings.run import Settings
 from tests.generated_bags import make_bags
 

@@ -7,11 +7,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from regionmetric.engine.batches import Manifest
+from regionmetric.engine.graph import Entry, Node, Recipe
 from regionmetric.engine.locks import hold, release
 from regionmetric.engine.plan import Plan
-from regionmetric.engine.staleness import LastRun
 from regionmetric.engine.summary import Summary
-from regionmetric.engine.work import Work
+from regionmetric.engine.work import Work, read_sealed
 from regionmetric.errors import InputError
 from regionmetric.files.ledger import LEDGER_NAME
 from regionmetric.files.text import listed
@@ -82,7 +83,7 @@ def _plan(work: Work) -> Plan:
     return build(config | {"out": str(work.out)}, str(saved))
 
 
-def _unneeded(plan: Plan, last: LastRun) -> Iterator[Path]:
+def _unneeded(plan: Plan, last: "LastRun") -> Iterator[Path]:
     for path in plan.work.root.glob("*/records/?/*"):
         name = _RECORD.fullmatch(path.name)
         if name and name[1] not in plan.graph.nodes and name[1] not in last.keys:
@@ -95,3 +96,33 @@ def _size(folder: Path) -> int:
 
 def _megabytes(size: int) -> str:
     return f"{size / 1e6:,.1f} MB"
+
+
+class LastRun:
+    """The units that the manifests in a folder list: how a unit differs from these says why it is stale."""
+
+    def __init__(self, work: Work) -> None:
+        self.keys: set[str] = set()
+        self._alike: dict[tuple[str, str], list[tuple[Entry, Recipe]]] = defaultdict(list)
+        for batch in (read_sealed(work.root / "plan.json") or {}).get("batches", ()):
+            manifest = Manifest.read(work, batch) or Manifest("", {}, [])
+            for entry in manifest.units:
+                self.keys.add(entry.key)
+                self._alike[batch.partition("/")[0], entry.label].append((entry, manifest.steps[entry.step]))
+
+    def reason(self, node: Node) -> str:
+        if node.entry.key in self.keys:
+            return "not finished, or its files were deleted"
+        differences = [_differences(node, *old) for old in self._alike[node.step.stage, node.entry.label]]
+        return ", ".join(sorted(differences, key=len)[0]) if differences else "new"
+
+
+def _differences(node: Node, old: Entry, recipe: Recipe) -> list[str]:
+    new, settings = node.entry, node.step.recipe.settings
+    found = ["code or libraries changed"] if node.step.recipe.code != recipe.code else []
+    found += sorted({f"{role} file changed" for key, (role, _) in new.files.items() if key not in old.files})
+    found += [f"{key} changed" for key, value in settings.items() if value != recipe.settings.get(key, value)]
+    if not found and new.needs.keys() != old.needs.keys():
+        found.append("an earlier stage changed")
+    keys = [key for key, value in new.arguments.items() if value != old.arguments.get(key)]
+    return found or [f"{' and '.join(keys) or 'its settings'} changed"]

@@ -45,9 +45,8 @@ class Rules:
         if any(brace in str(self.logs) for brace in "{}"):
             sys.exit(f"error: Snakemake cannot take the braces in {self.logs}; choose another output folder")
         conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-        self._launch = shlex.join(
-            ["python" if conda else sys.executable, "-P", f"{PACKAGE}/engine/launch.py"]
-        )
+        python = "python" if conda else sys.executable
+        self._launch = shlex.join([python, "-P", f"{PACKAGE}/engine/launch.py"])
 
     def stage(self, name: str) -> "Stage":
         return Stage(self, name, self.logs / name / "{batch}.log", self.logs / name / "{batch}.benchmark.tsv")

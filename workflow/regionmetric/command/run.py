@@ -8,12 +8,15 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections import Counter, deque
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from regionmetric.command import progress
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
 from regionmetric.engine.batches import Batch
 from regionmetric.engine.summary import Summary
 from regionmetric.engine.unchanged import is_unchanged
@@ -43,9 +46,7 @@ def run(
         looks = any(value for name, value in vars(asked).items() if _LOOKS.fullmatch(name))
         if (looks and not asked.report_after_run) or asked.executor in ("dryrun", "touch"):
             return _look(config, source, options)
-        forced = {name.removesuffix(".tsv") for name in asked.forcerun or ()} | (
-            {"*"} if asked.forceall else set()
-        )
+        forced = {"*"} if asked.forceall else {name.removesuffix(".tsv") for name in asked.forcerun or ()}
     work = planning.open_folder(config, source)
     known = not extra and is_unchanged(work, planning.stamp(config, source))
     plan = None if known else planning.prepare(config, source, forced)
@@ -57,24 +58,18 @@ def run(
         return 1
     summary = Summary.read(work)
     # Snakemake may have been told to stop early.
-    return (
-        summary.show(work)
-        if summary and not (plan and not work.record("publish", plan.last.key).exists())
-        else 0
-    )
+    stopped = plan and not work.record("publish", plan.last.key).exists()
+    return summary.show(work) if summary and not stopped else 0
 
 
 def _look(config: Mapping[str, Any], source: str, options: list[str]) -> int:
     """Let Snakemake show something, such as a dry run. The Snakefile then plans without writing."""
     plan = planning.build(config, source)
     with tempfile.TemporaryDirectory() as folder:
-        (saved := Path(folder, "config.json")).write_text(
-            json.dumps({**plan.config, "out": str(plan.work.out)})
-        )
+        saved = Path(folder, "config.json")
+        saved.write_text(json.dumps({**plan.config, "out": str(plan.work.out)}))
         command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(saved), *_ALWAYS, *options]
-        return subprocess.run(
-            command, cwd=plan.work.root if plan.work.scratch.exists() else folder
-        ).returncode
+        return subprocess.call(command, cwd=plan.work.root if plan.work.scratch.exists() else folder)
 
 
 def _options(cores: int | None, profile: str | None) -> list[str]:
@@ -93,23 +88,14 @@ def _options(cores: int | None, profile: str | None) -> list[str]:
 
 
 def _profile_homes() -> list[str]:
-    return [
-        os.environ.get("XDG_CONFIG_HOME", "~/.config"),
-        *os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":"),
-    ]
+    shared = os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(":")
+    return [os.environ.get("XDG_CONFIG_HOME", "~/.config"), *shared]
 
 
 def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output: bool) -> int:
     # The folder is locked and planned already. Working inside it keeps users' paths out of the rules.
-    command = [
-        sys.executable,
-        "-P",
-        str(PACKAGE / "command" / "supervised.py"),
-        "summarise",
-        "--config",
-        "planned=1",
-    ]
-    command += [*_ALWAYS, *options]
+    command = [sys.executable, "-P", str(PACKAGE / "command" / "supervised.py"), "summarise"]
+    command += ["--config", "planned=1", *_ALWAYS, *options]
     (work.out / "logs").mkdir(exist_ok=True)
     shutil.rmtree(work.root / ".snakemake" / "incomplete", ignore_errors=True)
     with (
@@ -124,7 +110,7 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
         ) as process,
     ):
         try:
-            progress.follow(process, work, stale)
+            _follow(process, work, stale)
         except KeyboardInterrupt:
             # Snakemake cancels its cluster jobs on an interrupt.
             os.killpg(process.pid, signal.SIGINT)
@@ -153,3 +139,33 @@ def _explain_failure(work: Work, stale: list[Batch]) -> None:
 
 def _last_line(log: Path) -> list[str]:
     return log.read_text(errors="replace").strip().splitlines()[-1:]
+
+
+def _follow(process: subprocess.Popen[bytes], work: Work, stale: list[Batch]) -> None:
+    """Until `process` ends, show bars on a terminal, or else a line for each finished stage.
+
+    Progress is read from the records as they appear, wherever the jobs run.
+    """
+    waiting = [(one.stage, deque(node.entry.key for node in one.missing)) for one in stale if one.missing]
+    totals: Counter[str] = Counter()
+    for stage, units in waiting:
+        totals[stage] += len(units)
+    left, console = totals.copy(), Console(stderr=True)
+    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as bars:
+        rows = {stage: bars.add_task(stage.replace("_", " "), total=total) for stage, total in totals.items()}
+        running = True
+        while running:
+            try:
+                process.wait(0.25)
+                running = False
+            except subprocess.TimeoutExpired:
+                pass
+            for stage, units in waiting:
+                while units and work.record(stage, units[0]).exists():
+                    units.popleft()
+                    bars.advance(rows[stage])
+                    left[stage] -= 1
+                    if not left[stage] and not console.is_terminal:
+                        console.out(f"{stage.replace('_', ' ')}: {totals[stage]} computed")
+            bars.refresh()

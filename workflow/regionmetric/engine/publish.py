@@ -15,19 +15,12 @@ from regionmetric.files.ledger import Ledger, refuse
 
 def publish(task: Task, units: list[Unit[Any]]) -> None:
     out, ledger = task.work.out, Ledger.read(task.work.out)
-    kept = {
-        unit.key: ledger.units[unit.key]
-        for unit in units
-        if unit.key in ledger.units and all(os.path.lexists(out / name) for name in ledger.units[unit.key])
-    }
+    listed = {unit.key: ledger.units[unit.key] for unit in units if unit.key in ledger.units}
+    kept = {key: names for key, names in listed.items() if all(os.path.lexists(out / n) for n in names)}
     new = {u: u.load(Published, "digests").digests for u in units if u.key not in kept and not u.failure}
     wanted = {name: content for digests in new.values() for name, content in digests.items()}
     present = {name: file_digest(out / name) for name in wanted if os.path.lexists(out / name)}
-    refuse(
-        out / name
-        for name, content in present.items()
-        if content != wanted[name] and content not in ledger.files.get(name, ())
-    )
+    refuse(out / name for name in present if present[name] not in (wanted[name], *ledger.files.get(name, ())))
 
     # Claim each new content before writing it: after a kill, a file may hold the old or the new.
     for name, content in wanted.items():

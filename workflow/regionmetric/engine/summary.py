@@ -38,9 +38,7 @@ class Summary:
         rows = self.scores.values()
         metrics = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
         lines = [["method", *metrics]]
-        lines += [
-            [name, *(_cell(row.get(metric)) for metric in metrics)] for name, row in self.scores.items()
-        ]
+        lines += [[name, *map(_cell, map(row.get, metrics))] for name, row in self.scores.items()]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for first, *others in lines if metrics else []:
             print(first.ljust(widths[0]), *map(str.rjust, others, widths[1:]), sep="  ")

@@ -3,32 +3,24 @@
 import os
 import re
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 
-@contextmanager
-def replacing(path: Path, scratch: Path | None = None) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` when the block ends without an error.
+def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
+    """Write `data` to `path`, through to the disk.
 
     The temporary file lies beside `path`, hidden, or in `scratch`, which must be on the same file system.
     """
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = (scratch or path.parent) / f".{uuid.uuid4().hex}.tmp"
     try:
-        yield temporary
+        with temporary.open("wb") as stream:
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
-
-
-def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
-    """Write `data` to `path`, through to the disk."""
-    with replacing(path, scratch) as temporary, temporary.open("wb") as stream:
-        stream.write(data)
-        stream.flush()
-        os.fsync(stream.fileno())
 
 
 def remove_temporaries(folder: Path) -> None:

@@ -106,9 +106,8 @@ def find_brushes(path: Path, raster: Raster) -> tuple[np.ndarray, list[Brush]]:
         fringe = np.any(near, axis=0).mean() > (0.9 if solid else 0.5)
         if kin and (fringe or not solid):
             if not fringe:
-                min(kin, key=lambda brush: np.abs(np.subtract(brush.colour, colour)).sum()).shades.append(
-                    colour
-                )
+                closest = min(kin, key=lambda brush: np.abs(np.subtract(brush.colour, colour)).sum())
+                closest.shades.append(colour)
         elif not fringe:
             unblurred = solid or (ground is None and np.ptp(index[members]) == 0)
             brushes.append(Brush(colour, bool(unblurred) and not raster.lossy, [colour]))
@@ -163,12 +162,7 @@ def _is_hard(labels: np.ndarray, rows: np.ndarray, columns: np.ndarray, colours:
 
 
 def _shades(
-    colours: np.ndarray,
-    index: np.ndarray,
-    core: np.ndarray,
-    even: np.ndarray,
-    radius: float,
-    lossy: bool,
+    colours: np.ndarray, index: np.ndarray, core: np.ndarray, even: np.ndarray, radius: float, lossy: bool
 ) -> list[tuple[bool, Colour, np.ndarray]]:
     """Cluster the core pixels by colour: (fills an area evenly, colour, pixels), likeliest brush first."""
     weights = np.bincount(index[core], 1 + 20 * even[core], len(colours))
@@ -192,12 +186,8 @@ def _shades(
 
 def _nearest(colours: np.ndarray, brushes: list[Brush], ground: int | None) -> np.ndarray:
     """For each colour, the number of the brush that it is clearly nearest to, or 0."""
-    distances = np.array(
-        [
-            np.min([np.linalg.norm(colours - shade, axis=1) for shade in brush.shades], axis=0)
-            for brush in brushes
-        ]
-    )
+    to_shades = ([np.linalg.norm(colours - shade, axis=1) for shade in brush.shades] for brush in brushes)
+    distances = np.array([np.min(each, axis=0) for each in to_shades])
     nearest, ordered = distances.argmin(axis=0), np.sort(distances, axis=0)
     clear = ordered[0] <= 110
     if len(brushes) > 1:

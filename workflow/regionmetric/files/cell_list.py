@@ -45,11 +45,10 @@ class Cells:
             raise InputError(f"{self.path}: these measurements are missing: {listed(absent, 40)}.")
         values = self.measurements.reshape(len(self), len(self.columns))[:, found]
         if not allow_missing and len(gaps := np.argwhere(np.isnan(values))):
-            places = [
-                (f"row {self.row_numbers[i]}" if self.row_numbers else f"cell {i + 1}")
-                + f", column {names[j]!r}"
-                for i, j in gaps[:8]
-            ]
+            kind, numbers = (
+                ("row", self.row_numbers) if self.row_numbers else ("cell", range(1, len(self) + 1))
+            )
+            places = [f"{kind} {numbers[i]}, column {names[j]!r}" for i, j in gaps[:8]]
             more = f"; and {len(gaps) - 8:,} more" if len(gaps) > 8 else ""
             raise InputError(
                 f"{self.path}: text, NaN or nothing in place of a number: {'; '.join(places)}{more}."

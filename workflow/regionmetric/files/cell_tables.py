@@ -1,13 +1,12 @@
 """Tables of cells: plain ones, and the exports of QuPath, CellProfiler and scikit-image."""
 
 import re
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.cell_list import Cells, check_count, tidy_labels
 from regionmetric.files.tables import Table, read_table
 from regionmetric.files.text import listed, word_key
@@ -74,17 +73,14 @@ def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None
 
 
 def _take(table: Table, kept: list[int]) -> Table:
-    return replace(
-        table, rows=[table.rows[i] for i in kept], row_numbers=[table.row_numbers[i] for i in kept]
-    )
+    rows, numbers = [table.rows[i] for i in kept], [table.row_numbers[i] for i in kept]
+    return replace(table, rows=rows, row_numbers=numbers)
 
 
 def _only_cells(table: Table) -> Table:
     kept = [i for i, kind in enumerate(table.text("Object type")) if kind.casefold() not in _NOT_CELLS]
     if len(table) and not kept:
-        warnings.warn(
-            f"{table.path}: no row's 'Object type' is a cell or a detection", InputWarning, stacklevel=2
-        )
+        warn(f"{table.path}: no row's 'Object type' is a cell or a detection")
     return _take(table, kept)
 
 

@@ -1,5 +1,6 @@
 """Numbers as spreadsheets of any country write them."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -20,6 +21,14 @@ def parse_number(cell: str, mark: str) -> float | None:
     """The number in a cell, given the decimal mark; thousands may be grouped. None if it is no number."""
     cell = cell.replace("\u2212", "-")
     return float(cell.translate(_TO_PLAIN[mark])) if _PATTERNS[mark].fullmatch(cell) else None
+
+
+def float_or_nan(cell: str) -> float:
+    """The number in a cell of a format that has no local spellings."""
+    try:
+        return float(cell)
+    except ValueError:
+        return math.nan
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:

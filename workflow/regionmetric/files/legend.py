@@ -49,10 +49,7 @@ def default_colour(class_id: int) -> Colour:
     """The colour of a class that has none of its own; black for 0."""
     if class_id <= len(_FIRST_COLOURS):
         return from_hex(_FIRST_COLOURS[class_id - 1]) if class_id else (0, 0, 0)
-    red, green, blue = (
-        55 + class_id * step % modulus for step, modulus in ((67, 199), (113, 197), (151, 193))
-    )
-    return red, green, blue
+    return 55 + class_id * 67 % 199, 55 + class_id * 113 % 197, 55 + class_id * 151 % 193
 
 
 def legend_path(seeds: Path) -> Path:
@@ -141,9 +138,7 @@ def assign_colour_ids(
     colour and whether it is exact. Returns each photo's `colour_ids` for `read_seeds`, and the colour of
     each class. The legend's colours keep their ids; the others take the free ids, reddest first.
     """
-    brushes = {
-        name: [(from_hex(text), bool(exact)) for text, exact in pairs] for name, pairs in found.items()
-    }
+    brushes = {name: [(from_hex(text), bool(exact)) for text, exact in found[name]] for name in found}
     known = list(legend.colours.values())
     matched: dict[str, dict[Colour, Colour]] = {name: {} for name in brushes}
     # Exact colours come first, and then the most vivid, so that a class is shown as it was painted.

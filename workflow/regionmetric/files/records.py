@@ -72,10 +72,8 @@ _hints = cache(get_type_hints)
 
 
 def _build(kind: Any, data: Record, readers: Mapping[type, Any], only: Collection[str] | None) -> Any:
-    hints, wanted = (
-        _hints(kind),
-        {name: key for name, key in keys_of(kind).items() if name in (only or [name])},
-    )
+    hints = _hints(kind)
+    wanted = {name: key for name, key in keys_of(kind).items() if name in (only or [name])}
     values = {name: convert(hints[name], data[key], readers) for name, key in wanted.items() if key in data}
     if not is_dataclass(kind):
         return kind(**values)
@@ -83,9 +81,8 @@ def _build(kind: Any, data: Record, readers: Mapping[type, Any], only: Collectio
         if field.name in wanted and field.name not in values:
             if field.default is MISSING and field.default_factory is MISSING:
                 raise KeyError(field.name)
-            values[field.name] = (
-                field.default if field.default_factory is MISSING else field.default_factory()
-            )
+            make = field.default_factory
+            values[field.name] = field.default if make is MISSING else make()
     # Without __init__, which would not take what a classifier sets when it is fitted.
     built: Any = object.__new__(kind)  # type: ignore[arg-type]
     vars(built).update(values)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Literal
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.listing import ids_of
 from regionmetric.files.tables import Table, read_table
 from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
@@ -70,8 +69,7 @@ def read_sheet(
         raise InputError(f"{path} has {count}:\n  " + listed(faults, 60, "\n  "))
     if need_labels and not table.find("group"):
         for column in filter(lambda name: _PATIENT.fullmatch(word_key(name)), table.columns):
-            message = f"{path}: the column {column!r} is not used. Name it 'group' to keep each in one fold."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            warn(f"{path}: the column {column!r} is not used. Name it 'group' to keep each in one fold.")
     return sorted(rows, key=lambda row: row.id)
 
 
@@ -80,8 +78,7 @@ def read_labels(table: Table, names: Sequence[str], several: bool) -> list[tuple
     split = [cell.split("|") if several else [cell] for cell in table.text(*names)]
     usual = usual_spellings(label for labels in split for label in labels)
     for label in sorted({label for label in usual.values() if label.casefold() in NO_VALUE}):
-        message = f"{table.path}: {label!r} is read as a label. Leave the cell empty where there is none."
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(f"{table.path}: {label!r} is read as a label. Leave the cell empty where there is none.")
     return [tuple(sorted({usual[label] for label in labels} - {""})) for labels in split]
 
 

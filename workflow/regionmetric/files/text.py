@@ -55,6 +55,12 @@ def usual_spellings(words: Iterable[str]) -> dict[str, str]:
     return {word: usual[word_key(word)] for word in counts}
 
 
+def refuse(path: Path, faults: Sequence[str]) -> None:
+    """Report the `faults` of a file together, if there are any."""
+    if faults:
+        raise InputError(f"{path}: {listed(faults, 30, '; ')}.")
+
+
 def listed(items: Sequence[object], most: int = 8, joint: str = ", ") -> str:
     """The first few items, for a message."""
     shown = joint.join(str(item) for item in items[:most])

@@ -1,7 +1,10 @@
 """From a config to the plan of a run. Planning reads the inputs and the cache, and changes neither."""
 
+import atexit
 import difflib
 import gc
+import shutil
+import tempfile
 import time
 import warnings
 from collections.abc import Collection, Mapping
@@ -10,14 +13,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from regionmetric.engine import unchanged
-from regionmetric.engine.code import whole_package
+from regionmetric.engine.code import code_of, whole_package
 from regionmetric.engine.graph import Graph
-from regionmetric.engine.hashes import digest
+from regionmetric.engine.hashes import digest, file_digest
 from regionmetric.engine.locks import hold
 from regionmetric.engine.plan import Plan
-from regionmetric.engine.work import Work, read_sealed
+from regionmetric.engine.work import Work, read_sealed, sealed
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.jobs import demo
 from regionmetric.regions.networks import require_extra
 from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS, check, dump, flatten
 from regionmetric.settings.run import Settings
@@ -41,9 +43,8 @@ def prepare(config: Mapping[str, Any], source: str, forced: Collection[str] = ()
     plan = build(config, source, keep_demo=True)
     cache = plan.write(forced)
     networks = [Path(name) for key in NETWORK_KEYS if Path(name := dump(settings)[key]).is_absolute()]
-    unchanged.remember(
-        plan, stamp(config, source), [*given_paths(settings).values(), *networks], cache, started
-    )
+    given = [*given_paths(settings).values(), *networks]
+    unchanged.remember(plan, stamp(config, source), given, cache, started)
     return plan
 
 
@@ -63,7 +64,7 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
     work = Work(settings.out.absolute())
     explicit = {**config, **{k: dump(settings)[k] for k in (*PATH_KEYS, *NETWORK_KEYS) if config.get(k)}}
     if settings.demo:
-        settings = check(demo.prepare(settings.job, work, keep_demo) | dict(config), source)
+        settings = check(_demo(settings.job, work, keep_demo) | dict(config), source)
     if settings.input is None:
         raise InputError(f"{source}: `input` is not set; it names the images, the sheet or the bags")
     graph = Graph(read_sealed(work.root / "memory.json"))
@@ -124,3 +125,27 @@ def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> t
                 f"{settings.model}: trained with {key} {trained[key]!r}; predict cannot change that"
             )
     return model["job"], check(trained | dict(config), source)
+
+
+def _demo(job: str, work: Work, keep: bool) -> dict[str, Any]:
+    """The dotted settings that run the demo of `job`; its `write_demo(folder)` makes the files.
+
+    Without `keep`, files that the output folder lacks are made elsewhere, and last only as the process does.
+    """
+    if job == "predict":
+        raise InputError("predict has no demo; run the tag or diagnose demo, and predict with its model.h5")
+    module, folder = f"regionmetric.jobs.{job}.demo", work.root / "demo" / job
+
+    def stamp() -> list[str]:
+        return [code_of(module).fingerprint, str(folder), *map(file_digest, sorted(folder.glob("*")))]
+
+    made = read_sealed(folder.with_suffix(".json"))
+    if made and made["stamp"] == stamp():
+        return made["settings"]
+    if not keep:
+        atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp()))
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = resolve_name(f"{module}:write_demo")(folder)
+    if keep:
+        work.write(folder.with_suffix(".json"), sealed({"stamp": stamp(), "settings": settings}))
+    return settings

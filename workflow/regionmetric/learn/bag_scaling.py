@@ -1,8 +1,7 @@
 """Putting the features of instances on one scale, fitted on training instances alone."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -24,7 +23,7 @@ class Scaling:
     """(2, features, quantiles): each feature's quantiles, and the normal scores that they map to."""
 
     @classmethod
-    def fit(cls, instances: np.ndarray, kind: str) -> Scaling:
+    def fit(cls, instances: np.ndarray, kind: str) -> Self:
         """`kind` is "z-score", "none" (centred only), or "rank": normal scores of the ranks."""
         sample = instances[evenly(len(instances), MOST_INSTANCES)]
         centre = sample.mean(axis=0, dtype=np.float64)
@@ -57,8 +56,6 @@ def _normal_scores(sample: np.ndarray) -> np.ndarray:
         values = ordered[places]
         # Equal values share the middle of their ranks.
         rank = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right") + 1) / 2
-        knots[:, k] = (
-            values,
-            ndtri(np.clip(rank / (len(sample) + 1), 1 / QUANTILES / 2, 1 - 1 / QUANTILES / 2)),
-        )
+        share = np.clip(rank / (len(sample) + 1), 1 / QUANTILES / 2, 1 - 1 / QUANTILES / 2)
+        knots[:, k] = values, ndtri(share)
     return knots

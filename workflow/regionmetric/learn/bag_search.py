@@ -78,18 +78,11 @@ def search(
         tile_offsets = np.zeros(LANES, np.int32)
         _encode(tile, low, high, step, tile_codes, tile_offsets)
         best = np.full((len(tile), *shape[1:]), _EMPTY)
-        _scan(
-            (tile, np.ascontiguousarray(tile_codes.T), tile_offsets, query_owners[part]),
-            (references, codes, offsets, reference_owners),
-            (entry_rows, entry_labels, entry_starts),
-            step,
-            best,
-        )
-        distances = (best >> 32).astype(np.int32).view(np.float32)
-        found.rows[part], found.distances[part] = (
-            np.where(best == _EMPTY, -1, best.astype(np.int32)),
-            distances,
-        )
+        asking = (tile, np.ascontiguousarray(tile_codes.T), tile_offsets, query_owners[part])
+        offered = (references, codes, offsets, reference_owners)
+        _scan(asking, offered, (entry_rows, entry_labels, entry_starts), step, best)
+        found.rows[part] = np.where(best == _EMPTY, -1, best.astype(np.int32))
+        found.distances[part] = (best >> 32).astype(np.int32).view(np.float32)
 
     with ThreadPoolExecutor(numba.get_num_threads()) as pool:
         list(pool.map(encode, [slice(at, at + 4096) for at in range(0, len(references), 4096)]))

@@ -1,7 +1,5 @@
 """Bags of instances, packed into one array for compiled loops."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -22,7 +20,7 @@ class Bags:
     """(bags + 1,) int64"""
 
     @classmethod
-    def pack(cls, bags: Iterable[ArrayLike], narrow: bool = True) -> Bags:
+    def pack(cls, bags: Iterable[ArrayLike], narrow: bool = True) -> "Bags":
         """Join (n_i, d) arrays, naming the first that is empty, of another width or not finite.
 
         They become float32, or without `narrow` keep the precision that they have.
@@ -72,11 +70,11 @@ class Bags:
         sizes = self.sizes[index]
         return np.repeat(self.starts[index] - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())
 
-    def take(self, index: np.ndarray) -> Bags:
+    def take(self, index: np.ndarray) -> "Bags":
         """The bags at the positions `index`."""
         return Bags(self.instances[self.rows(index)], np.r_[0, np.cumsum(self.sizes[index])])
 
-    def with_instances(self, instances: np.ndarray) -> Bags:
+    def with_instances(self, instances: np.ndarray) -> "Bags":
         """The same bags, described by other features."""
         return Bags(np.ascontiguousarray(instances, dtype=np.float32), self.starts)
 
@@ -115,5 +113,5 @@ class Training:
     def __len__(self) -> int:
         return len(self.y)
 
-    def take(self, index: np.ndarray) -> Training:
+    def take(self, index: np.ndarray) -> "Training":
         return Training(self.bags.take(index), self.y[index], self.groups[index])

@@ -11,6 +11,7 @@ R gets a ridge, being singular when two labels always coincide.
 
 import warnings
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -36,9 +37,11 @@ class ClassMetrics:
     """After each iteration."""
 
 
-def weighted_distances(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Equations 7 and 10, both with the mean: (bags, labels)."""
-    return _weighted(vectors, np.ascontiguousarray(weights))
+class Constraints(NamedTuple):
+    vectors: np.ndarray
+    signs: np.ndarray
+    """(bags, labels): 1 true, -1 false, 0 unusable."""
+    precision: np.ndarray | None
 
 
 def learn_metrics(
@@ -63,17 +66,14 @@ def learn_metrics(
             precision = np.linalg.inv(correlations.T @ correlations + RIDGE * np.eye(len(correlations)))
         if c is None:
             sample = order[evenly(len(order), TUNING_BAGS)]
-            c = _choose_c(
-                vectors[sample], signs[sample], precision, sample if groups is None else groups[sample]
-            )
-        return _solve(vectors, signs, order, precision, c)
+            among = sample if groups is None else groups[sample]
+            c = _choose_c(Constraints(vectors[sample], signs[sample], precision), among)
+        return _solve(Constraints(vectors, signs, precision), order, c)
 
 
-def _choose_c(
-    vectors: np.ndarray, signs: np.ndarray, precision: np.ndarray | None, groups: np.ndarray
-) -> float:
+def _choose_c(problem: Constraints, groups: np.ndarray) -> float:
     """Climb the grid, each fold starting from its last solution, until the precision falls."""
-    folds = list(inner_folds(groups))
+    (vectors, signs, _), folds = problem, list(inner_folds(groups))
     starts: list[np.ndarray | None] = [None] * len(folds)
     best, best_total = DEFAULT_C, 0.0
     for c in C_GRID:
@@ -81,9 +81,9 @@ def _choose_c(
         for number, (train, test) in enumerate(folds):
             # The weight of one constraint stays what it will be in the final fit.
             share = c * len(train) / len(vectors)
-            weights = _solve(vectors, signs, train, precision, share, starts[number], tolerance=1e-4).weights
+            weights = _solve(problem, train, share, starts[number], tolerance=1e-4).weights
             starts[number] = weights
-            scores = np.where(signs[test], -_weighted(vectors[test], weights), -np.inf)
+            scores = np.where(signs[test], -weighted_distances(vectors[test], weights), -np.inf)
             total += precisions(signs[test] > 0, scores).sum()
         if total > best_total:
             best, best_total = c, total
@@ -93,29 +93,18 @@ def _choose_c(
 
 
 def objective(
-    weights: np.ndarray,
-    vectors: np.ndarray,
-    signs: np.ndarray,
-    bags: np.ndarray,
-    precision: np.ndarray | None,
-    c: float,
+    weights: np.ndarray, problem: Constraints, bags: np.ndarray, c: float
 ) -> tuple[float, np.ndarray]:
-    """The objective over the positions `bags`, and its gradient. `signs` is 1 true, -1 false, 0 unusable."""
-    loss, gradient = _mean_hinge(vectors, signs, bags, weights)
-    pull = weights if precision is None else precision @ weights
+    """The objective over the positions `bags`, and its gradient."""
+    loss, gradient = _mean_hinge(problem.vectors, problem.signs, bags, weights)
+    pull = weights if problem.precision is None else problem.precision @ weights
     return float((weights * pull).sum()) / 2 + c * loss, pull + c * gradient
 
 
 def _solve(
-    vectors: np.ndarray,
-    signs: np.ndarray,
-    bags: np.ndarray,
-    precision: np.ndarray | None,
-    c: float,
-    start: np.ndarray | None = None,
-    tolerance: float = 1e-6,
+    problem: Constraints, bags: np.ndarray, c: float, start: np.ndarray | None = None, tolerance: float = 1e-6
 ) -> ClassMetrics:
-    shape = vectors.shape[1:]
+    (vectors, signs, _), shape = problem, problem.vectors.shape[1:]
     if not ((signs[bags] > 0).any(axis=1) & (signs[bags] < 0).any(axis=1)).any():
         return ClassMetrics(np.ones(shape), c, np.empty(0))  # nothing to learn from: the plain distance
     start = np.ones(shape) if start is None else start
@@ -125,7 +114,7 @@ def _solve(
     history: list[float] = []
 
     def evaluate(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient = objective(flat.reshape(shape) * unit, vectors, signs, bags, precision, c)
+        value, gradient = objective(flat.reshape(shape) * unit, problem, bags, c)
         return value, (gradient * unit).ravel()
 
     result = minimize(
@@ -143,7 +132,8 @@ def _solve(
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _weighted(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def weighted_distances(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Equations 7 and 10, both with the mean: (bags, labels)."""
     distances = np.empty(vectors.shape[:2])
     for bag in range(len(vectors)):
         for label in range(len(weights)):

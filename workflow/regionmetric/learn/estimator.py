@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -34,11 +35,18 @@ _ROWS_AT_ONCE = 4096
 _TILE = 48
 
 
+@dataclass(repr=False, eq=False)
 class MetricEstimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator, ABC):
     """A learned map (`transform`) and the linear SVM in its space (`decision_function`, `predict`)."""
 
-    random_state: Any
-    metric_: Any
+    n_neighbors: int = 3
+    n_components: int | None = 10
+    _: KW_ONLY
+    push: float | None = None
+    solver: str = "batch"
+    max_iter: int = 200
+    tol: float = 1e-3
+    random_state: Any = 0
 
     @abstractmethod
     def transform(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -69,11 +77,9 @@ class MetricEstimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         return validate_data(self, X, dtype=np.float64, reset=False)
 
     def _settings(self) -> NimeSettings:
-        given = {key: getattr(self, name, None) for name, key in _SETTING_OF.items()}
+        given = {key: v for name, key in _SETTING_OF.items() if (v := getattr(self, name, None)) is not None}
         try:
-            return NimeSettings.model_validate(
-                {key: value for key, value in given.items() if value is not None}
-            )
+            return NimeSettings.model_validate(given)
         except ValidationError as error:
             fault = error.errors()[0]
             name = next(name for name, key in _SETTING_OF.items() if key.startswith(str(fault["loc"][0])))
@@ -83,17 +89,18 @@ class MetricEstimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _keep(self, metric: KernelMetric | LinearMetric) -> None:
-        self.metric_ = metric
+        self.metric_: Any = metric
         self.classes_, self.push_, self.objective_ = metric.classes, metric.lambda_, metric.objective
         self.n_iter_ = len(metric.objective) - 1
         self._n_features_out = len(metric.svm.slopes)
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class KernelEstimator(MetricEstimator):
     """A metric on kernels between the samples and landmarks, which are some or all of the labelled ones."""
 
-    bandwidth: float
-    n_landmarks: int
+    bandwidth: float = 1.0
+    n_landmarks: int = 1000
 
     def _fit_kernels(
         self, samples: Landmarks, labels: NDArray[Any], known: NDArray[np.intp], kinds: Sequence[str]

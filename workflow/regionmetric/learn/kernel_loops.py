@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
+Points = tuple[Floats, Floats]  # samples, and their squared lengths
 
 LEAST, LARGEST, SUM = range(3)
 PANEL = 64  # samples whose partial results stay in the cache between two poolings
@@ -46,9 +47,8 @@ def _transpose_tile(typing_context: Any, source: Any, i: Any, j: Any, target: An
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def row(first: int, step: int) -> Any:
             value, top, left = arguments[first : first + 3]
-            return _vector_at(
-                context, builder, signature.args[first], value, builder.add(top, top.type(step)), left, 8
-            )
+            at = builder.add(top, top.type(step))
+            return _vector_at(context, builder, signature.args[first], value, at, left, 8)
 
         lanes = ir.VectorType(ir.IntType(32), 8)
         halves = lanes([0, 8, 1, 9, 2, 10, 3, 11]), lanes([4, 12, 5, 13, 6, 14, 7, 15])
@@ -64,16 +64,7 @@ def _transpose_tile(typing_context: Any, source: Any, i: Any, j: Any, target: An
 
 @intrinsic
 def _pool_lanes(
-    typing_context: Any,
-    source: Any,
-    j: Any,
-    members: Any,
-    begin: Any,
-    end: Any,
-    how: Any,
-    out: Any,
-    k: Any,
-    m: Any,
+    _: Any, source: Any, j: Any, members: Any, begin: Any, end: Any, how: Any, out: Any, k: Any, m: Any
 ) -> Any:
     """`pool` for out[k, m:m+PANEL] from the columns j:j+PANEL, with the running result in registers."""
 
@@ -83,9 +74,8 @@ def _pool_lanes(
 
         def load(at: Any) -> Any:
             row = builder.load(builder.gep(indices, [at]))
-            return builder.load(
-                _vector_at(context, builder, signature.args[0], source, row, j, PANEL), align=4
-            )
+            lanes = _vector_at(context, builder, signature.args[0], source, row, j, PANEL)
+            return builder.load(lanes, align=4)
 
         result = cgutils.alloca_once_value(builder, load(begin))
         for code, order in ((LEAST, "<"), (LARGEST, ">"), (SUM, None)):
@@ -152,20 +142,12 @@ def mirror(matrix: Floats, start: int, stop: int) -> None:
 
 
 @_loop
-def to_distances(
-    products: Floats,
-    x: Floats,
-    x_norms: Floats,
-    y: Floats,
-    y_norms: Floats,
-    start: int,
-    stop: int,
-    width: int,
-) -> None:
+def to_distances(products: Floats, left: Points, right: Points, start: int, stop: int, width: int) -> None:
     """Turn products[start:stop, :width] = x y' into squared distances, in place.
 
     Where |x|^2 + |y|^2 - 2 x.y cancels, the distance is summed directly, so equal samples are at exactly 0.
     """
+    (x, x_norms), (y, y_norms) = left, right
     for i in range(start, stop):
         own = x_norms[i]
         for first in range(0, width, 256):

@@ -1,5 +1,6 @@
 """NIME and LMCA on kernel columns (Shi et al. 2017, Algorithm 1): arrays in, a fitted metric out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +9,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from regionmetric.errors import InputError
 from regionmetric.learn import training
-from regionmetric.learn.annealing import Weights, anneal, weight_loss
-from regionmetric.learn.solvers import minimise
 from regionmetric.learn.svm import LinearSVM
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.learn.triplets import Floats, Triplets
 from regionmetric.settings.learn import NimeSettings
 
+Weights = NDArray[np.float64]
+
+_TRIALS = 80  # of annealing
+_MOST_DISTANCES = 250_000  # in a trial; beyond this, evenly spaced anchors stand for all
 _WEAKEST = 1e-3  # eigenvalue kept, as a share of the largest
 _SETTLED = 0.01  # change of a kernel weight below which the rounds end
 
@@ -78,7 +81,7 @@ def fit_metric(
         triplets = Triplets.nearest(points, codes, settings.targets)
         start = training.principal_start(points, triplets, settings.components)
         for remaining in reversed(range(settings.rounds if kinds > 1 else 1)):
-            solution = minimise(points, triplets, start, push, settings, seed)
+            solution = training.minimise(points, triplets, start, push, settings, seed)
             objective += solution.objective
             omega = solution.mapping @ basis.T
             if not remaining:
@@ -116,3 +119,45 @@ def _kernel_pca(weights: Weights, columns: Floats, landmark_columns: Floats) -> 
     points -= points.mean(axis=0)
     signs = np.where(np.einsum("ij,ij->j", points, np.abs(points)) < 0, np.float32(-1), np.float32(1))
     return basis.astype(np.float32) * signs, points * signs
+
+
+def weight_loss(parts: Floats, triplets: Triplets, push: float) -> Callable[[Weights], float]:
+    """The loss as a function of the weights, where `parts` (p, n, r) is Omega applied to each kernel.
+
+    Every squared distance is w'Qw with a p x p matrix Q, so a trial needs no kernel.
+    """
+    kinds, count, _ = parts.shape
+    anchors = np.arange(0, count, -(-count * count // _MOST_DISTANCES))
+    centred = parts - parts.mean(axis=1, keepdims=True)
+    first, second = np.triu_indices(kinds)
+    forms = np.empty((len(first), len(anchors), count), np.float32)
+    for form, a, b in zip(forms, centred[first], centred[second], strict=True):
+        own = np.einsum("ij,ij->i", a, b)
+        form[:] = own[anchors, None] + own - a[anchors] @ b.T - b[anchors] @ a.T
+
+    def loss(weights: Weights) -> float:
+        products = (weights[first] * weights[second] * np.where(first == second, 1, 2)).astype(np.float32)
+        return triplets.loss_of_distances(anchors, np.tensordot(products, forms, 1), push)
+
+    return loss
+
+
+def anneal(loss: Callable[[Weights], float], start: Weights, random: np.random.Generator) -> Weights:
+    """The best kernel weights that simulated annealing meets on the simplex (equation 10).
+
+    A move hands weight from one kernel to another; moves shrink as it cools.
+    """
+    best = current = start
+    lowest = value = first = loss(start)
+    for heat in np.geomspace(1, 0.01, _TRIALS):
+        giver, taker = random.permutation(len(start))[:2]
+        amount = np.clip(0.3 * np.sqrt(heat) * random.normal(), -current[taker], current[giver])
+        trial = current.copy()
+        trial[giver] -= amount
+        trial[taker] += amount
+        new_value = loss(trial)
+        if new_value - value < 0.05 * first * heat**2 * random.exponential():
+            current, value = trial, new_value
+        if value < lowest:
+            best, lowest = current, value
+    return best

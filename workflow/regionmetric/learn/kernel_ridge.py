@@ -1,9 +1,8 @@
 """Ridge regression of a label matrix on a sum of Gaussian kernels, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy import linalg
@@ -34,7 +33,7 @@ class Gaussian:
     landmarks: np.ndarray
 
     @classmethod
-    def fit(cls, rows: np.ndarray, chosen: np.ndarray, sharpness: float, standardise: bool) -> Gaussian:
+    def fit(cls, rows: np.ndarray, chosen: np.ndarray, sharpness: float, standardise: bool) -> Self:
         """The kernel is exp(-sharpness) at the mean squared distance between `rows`."""
         centre, variance = rows.mean(axis=0, dtype=np.float64), rows.var(axis=0, dtype=np.float64)
         # A column that is all but constant holds rounding noise, which standardising would blow up.
@@ -70,7 +69,7 @@ class KernelRidge:
         shapes: Sequence[tuple[float, bool]],
         y: np.ndarray,
         groups: np.ndarray,
-    ) -> KernelRidge:
+    ) -> Self:
         """`views` are (n, d_v) float32, and `shapes` their kernels' `sharpness` and `standardise`.
 
         Exact up to LANDMARKS rows, and the Nystrom approximation beyond. The ridge is chosen by the
@@ -91,17 +90,13 @@ class KernelRidge:
             moments = features.T @ targets
         else:
             blocks = (slice(start, start + BLOCK) for start in range(0, len(y), BLOCK))
-            basis, power, moments = _spectrum(
-                among, ((_columns(kernels, views, at), targets[at]) for at in blocks)
-            )
-            checked = np.flatnonzero(
-                groups % -(-len(y) // CHECKED_ROWS) == groups[0] % -(-len(y) // CHECKED_ROWS)
-            )
-            checked = checked[: 2 * CHECKED_ROWS]
+            parts = ((_columns(kernels, views, at), targets[at]) for at in blocks)
+            basis, power, moments = _spectrum(among, parts)
+            every = -(-len(y) // CHECKED_ROWS)
+            checked = np.flatnonzero(groups % every == groups[0] % every)[: 2 * CHECKED_ROWS]
             features = _columns(kernels, views, checked) @ basis
-        errors = [
-            _left_out_error(features, power + r, moments, targets[checked], groups[checked]) for r in ridges
-        ]
+        truth = targets[checked], groups[checked]
+        errors = [_left_out_error(features, power + ridge, moments, *truth) for ridge in ridges]
         best = int(np.argmin(errors))
         coefficients = basis @ (moments / (power + ridges[best])[:, None])
         return cls(kernels, coefficients, intercept, RIDGES[best], errors[best])

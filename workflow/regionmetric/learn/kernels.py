@@ -24,8 +24,6 @@ from regionmetric.learn.landmarks import Landmarks, checked_features
 from regionmetric.learn.threads import one_blas_thread, workers
 from regionmetric.limits import MAX_KERNEL_SAMPLES
 
-__all__ = ["GRAPH_KINDS", "Landmarks", "bandwidths", "graph_kernels", "kernel_block", "kernel_columns"]
-
 GRAPH_KINDS = ("dp", "hd", "mp")
 _STRIP = 128  # rows of one matrix product of the symmetric form
 _BLOCK = 2_000_000  # distances between a block of rows and the landmarks with their neighbours
@@ -77,10 +75,13 @@ def graph_kernels(features: ArrayLike, neighbours: Any, alpha1: float, alpha2: f
         for array in arrays:
             array.ravel()[::1024] = 0
 
+    def whole() -> _Side:
+        return _Side(Landmarks.take(array, neighbours), array.mean(axis=0), alpha1)
+
     def measure(start: int) -> None:
         stop = min(start + _STRIP, count)
         np.matmul(side.x[start:stop], side.x[:stop].T, out=distances[start:stop, :stop])
-        loops.to_distances(distances, side.x, side.norms, side.x, side.norms, start, stop, stop)
+        loops.to_distances(distances, (side.x, side.norms), (side.x, side.norms), start, stop, stop)
         loops.mirror(distances, start, stop)
 
     def decay(start: int) -> None:
@@ -93,7 +94,7 @@ def graph_kernels(features: ArrayLike, neighbours: Any, alpha1: float, alpha2: f
             loops.mirror(kernel, start, stop)
 
     with workers() as run:
-        side = run(lambda _: touch(distances), [0], lambda: _Side.whole(array, neighbours, alpha1))
+        side = run(lambda _: touch(distances), [0], whole)
         run(measure, range(0, count, _STRIP)[::-1], lambda: touch(*kernels.values()))
         panels = range(0, count, PANEL)
         run(decay, panels)
@@ -114,20 +115,6 @@ def kernel_columns(
     """The given columns of a graph's kernels, (len(kinds), n, len(columns)), without the n x n matrices."""
     graph = Landmarks.take(features, neighbours if set(kinds) != {"rbf"} else None)
     return kernels_between(graph, graph.subset(columns), alpha1, alpha2, kinds)
-
-
-def kernel_block(
-    features: ArrayLike,
-    neighbours: Any,
-    landmarks: Landmarks,
-    alpha1: float,
-    alpha2: float,
-    kinds: Sequence[str] = GRAPH_KINDS,
-    rows: ArrayLike | None = None,
-) -> Floats:
-    """Kernels between the `rows` (default: all) of a graph and landmarks from any graph: (kinds, rows, m)."""
-    graph = Landmarks.take(features, neighbours if set(kinds) != {"rbf"} else None, rows)
-    return kernels_between(graph, landmarks, alpha1, alpha2, kinds)
 
 
 def kernels_between(
@@ -182,10 +169,6 @@ class _Side:
         share = 1 / np.diff(self.starts)
         self.scales = np.array([share, 1 / np.sqrt(1 + within), 1 / np.sqrt(1 + share**2)], np.float32)
 
-    @classmethod
-    def whole(cls, features: NDArray[np.floating], neighbours: Any, alpha1: float) -> "_Side":
-        return cls(Landmarks.take(features, neighbours), features.mean(axis=0), alpha1)
-
     def pooled(self, source: Floats, start: int, how: int) -> Floats:
         """(columns of `source`, one panel of samples): its rows pooled over each sample's neighbours."""
         rows = np.empty((min(PANEL, self.count - start), source.shape[1]), np.float32)
@@ -203,9 +186,8 @@ def _transposed(source: Floats, left: int = 0, shape: tuple[int, int] | None = N
 
 def _pool_all(similar: Floats, first: _Side, second: _Side, start: int, out: Floats, skip: int = 0) -> None:
     """Sum F (first, second) over pairs of neighbours into out[skip:] (second, first), for one panel."""
-    loops.pool(
-        first.pooled(similar, start, SUM), second.starts[skip:], second.members, SUM, out[skip:], start
-    )
+    sums = first.pooled(similar, start, SUM)
+    loops.pool(sums, second.starts[skip:], second.members, SUM, out[skip:], start)
 
 
 def _pool_nearest(distances: Floats, first: _Side, second: _Side, start: int, out: dict[str, Floats]) -> None:
@@ -246,7 +228,7 @@ def _finish(
 
 def _rectangle(rows: _Side, columns: _Side, alpha2: float, out: dict[str, Floats]) -> None:
     distances = rows.x @ columns.x.T
-    loops.to_distances(distances, rows.x, rows.norms, columns.x, columns.norms, 0, *distances.shape)
+    loops.to_distances(distances, (rows.x, rows.norms), (columns.x, columns.norms), 0, *distances.shape)
     back = {kind: np.empty((columns.count, rows.count), np.float32) for kind in out.keys() & {"hd", "mp"}}
     if back:
         for start in range(0, rows.count, PANEL):

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike, NDArray
 from regionmetric.errors import InputError
 from regionmetric.learn import training
 from regionmetric.learn.landmarks import checked_features
-from regionmetric.learn.solvers import minimise
 from regionmetric.learn.svm import LinearSVM
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.learn.triplets import Triplets
@@ -65,7 +64,7 @@ def fit_linear(
         push = training.choose_lambda(points, codes, dimensions, settings, seed, groups)
         triplets = Triplets.nearest(points, codes, settings.targets)
         start = training.principal_start(points, triplets, dimensions)
-        solution = minimise(points, triplets, start, push, settings, seed)
+        solution = training.minimise(points, triplets, start, push, settings, seed)
         components = np.zeros((dimensions, width))  # n samples span at most n dimensions
         components[: len(start)] = solution.mapping @ basis.T
         svm = LinearSVM.fit(array @ components.T, codes)

@@ -1,6 +1,6 @@
 """LMCA as a scikit-learn estimator."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,29 +15,6 @@ class LMCA(KernelEstimator):
     It learns a low-rank map of the Gaussian kernel between independent samples. The parameters and the
     attributes are those of `NIME` that do not concern the graph.
     """
-
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        n_components: int = 10,
-        *,
-        bandwidth: float = 1.0,
-        n_landmarks: int = 1000,
-        push: float | None = None,
-        solver: str = "batch",
-        max_iter: int = 200,
-        tol: float = 1e-3,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_components = n_components
-        self.bandwidth = bandwidth
-        self.n_landmarks = n_landmarks
-        self.push = push
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the map from `X` (n, features) and the labels `y` (n,)."""

@@ -1,6 +1,7 @@
 """LMNN as a scikit-learn estimator."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +11,7 @@ from regionmetric.learn.estimator import MetricEstimator
 from regionmetric.learn.linear_metric import fit_linear
 
 
+@dataclass(repr=False, eq=False)
 class LMNN(MetricEstimator):
     """Large-margin nearest neighbour: a linear map of independent samples, from a PCA start.
 
@@ -30,24 +32,10 @@ class LMNN(MetricEstimator):
     classes_, push_, objective_, n_iter_ : the classes, the lambda used, and the course of the loss.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        n_components: int | None = None,
-        *,
-        push: float | None = 1.0,
-        solver: str = "batch",
-        max_iter: int = 200,
-        tol: float = 3e-4,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_components = n_components
-        self.push = push
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.random_state = random_state
+    n_components: int | None = None
+    _: KW_ONLY
+    push: float | None = 1.0
+    tol: float = 3e-4
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the map from `X` (n, features) and the labels `y` (n,)."""

@@ -9,6 +9,7 @@ from numba import njit
 _FREE, _TERMINAL, _ORPHAN = -1, -2, -3
 _FAR = 2**30
 _MAX_SWEEPS = 20
+_Arcs = tuple[np.ndarray, np.ndarray, np.ndarray]  # each arc's head, its reverse, and its capacity
 
 
 def min_cut(gain: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -26,12 +27,11 @@ def min_cut(gain: np.ndarray, edges: np.ndarray, weights: np.ndarray) -> np.ndar
         raise ValueError("min_cut needs gains that are numbers, and finite weights that are not negative")
     first = np.zeros(len(spare) + 1, np.int32)
     np.cumsum(np.bincount(edges.ravel(), minlength=len(spare)), out=first[1:])
-    head, sister = np.empty((2, edges.size), np.int32)
-    capacity = np.empty(edges.size)
-    _link(edges, weights, first[:-1].copy(), head, sister, capacity)
+    arcs = np.empty(edges.size, np.int32), np.empty(edges.size, np.int32), np.empty(edges.size)
+    _link(edges, weights, first[:-1].copy(), arcs)
     source = spare > 0
     parent = np.where(spare != 0, _TERMINAL, _FREE).astype(np.int32)
-    _push(first, head, sister, capacity, spare, source, parent, np.zeros((5, len(spare) + 1), np.int32))
+    _push(first, arcs, spare, source, parent, np.zeros((5, len(spare) + 1), np.int32))
     return source & (parent != _FREE)
 
 
@@ -83,15 +83,9 @@ def _expand(
 
 
 @njit(cache=True, nogil=True)
-def _link(
-    edges: np.ndarray,
-    weights: np.ndarray,
-    slot: np.ndarray,
-    head: np.ndarray,
-    sister: np.ndarray,
-    capacity: np.ndarray,
-) -> None:
+def _link(edges: np.ndarray, weights: np.ndarray, slot: np.ndarray, arcs: _Arcs) -> None:
     """Lay out both arcs of every edge, grouped by the node that they leave."""
+    head, sister, capacity = arcs
     for edge in range(len(edges)):
         one, other = edges[edge, 0], edges[edge, 1]
         forth = slot[one]
@@ -106,9 +100,7 @@ def _link(
 @njit(cache=True, nogil=True)
 def _push(
     first: np.ndarray,
-    head: np.ndarray,
-    sister: np.ndarray,
-    capacity: np.ndarray,
+    arcs: _Arcs,
     spare: np.ndarray,
     source: np.ndarray,
     parent: np.ndarray,
@@ -119,6 +111,7 @@ def _push(
     `spare` is a node's unused capacity from the source (positive) or to the sink (negative), and `source`
     tells which tree holds it. It ends because every augmentation saturates an arc.
     """
+    head, sister, capacity = arcs
     ring = len(spare) + 1
     active, is_active, orphans, stamp, depth = work[0], work[1], work[2], work[3], work[4]
     take = put = clock = 0
@@ -151,7 +144,7 @@ def _push(
             continue
 
         clock += 1
-        adopted, orphaned = 0, _augment(bridge, head, sister, capacity, spare, parent, orphans)
+        adopted, orphaned = 0, _augment(bridge, arcs, spare, parent, orphans)
         while adopted != orphaned:
             orphan = orphans[adopted]
             adopted = adopted + 1 if adopted + 1 < ring else 0
@@ -193,16 +186,9 @@ def _push(
 
 
 @njit(cache=True, nogil=True)
-def _augment(
-    bridge: int,
-    head: np.ndarray,
-    sister: np.ndarray,
-    capacity: np.ndarray,
-    spare: np.ndarray,
-    parent: np.ndarray,
-    orphans: np.ndarray,
-) -> int:
+def _augment(bridge: int, arcs: _Arcs, spare: np.ndarray, parent: np.ndarray, orphans: np.ndarray) -> int:
     """Saturate the path through `bridge`. Lists the nodes cut from their parents and returns their number."""
+    head, sister, capacity = arcs
     flow = capacity[bridge]
     for side in range(2):
         node = head[bridge if side else sister[bridge]]

@@ -1,5 +1,6 @@
 """NIME as a scikit-learn estimator."""
 
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from regionmetric.learn.estimator import KernelEstimator
 from regionmetric.learn.kernels import GRAPH_KINDS, Landmarks
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class NIME(KernelEstimator):
     """Non-IID metric learning (Shi et al. 2017): samples are compared together with their neighbours.
 
@@ -45,36 +47,10 @@ class NIME(KernelEstimator):
     classes_, push_, objective_, n_iter_ : the classes, the lambda used, and the course of the loss.
     """
 
-    def __init__(
-        self,
-        n_neighbors: int = 3,
-        n_components: int = 10,
-        *,
-        kernel: str = "ck",
-        graph: tuple[ArrayLike, Any] | None = None,
-        unlabelled: Any = None,
-        bandwidth: float = 1.0,
-        n_landmarks: int = 1000,
-        push: float | None = None,
-        solver: str = "batch",
-        max_iter: int = 200,
-        tol: float = 1e-3,
-        max_rounds: int = 3,
-        random_state: Any = 0,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.n_components = n_components
-        self.kernel = kernel
-        self.graph = graph
-        self.unlabelled = unlabelled
-        self.bandwidth = bandwidth
-        self.n_landmarks = n_landmarks
-        self.push = push
-        self.solver = solver
-        self.max_iter = max_iter
-        self.tol = tol
-        self.max_rounds = max_rounds
-        self.random_state = random_state
+    kernel: str = "ck"
+    graph: tuple[ArrayLike, Any] | None = None
+    unlabelled: Any = None
+    max_rounds: int = 3
 
     def fit(self, X: ArrayLike, y: ArrayLike, neighbours: Any = None) -> Self:
         """Learn the map from `X` (n, features), or row numbers (n, 1) in `graph`, and the labels `y` (n,)."""
@@ -82,9 +58,8 @@ class NIME(KernelEstimator):
             raise InputError(f"kernel={self.kernel!r}: Input should be 'ck', 'dp', 'hd' or 'mp'")
         rows, labels = self._training_data(X, y)
         kinds = GRAPH_KINDS if self.kernel == "ck" else (self.kernel,)
-        self._fit_kernels(
-            self._samples(rows, neighbours), labels, np.flatnonzero(labels != self.unlabelled), kinds
-        )
+        known = np.flatnonzero(labels != self.unlabelled)
+        self._fit_kernels(self._samples(rows, neighbours), labels, known, kinds)
         self.weights_ = dict(zip(kinds, self.metric_.weights.tolist(), strict=True))
         self._needs_neighbours = neighbours is not None
         return self

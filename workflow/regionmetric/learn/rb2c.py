@@ -1,6 +1,7 @@
 """The RB2C estimator (Verma and Jawahar, ACM Multimedia 2016)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
@@ -16,6 +17,7 @@ from regionmetric.learn.ranking import average_precision, rank_last, top_labels,
 from regionmetric.learn.super_bags import SuperBags
 
 
+@dataclass(repr=False, eq=False)
 class RB2C(ClassifierMixin, BaseEstimator):
     """Rank labels by the robust bag-to-class distance. Features are taken as given: scale them first.
 
@@ -34,17 +36,10 @@ class RB2C(ClassifierMixin, BaseEstimator):
     n_labels_ : labels that `predict` gives a bag, the rounded mean of the training bags.
     """
 
-    def __init__(
-        self,
-        k1: int = 5,
-        k2: int = 8,
-        metric: Literal["none", "class", "correlated"] = "correlated",
-        c: float | None = None,
-    ) -> None:
-        self.k1 = k1
-        self.k2 = k2
-        self.metric = metric
-        self.c = c
+    k1: int = 5
+    k2: int = 8
+    metric: Literal["none", "class", "correlated"] = "correlated"
+    c: float | None = None
 
     def fit(self, X: Sequence[ArrayLike], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from a list of (n_i, d) arrays and a (bags, labels) matrix of 0 and 1.
@@ -85,9 +80,7 @@ class RB2C(ClassifierMixin, BaseEstimator):
             )
         weights = None if self.c_ is None else self.weights_
         blocks = self.super_bags_.neighbours(bags.with_instances(bags.instances - self.centre_))
-        distances = np.concatenate(
-            [self.super_bags_.distances(part, found, weights) for part, found in blocks]
-        )
+        distances = np.concatenate([self.super_bags_.distances(*block, weights) for block in blocks])
         return rank_last(-distances, np.isfinite(distances))
 
     def predict(self, X: Sequence[ArrayLike]) -> np.ndarray:

@@ -8,9 +8,8 @@ learns which labels go together and which are confused. Its views are
 - the pools: the mean, minimum and maximum of each feature.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -34,7 +33,7 @@ class Distribution:
     whitening: np.ndarray
 
     @classmethod
-    def fit(cls, instances: np.ndarray) -> Distribution:
+    def fit(cls, instances: np.ndarray) -> Self:
         # Drawn at random, since even steps would meet the same place of every bag when bags are of one size.
         sample = instances[np.random.default_rng(0).permutation(len(instances))[:INSTANCE_LANDMARKS]]
         kernel = Gaussian.fit(sample, np.arange(len(sample)), INSTANCE_SHARPNESS, standardise=False)
@@ -56,7 +55,7 @@ class Plus:
     """Brings the distances to the spread of the regression's scores."""
 
     @classmethod
-    def fit(cls, training: Training, to_class: np.ndarray, distances: np.ndarray) -> Plus:
+    def fit(cls, training: Training, to_class: np.ndarray, distances: np.ndarray) -> Self:
         distribution = Distribution.fit(training.bags.instances)
         views = _views(distribution, training.bags, to_class)
         ridge = KernelRidge.fit(views, list(VIEWS.values()), training.y, training.groups)

@@ -24,9 +24,8 @@ def nearest_graph(centres: NDArray[np.floating], count: int) -> sparse.csr_array
     n, count = found.shape
     if count == 0:
         return sparse.eye_array(n, dtype=np.float32, format="csr")
-    return sparse.csr_array(
-        (np.ones(n * count, np.float32), np.sort(found, axis=1).ravel(), np.arange(n + 1) * count), (n, n)
-    )
+    members, starts = np.sort(found, axis=1).ravel(), np.arange(n + 1) * count
+    return sparse.csr_array((np.ones(n * count, np.float32), members, starts), (n, n))
 
 
 def crowding(

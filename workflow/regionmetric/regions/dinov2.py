@@ -61,11 +61,7 @@ class PatchGrid:
 
 
 def patch_features(
-    photo: np.ndarray,
-    settings: DeepSettings,
-    scale: float = 1.0,
-    max_patches: int = 40_000,
-    tile: int = 37,
+    photo: np.ndarray, settings: DeepSettings, scale: float = 1.0, max_patches: int = 40_000, tile: int = 37
 ) -> PatchGrid:
     """DINOv2's last layer over `photo`, (h, w, 3) uint8.
 

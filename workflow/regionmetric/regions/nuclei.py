@@ -79,6 +79,5 @@ def outline_nuclei(labels: NDArray[np.int32], centres: NDArray[np.float64]) -> N
 
 
 def _band(image: NDArray[np.float32], fine: float, coarse: float) -> NDArray[np.float32]:
-    return ndimage.gaussian_filter(image, fine, truncate=3) - ndimage.gaussian_filter(
-        image, coarse, truncate=3
-    )
+    sharp, blurred = (ndimage.gaussian_filter(image, width, truncate=3) for width in (fine, coarse))
+    return sharp - blurred

@@ -34,13 +34,11 @@ def superpixels(photo: np.ndarray, settings: SuperpixelSettings) -> np.ndarray:
     columns = int(np.clip(round(count / rows), 1, width))
     cell_y, cell_x = np.arange(height) * rows // height, np.arange(width) * columns // width
     labels = np.add.outer(cell_y * columns, cell_x).astype(np.int32)
-    reach_y, reach_x = -(-height // rows), -(-width // columns)
-    closest = np.empty((height, width), np.float32)
+    reach = -(-height // rows), -(-width // columns)
     for _ in range(_ITERATIONS):
         centres, sizes = _centres(lab, labels, rows * columns)
-        closest.fill(np.inf)
         weight = np.float32((settings.compactness / step) ** 2)
-        _assign(lab, centres[sizes > 0], reach_y, reach_x, weight, closest, labels)
+        _assign(lab, centres[sizes > 0], reach, weight, labels)
     return _connect(lab, labels, _SMALLEST_SHARE * height * width / (rows * columns))
 
 
@@ -80,16 +78,11 @@ def _add_up(lab: np.ndarray, labels: np.ndarray, sums: np.ndarray) -> None:
 
 @njit(cache=True, nogil=True)
 def _assign(
-    lab: np.ndarray,
-    centres: np.ndarray,
-    reach_y: int,
-    reach_x: int,
-    weight: np.float32,
-    closest: np.ndarray,
-    labels: np.ndarray,
+    lab: np.ndarray, centres: np.ndarray, reach: tuple, weight: np.float32, labels: np.ndarray
 ) -> None:
     """Give each pixel to the centre within reach of least |colour|^2 + weight |position|^2 difference."""
-    height, width = labels.shape
+    (height, width), (reach_y, reach_x) = labels.shape, reach
+    closest = np.full((height, width), np.inf, np.float32)
     for k in range(len(centres)):
         light, green_red, blue_yellow = centres[k, 0], centres[k, 1], centres[k, 2]
         centre_y, centre_x = centres[k, 3], centres[k, 4]

@@ -28,13 +28,9 @@ def tiles(shape: tuple[int, ...], margin: int, step: int = 1) -> Iterator[Tile]:
     for top in range(0, height, side):
         for left in range(0, width, side):
             rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
-            yield Tile(
-                (rows, columns),
-                (
-                    slice(max(top - margin, 0), min(rows.stop + margin, height)),
-                    slice(max(left - margin, 0), min(columns.stop + margin, width)),
-                ),
-            )
+            tall = slice(max(top - margin, 0), min(rows.stop + margin, height))
+            wide = slice(max(left - margin, 0), min(columns.stop + margin, width))
+            yield Tile((rows, columns), (tall, wide))
 
 
 def inside(pixels: NDArray[np.integer], part: tuple[slice, slice]) -> NDArray[np.intp]:

@@ -46,8 +46,6 @@ def thumbnail(
 
 def grey_png(values: np.ndarray, shape: tuple[int, ...]) -> bytes:
     """An (h, w) uint8 map as PNG, enlarged to `shape`."""
-    buffer = io.BytesIO()
-    Image.fromarray(values).resize((shape[1], shape[0]), Image.Resampling.BILINEAR).save(
-        buffer, "PNG", compress_level=2
-    )
+    image, buffer = Image.fromarray(values), io.BytesIO()
+    image.resize((shape[1], shape[0]), Image.Resampling.BILINEAR).save(buffer, "PNG", compress_level=2)
     return buffer.getvalue()

@@ -34,18 +34,15 @@ def publish_page(task: Task, outcome: Outcome | None, template: Path | None = No
     )
     environment.filters |= {"number": number, "jpeg": data_uri, "metric": metric_title}
     comparison = outcome.comparison if outcome else Comparison()
+    rows = outcome.summary.values() if outcome else []
     frame = {
         "comparison": comparison,
         "headline": comparison.headline(),
-        "metrics": list(dict.fromkeys(name for row in outcome.summary.values() for name in row))
-        if outcome
-        else [],
+        "metrics": list(dict.fromkeys(name for row in rows for name in row)),
         "differences": sweeps.differences(comparison),
         "sweep_plots": sweeps.plots(comparison),
         **vars(task.notes),
         **({"settings": outcome.settings, "versions": outcome.versions} if outcome else {}),
     }
-    task.publish(
-        "report.html",
-        environment.get_template(template.name).render(frame | context).encode(errors="replace"),
-    )
+    page = environment.get_template(template.name).render(frame | context)
+    task.publish("report.html", page.encode(errors="replace"))

@@ -16,18 +16,12 @@ def differences(comparison: Comparison) -> list[dict[str, Any]]:
     """How far the main method is ahead of each other one, fold by fold."""
     samples = _samples(comparison.nested, comparison.primary)
     main, *others = samples or [""]
-    gaps = {method: _gaps(samples[main], samples[method]) for method in others}
-    return [
-        {
-            "method": method,
-            "mean": gap.mean(),
-            "spread": gap.std(ddof=1),
-            "wins": int((gap > 0).sum()),
-            "of": len(gap),
-        }
-        for method, gap in gaps.items()
-        if len(gap) > 1
-    ]
+    rows = []
+    for method in others:
+        if len(gap := _gaps(samples[main], samples[method])) > 1:
+            lead = {"mean": gap.mean(), "spread": gap.std(ddof=1), "wins": int((gap > 0).sum())}
+            rows.append({"method": method, **lead, "of": len(gap)})
+    return rows
 
 
 def plots(comparison: Comparison) -> list[tuple[str, str]]:
@@ -37,30 +31,23 @@ def plots(comparison: Comparison) -> list[tuple[str, str]]:
 
 
 def _plot(comparison: Comparison, key: str) -> str:
-    values = list(dict.fromkeys(str(point[key]) for point in comparison.points))
-    if all(
-        isinstance(point[key], int | float) and not isinstance(point[key], bool)
-        for point in comparison.points
-    ):
+    of_point = [point[key] for point in comparison.points]
+    values = list(dict.fromkeys(map(str, of_point)))
+    if all(type(value) in (int, float) for value in of_point):
         values.sort(key=float)
-    at_value = [
-        _samples(
-            [r for r in comparison.tried if str(comparison.points[r.point][key]) == v], comparison.primary
-        )
-        for v in values
-    ]
+    tried = [[row for row in comparison.tried if str(of_point[row.point]) == value] for value in values]
+    at_value = [_samples(rows, comparison.primary) for rows in tried]
+    marks = {"marker": "o", "markersize": 4, "capsize": 2}
     methods = list(comparison.headline())
     drawn = figure(10 if len(methods) > 1 else 5.5, 3)
     axes = drawn.subplots(1, 1 + (len(methods) > 1), squeeze=False)[0]
     for order, method in enumerate(methods):
         x = np.arange(len(values)) + 0.04 * (order - (len(methods) - 1) / 2)
         scores = [np.array(list(samples[method].values())) for samples in at_value]
-        line = axes[0].errorbar(x, *_spread(scores), marker="o", markersize=4, capsize=2, label=method)
+        line = axes[0].errorbar(x, *_spread(scores), label=method, **marks)
         if order:
             gaps = [_gaps(samples[methods[0]], samples[method]) for samples in at_value]
-            axes[1].errorbar(
-                x, *_spread(gaps), marker="o", markersize=4, capsize=2, color=line[0].get_color()
-            )
+            axes[1].errorbar(x, *_spread(gaps), color=line[0].get_color(), **marks)
     for axis in axes:
         axis.set_xticks(range(len(values)), ["automatic" if value == "None" else value for value in values])
         axis.set_xlabel(key)

@@ -139,9 +139,8 @@ def _path(text: str, source: str) -> Path:
 def _unknown(key: str, known: list[str]) -> str:
     prefix = "sweep." if key.startswith("sweep.") else ""
     name = key.removeprefix(prefix).lower()
-    nearest = [other for other in known if name in other.split(".")] or difflib.get_close_matches(
-        name, known, n=1, cutoff=0
-    )
+    nearest = [other for other in known if name in other.split(".")]
+    nearest += difflib.get_close_matches(name, known, n=1, cutoff=0)
     return f"unknown setting {key!r}; the nearest valid name is {prefix + nearest[0]!r}"
 
 

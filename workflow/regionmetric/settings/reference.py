@@ -11,13 +11,8 @@ SCHEMA = ROOT / "workflow" / "schemas" / "config.schema.json"
 REFERENCE = ROOT / "config" / "README.md"
 _KEYS_HEADING = "## Keys\n"
 _BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to", "exclusiveMaximum": "below"}
-_KINDS = {
-    "integer": "whole number",
-    "string": "text",
-    "boolean": "true or false",
-    "array": "list",
-    "object": "keys and lists",
-}
+_KINDS = {"integer": "whole number", "string": "text", "boolean": "true or false"}
+_KINDS |= {"array": "list", "object": "keys and lists"}
 
 
 def _properties() -> dict[str, Any]:
@@ -62,12 +57,9 @@ def _values(entry: dict[str, Any]) -> str:
         return " or ".join(_values(option) for option in entry["anyOf"] if option.get("type") != "null")
     if "enum" in entry or "const" in entry:
         return ", ".join(f"`{value}`" for value in entry.get("enum") or [entry["const"]])
-    bounds = [
-        f"{word} {entry[bound]:g}" for bound, word in _BOUNDS.items() if entry.get(bound, 2**31) < 2**31
-    ]
-    return " ".join(
-        ["path" if entry.get("format") == "path" else _KINDS.get(entry["type"], entry["type"]), *bounds]
-    )
+    bounds = [f"{word} {entry[key]:g}" for key, word in _BOUNDS.items() if entry.get(key, 2**31) < 2**31]
+    kind = "path" if entry.get("format") == "path" else _KINDS.get(entry["type"], entry["type"])
+    return " ".join([kind, *bounds])
 
 
 if __name__ == "__main__":

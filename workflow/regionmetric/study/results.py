@@ -46,16 +46,17 @@ def publish_results(
     for name, (columns, rows) in {**tables, **(unpublished or {})}.items():
         listed = list(rows)
         if name in tables:
-            rounded = (
-                [float(f"{v:.7g}") if isinstance(v, float | np.floating) else v for v in row]
-                for row in listed
-            )
+            rounded = (map(_rounded, row) for row in listed)
             task.publish(f"{name}.tsv", tsv_bytes(columns, rounded))
         stored[name] = {column: _column([row[i] for row in listed]) for i, column in enumerate(columns)}
     results = {"job": job, **vars(about), "comparison": comparison, "tables": stored, **details}
     results |= {"errors": task.notes.errors, "warnings": task.notes.warnings}
     task.publish("results.h5", store.to_bytes(results, "results"))
     return Outcome(comparison.headline(), comparison, about.settings, about.versions)
+
+
+def _rounded(value: Any) -> Any:
+    return float(f"{value:.7g}") if isinstance(value, float | np.floating) else value
 
 
 def _metrics(comparison: Comparison) -> Table:
@@ -67,20 +68,11 @@ def _metrics(comparison: Comparison) -> Table:
 def _sweep(comparison: Comparison) -> Table:
     pooled = [row for row in comparison.tried if row.fold == "all"]
     metrics = list(dict.fromkeys(metric for row in pooled for metric in row.scores))
-    values = [
-        [json.dumps(v) if isinstance(v, list | bool) else v for v in p.values()] for p in comparison.points
-    ]
-    rows = [
-        (
-            r.point,
-            r.repeat,
-            comparison.seeds[r.repeat],
-            r.method,
-            *values[r.point],
-            *map(r.scores.get, metrics),
-        )
-        for r in pooled
-    ]
+    rows = []
+    for row in pooled:
+        point, seed = comparison.points[row.point], comparison.seeds[row.repeat]
+        values = [json.dumps(v) if isinstance(v, list | bool) else v for v in point.values()]
+        rows.append((row.point, row.repeat, seed, row.method, *values, *map(row.scores.get, metrics)))
     return ("point", "repeat", "seed", "method", *comparison.points[0], *metrics), rows
 
 

@@ -13,8 +13,9 @@ from xml.etree import ElementTree
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.bags.bag_set import Bag, BagSet, refuse
-from regionmetric.files.text import listed, read_text
+from regionmetric.files.bags.bag_set import Bag, BagSet
+from regionmetric.files.decimals import float_or_nan
+from regionmetric.files.text import listed, read_text, refuse
 from regionmetric.limits import MAX_TABLE_BYTES
 
 _QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
@@ -59,9 +60,8 @@ def read_arff(path: Path, xml: Path | None) -> BagSet:
                 raise ValueError(f"{len(values)} values for {len(header.attributes)} attributes{sparse}")
             cells = dict(zip(header.attributes, values, strict=True))
             instances = _instances(values[header.bag], header.features)
-            bags.append(
-                Bag(values[0] if named else str(len(bags) + 1), instances, _labels(cells, names), line)
-            )
+            name = values[0] if named else str(len(bags) + 1)
+            bags.append(Bag(name, instances, _labels(cells, names), line))
         except ValueError as error:
             faults.append(f"row {line}: {error}")
     refuse(path, faults)
@@ -130,21 +130,11 @@ def _instances(text: str, features: list[str]) -> np.ndarray:
     for number, cells in enumerate(rows):
         if len(cells) != len(features):
             raise ValueError(f"instance {number + 1} has {len(cells)} values for {len(features)} features")
-        try:
-            values[number] = list(map(float, cells))
-        except ValueError:
-            values[number] = np.nan
-        if not np.isfinite(values[number]).all():
-            name, cell = next(pair for pair in zip(features, cells, strict=True) if not _is_finite(pair[1]))
+        values[number] = list(map(float_or_nan, cells))
+        if len(wrong := np.flatnonzero(~np.isfinite(values[number]))):
+            name, cell = features[wrong[0]], cells[wrong[0]]
             raise ValueError(f"instance {number + 1}, feature {name!r}: {cell[:40]!r} is not a finite number")
     return values
-
-
-def _is_finite(cell: str) -> bool:
-    try:
-        return bool(np.isfinite(float(cell)))
-    except ValueError:
-        return False
 
 
 def _labels(cells: dict[str, str], names: list[str]) -> list[str]:

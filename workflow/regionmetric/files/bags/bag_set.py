@@ -1,17 +1,15 @@
 """Bags as every reader returns them: checked, and in an order that does not depend on the file's."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.text import counting_order, listed, word_key
+from regionmetric.files.text import counting_order, listed, refuse, word_key
 from regionmetric.limits import LARGEST_FEATURE, MAX_BAG_INSTANCES
 
 
@@ -43,7 +41,7 @@ class BagSet:
     """The features' names, where the file has them."""
 
     @classmethod
-    def collect(cls, path: Path, bags: Sequence[Bag], columns: Sequence[str] | None = None) -> BagSet:
+    def collect(cls, path: Path, bags: Sequence[Bag], columns: Sequence[str] | None = None) -> Self:
         """Check what a reader found in `path`. One error reports all faults."""
         if not bags:
             raise InputError(f"{path}: the file holds no bags.")
@@ -52,9 +50,7 @@ class BagSet:
         rows_of = defaultdict(list)
         for bag in bags:
             rows_of[bag.id].append(bag.row)
-        faults += [
-            f"rows {listed(at)}: the id {name!r} is repeated" for name, at in rows_of.items() if at[1:]
-        ]
+        faults += [f"rows {listed(at)}: the id {key!r} is repeated" for key, at in rows_of.items() if at[1:]]
         refuse(path, faults)
         bags = sorted(bags, key=lambda bag: counting_order(bag.id))
         orders = [np.lexsort(bag.instances.T[::-1]) for bag in bags]
@@ -64,15 +60,13 @@ class BagSet:
             [bag.group for bag in bags],
             [bag.fold for bag in bags],
             [bag.row for bag in bags],
-            np.concatenate(
-                [bag.instances[order] for bag, order in zip(bags, orders, strict=True)], dtype=float
-            ),
+            np.concatenate([bag.instances[at] for bag, at in zip(bags, orders, strict=True)], dtype=float),
             np.cumsum([0, *map(len, orders)]),
             np.concatenate(orders) + 1,
             None if columns is None else list(columns),
         )
 
-    def matched(self, path: Path, columns: Sequence[str] | None, width: int) -> BagSet:
+    def matched(self, path: Path, columns: Sequence[str] | None, width: int) -> Self:
         """The bags with the features that a model was trained on: by name if both have names."""
         if columns is not None and self.columns is not None:
             places = {word_key(name): place for place, name in enumerate(self.columns)}
@@ -86,12 +80,6 @@ class BagSet:
                 f"{path}: the bags have {self.instances.shape[1]} features, the training bags {width}."
             )
         return self
-
-
-def refuse(path: Path, faults: Sequence[str]) -> None:
-    """Report `faults` together, if there are any."""
-    if faults:
-        raise InputError(f"{path}: {listed(faults, 30, '; ')}.")
 
 
 def _fault(bag: Bag, width: int) -> str | None:

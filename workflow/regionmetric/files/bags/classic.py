@@ -1,15 +1,15 @@
 """The whitespace tables of Corel-5K (Duygulu et al. 2002) and SAIAPR TC-12 (Escalante et al. 2010)."""
 
-import warnings
 from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.bags.bag_set import Bag, BagSet, refuse
+from regionmetric.errors import InputError, warn
+from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.bags.layouts import COREL_FILES, COREL_PREFIXES
-from regionmetric.files.text import read_text
+from regionmetric.files.decimals import float_or_nan
+from regionmetric.files.text import read_text, refuse
 from regionmetric.limits import MAX_TABLE_BYTES
 
 
@@ -19,16 +19,13 @@ def read_corel(folder: Path) -> BagSet:
     The two parts are the folds `train` and `test`. With only one of them, the bags have no folds.
     """
     words = [word.strip() for word in read_text(folder / "words", MAX_TABLE_BYTES).rstrip().split("\n")]
-    files = {
-        part: [folder / (prefix + name) for name in COREL_FILES] for part, prefix in COREL_PREFIXES.items()
-    }
+    files = {part: [folder / (head + name) for name in COREL_FILES] for part, head in COREL_PREFIXES.items()}
     absent = [path.name for paths in files.values() for path in paths if not path.is_file()]
     parts = [part for part, paths in files.items() if all(path.is_file() for path in paths)]
     if not parts:
         raise InputError(f"{folder}: these files of the Corel layout are missing: {', '.join(absent)}.")
     if absent:
-        message = f"without {', '.join(absent)}, only the {parts[0]} part of the Corel layout is read"
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(f"without {', '.join(absent)}, only the {parts[0]} part of the Corel layout is read")
     bags = [bag for part in parts for bag in _corel_part(part, files[part], words)]
     return BagSet.collect(folder, [bag._replace(fold=None) if absent else bag for bag in bags])
 
@@ -72,29 +69,21 @@ def read_saiapr(folder: Path) -> BagSet:
     for place in np.argsort(values[:, 1], kind="stable").tolist():
         members[f"{values[place, 0]:.15g}"].append(place)
     # The list gives unlabelled regions the name "n.a.".
-    bags = [
-        Bag(
-            name, values[at, 2:-1], sorted({names[label] for label in values[at, -1]} - {"n.a."}), rows[at[0]]
-        )
-        for name, at in members.items()
-    ]
+    labels = {name: sorted({names[x] for x in values[at, -1]} - {"n.a."}) for name, at in members.items()}
+    bags = [Bag(name, values[at, 2:-1], labels[name], rows[at[0]]) for name, at in members.items()]
     return BagSet.collect(path, bags)
 
 
 def _numbers(path: Path, whole: bool = False) -> tuple[np.ndarray, list[int]]:
     """The (rows, columns) numbers of a table, and the line of each row."""
-    lines = {
-        n: line for n, line in enumerate(read_text(path, MAX_TABLE_BYTES).split("\n"), 1) if line.strip()
-    }
+    text = read_text(path, MAX_TABLE_BYTES)
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if line.strip()}
     if not lines:
         raise InputError(f"{path}: the file is empty.")
     widths = {number: len(line.split()) for number, line in lines.items()}
     width = Counter(widths.values()).most_common(1)[0][0]
-    refuse(
-        path,
-        [f"row {row} has {count} values, not {width}" for row, count in widths.items() if count != width],
-    )
-    values = np.array([list(map(_number, line.split())) for line in lines.values()])
+    refuse(path, [f"row {row} has {n} values, not {width}" for row, n in widths.items() if n != width])
+    values = np.array([list(map(float_or_nan, line.split())) for line in lines.values()])
     rows = list(lines)
     wrong = ~np.isfinite(values) | (whole & (values != values.round()))
     kind = "whole" if whole else "finite"
@@ -104,10 +93,3 @@ def _numbers(path: Path, whole: bool = False) -> tuple[np.ndarray, list[int]]:
     ]
     refuse(path, faults)
     return values, rows
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except ValueError:
-        return np.nan

@@ -68,9 +68,6 @@ def files_of(path: Path) -> list[Path]:
 def xml_of(path: Path) -> Path | None:
     """The XML that names an ARFF's labels: `birds.xml` for `birds.arff`, and also for `birds-train.arff`."""
     stem = path.stem.casefold()
-    fitting = [
-        other
-        for other in path.parent.iterdir()
-        if other.suffix.lower() == ".xml" and re.match(rf"{re.escape(other.stem.casefold())}($|[-_. ])", stem)
-    ]
+    others = (other for other in path.parent.iterdir() if other.suffix.lower() == ".xml")
+    fitting = [xml for xml in others if re.match(rf"{re.escape(xml.stem.casefold())}($|[-_. ])", stem)]
     return max(fitting, key=lambda other: (len(other.stem), other.name), default=None)

@@ -8,13 +8,12 @@ import pickle
 import signal
 import subprocess
 import sys
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning, SetupError
+from regionmetric.errors import InputError, SetupError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.text import listed
 
@@ -33,9 +32,7 @@ def read_matlab(path: Path, instances: str = "auto", width: int | None = None) -
     """`instances` is "rows", "columns" or "auto"; the `width` of a model's features helps "auto"."""
     variables = _load(path)
     parts: dict[str | None, dict[str, np.ndarray]] = {
-        fold: {
-            name[len(fold) :].strip("_"): value for name, value in variables.items() if name.startswith(fold)
-        }
+        fold: {key[len(fold) :].strip("_"): value for key, value in variables.items() if key.startswith(fold)}
         for fold in ("train", "test")
     }
     if not all(any(map(_holds_bags, part.values())) for part in parts.values()):
@@ -43,9 +40,7 @@ def read_matlab(path: Path, instances: str = "auto", width: int | None = None) -
     found: list[tuple[np.ndarray, list[str], str | None]] = []
     targets: np.ndarray | None
     for fold, part in parts.items():
-        cells = _pick(
-            path, "bags", {name: value for name, value in part.items() if _holds_bags(value)}, _BAGS
-        )
+        cells = _pick(path, "bags", {key: value for key, value in part.items() if _holds_bags(value)}, _BAGS)
         if cells is None:
             raise InputError(f"{path}: no cell array of numeric matrices among {listed(list(variables))}.")
         if cells.shape[0] > 1 and cells.shape[1] == 2:
@@ -129,9 +124,8 @@ def _are_columns(path: Path, shapes: list[tuple[int, ...]], instances: str, widt
         return len(heights) < len(widths)
     if width in shapes[0] and heights != widths:
         return width in heights
-    message = (
+    warn(
         f"{path}: every bag is {shapes[0][0]} x {shapes[0][1]}, and its rows are taken as the instances. "
         "Set tag.matlab_instances to rows or columns."
     )
-    warnings.warn(message, InputWarning, stacklevel=2)
     return False

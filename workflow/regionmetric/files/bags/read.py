@@ -11,10 +11,7 @@ from regionmetric.files.bags.layouts import files_of, layout_of, xml_of
 
 
 def read_bags(
-    path: Path,
-    matlab_instances: str = "auto",
-    columns: Sequence[str] | None = None,
-    width: int | None = None,
+    path: Path, matlab_instances: str = "auto", columns: Sequence[str] | None = None, width: int | None = None
 ) -> BagSet:
     """Read bags in any layout.
 
@@ -46,9 +43,4 @@ def outline(path: Path, options: dict[str, Any], *_: str) -> dict[str, Any]:
     bags = read_bags(path, **options)
     items = zip(bags.ids, bags.labels, bags.groups, bags.folds, bags.rows, strict=True)
     instances, width = bags.instances.shape
-    return {
-        "items": [list(item) for item in items],
-        "instances": instances,
-        "width": width,
-        "columns": bags.columns,
-    }
+    return {"items": list(map(list, items)), "instances": instances, "width": width, "columns": bags.columns}

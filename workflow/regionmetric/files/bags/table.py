@@ -3,22 +3,21 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.bags.bag_set import Bag, BagSet, refuse
+from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.sheets import read_folds, read_groups, read_labels
 from regionmetric.files.tables import Table, read_table
-from regionmetric.files.text import listed
+from regionmetric.files.text import listed, refuse
 
 _LABELS = ("labels", "label")
 _NEEDS = (
     "the columns 'image' and 'labels' (a sheet of images), or 'bag', 'labels' and features (a bag table), "
     "or no header and the columns label, bag, features"
 )
-Value = TypeVar("Value")
 
 
 def read_bag_table(path: Path, columns: Sequence[str] | None = None, need_labels: bool = True) -> BagSet:
@@ -38,18 +37,14 @@ def read_bag_table(path: Path, columns: Sequence[str] | None = None, need_labels
         wordy = columns is None and np.isnan(table.numbers_or_nan(names)).all(axis=0).any()
         hint = " Every column but bag, labels, group and fold is a feature; remove the others." * bool(wordy)
         raise InputError(f"{error}{hint}") from None
-    labels, groups, folds = read_labels(table, _LABELS, several=True), read_groups(table), read_folds(table)
-    bags = [
-        Bag(
-            name,
-            values[rows],
-            _agreed(table, rows, labels, f"labels of bag {name!r}", faults) or (),
-            table.row_numbers[rows[0]],
-            _agreed(table, rows, groups, f"groups of bag {name!r}", faults),
-            _agreed(table, rows, folds, f"folds of bag {name!r}", faults),
+    labels = read_labels(table, _LABELS, several=True)
+    given: dict[str, list[Any]] = {"labels": labels, "groups": read_groups(table), "folds": read_folds(table)}
+    bags = []
+    for name, rows in _members(table, table.text("bag")).items():
+        own_labels, group, fold = (
+            _agreed(table, rows, cells, f"{what} of bag {name!r}", faults) for what, cells in given.items()
         )
-        for name, rows in _members(table, table.text("bag")).items()
-    ]
+        bags.append(Bag(name, values[rows], own_labels or (), table.row_numbers[rows[0]], group, fold))
     refuse(path, faults)
     return BagSet.collect(path, bags, names)
 
@@ -88,9 +83,7 @@ def _members(table: Table, ids: list[str]) -> dict[str, list[int]]:
     return members
 
 
-def _agreed(
-    table: Table, rows: list[int], cells: Sequence[Value], what: str, faults: list[str]
-) -> Value | None:
+def _agreed(table: Table, rows: list[int], cells: Sequence[Any], what: str, faults: list[str]) -> Any:
     first_rows = {cells[row]: table.row_numbers[row] for row in reversed(rows) if cells[row]}
     if len(first_rows) > 1:
         faults.append(f"rows {listed(sorted(first_rows.values()))}: the {what} differ")

@@ -36,10 +36,8 @@ def generate(
     centres = np.empty((0, 2))
     atypical: list[bool] = []
     for centre, odd in wanted:
-        if (
-            np.hypot(*(centres - centre).T).min(initial=np.inf) > 12
-            and 4 < centre.min() < centre.max() < side - 4
-        ):
+        apart = np.hypot(*(centres - centre).T).min(initial=np.inf) > 12
+        if apart and 4 < centre.min() < centre.max() < side - 4:
             centres, atypical = np.vstack([centres, centre]), [*atypical, odd]
             box = tuple(slice(max(int(at) - 12, 0), int(at) + 13) for at in centre[::-1])
             turned = (x[box] - centre[0] + 1j * (y[box] - centre[1])) * np.exp(2j * np.pi * rng.random())

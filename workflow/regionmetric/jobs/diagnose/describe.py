@@ -74,9 +74,8 @@ def describe(
 def with_patches(tissue: Tissue, patches: NDArray[np.floating], shape: tuple[int, ...]) -> Tissue:
     """The cells with DINOv2's patch features (rows, columns, d) of a photo of `shape`, at their centres."""
     grid = PatchGrid(patches.astype(np.float32), np.empty(0))
-    return tissue.extended(
-        [f"dinov2.{i}" for i in range(patches.shape[2])], grid.at(tissue.centres - 0.5, shape)
-    )
+    names = [f"dinov2.{i}" for i in range(patches.shape[2])]
+    return tissue.extended(names, grid.at(tissue.centres - 0.5, shape))
 
 
 def _measurements(

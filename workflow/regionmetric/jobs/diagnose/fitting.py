@@ -88,9 +88,8 @@ def _scaling(tissues: Sequence[Tissue], names: Sequence[str]) -> tuple[Floats, F
     count = sum(np.isfinite(tissue.select(names)).sum(axis=0) for tissue in tissues)
     count = np.maximum(count, 1)
     centre = sum(np.nansum(tissue.select(names), axis=0, dtype=float) for tissue in tissues) / count
-    spread = np.sqrt(
-        sum(np.nansum((tissue.select(names) - centre) ** 2, axis=0) for tissue in tissues) / count
-    )
+    squares = sum(np.nansum((tissue.select(names) - centre) ** 2, axis=0) for tissue in tissues)
+    spread = np.sqrt(squares / count)
     return centre, np.where(spread > 1e-7 * np.abs(centre), spread, np.inf)
 
 
@@ -130,9 +129,8 @@ def _fit_cells(
         return
 
     count = settings.diagnose.inner_folds
-    folds = np.array(make_folds([[str(code)] for code in y], list(map(str, groups)), count, settings.seed))[
-        image
-    ]
+    dealt = make_folds([[str(code)] for code in y], list(map(str, groups)), count, settings.seed)
+    folds = np.array(dealt)[image]
     shares = np.zeros((len(rows), len(cell_classes)))
     for fold in np.unique(folds):
         held, train = folds == fold, known & (folds != fold)
@@ -154,11 +152,7 @@ def _given_classes(
     tissues: Sequence[Tissue], image_classes: Sequence[str]
 ) -> tuple[list[str], Indices] | None:
     """The classes that the user gave the cells, and each cell's; -1 for none. None if there are not two."""
-    words = [
-        label
-        for tissue in tissues
-        for label in ([""] * len(tissue) if tissue.labels is None else tissue.labels)
-    ]
+    words = [word for t in tissues for word in ([""] * len(t) if t.labels is None else t.labels)]
     own = {word_key(label): label for label in image_classes}
     usual = {word: own.get(word_key(word), str(spelt)) for word, spelt in usual_spellings(words).items()}
     found = set(usual.values()) - {""}

@@ -38,12 +38,8 @@ class Model:
 
     def cell_set(self, tissues: list[Tissue]) -> CellSet:
         """The cells with their features scaled as in training; a missing value becomes the mean."""
-        cells = CellSet.join(
-            [tissue.select(self.names) for tissue in tissues],
-            [tissue.centres for tissue in tissues],
-            self.names,
-            self.neighbours,
-        )
+        features = [tissue.select(self.names) for tissue in tissues]
+        cells = CellSet.join(features, [tissue.centres for tissue in tissues], self.names, self.neighbours)
         for bag in cells.bags():
             bag[:] = np.nan_to_num(np.clip((bag - self.centre) / self.spread, -_FARTHEST, _FARTHEST))
         return cells

@@ -75,10 +75,8 @@ def cell_scores(table: NDArray) -> dict[str, float]:
     """Accuracy, and F1 averaged over the classes present, from the cells' confusion table."""
     hits, actual = np.diag(table), table.sum(axis=1)
     f1 = _ratio(2 * hits, actual + table.sum(axis=0))[actual > 0]
-    return {
-        "cell_accuracy": float(_ratio(hits.sum(), table.sum())),
-        "cell_f1": float(_ratio(f1.sum(), len(f1))),
-    }
+    accuracy = _ratio(hits.sum(), table.sum())
+    return {"cell_accuracy": float(accuracy), "cell_f1": float(_ratio(f1.sum(), len(f1)))}
 
 
 def _ratio(part: NDArray | float, whole: NDArray | float) -> NDArray[np.floating]:

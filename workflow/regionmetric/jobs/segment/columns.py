@@ -39,9 +39,8 @@ def learning_columns(view: View | Scene, seeds: Seeds, kinds: Sequence[str], set
     kernels: dict[str, np.ndarray] = {}
     if kinds:
         alphas = bandwidths(features, settings.kernels.bandwidth)
-        kernels = dict(
-            zip(kinds, kernel_columns(features, neighbours, landmarks, *alphas, kinds), strict=True)
-        )
+        stacked = kernel_columns(features, neighbours, landmarks, *alphas, kinds)
+        kernels = dict(zip(kinds, stacked, strict=True))
     return Columns(train, classes, landmarks, kernels)
 
 

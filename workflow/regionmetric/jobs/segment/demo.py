@@ -1,7 +1,6 @@
 """The segment demo: photos that scikit-image ships, and strokes generated for them."""
 
-import shutil
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,6 @@ _PHOTOS = ("astronaut.png", "coffee.png", "rocket.jpg")
 
 def write_demo(folder: Path) -> dict[str, Any]:
     """Copy the photos to `folder`, and return the settings of the demo."""
-    package = find_spec("skimage")
-    assert package is not None and package.origin is not None
     for name in _PHOTOS:
-        shutil.copyfile(Path(package.origin).parent / "data" / name, folder / name)
+        (folder / name).write_bytes(files("skimage").joinpath("data", name).read_bytes())
     return {"input": str(folder), "seeds": str(RESOURCES / "strokes"), "methods": ["nime-plus", "nime-ck"]}

@@ -23,9 +23,8 @@ def measure_objects(mask: np.ndarray) -> list[list[float]]:
     from skimage.measure import label, regionprops_table
 
     wanted = ["intensity_max", *_PROPERTIES.values()]
-    table = regionprops_table(
-        label(mask), mask, list(dict.fromkeys(name.partition("-")[0] for name in wanted))
-    )
+    properties = list(dict.fromkeys(name.partition("-")[0] for name in wanted))
+    table = regionprops_table(label(mask), mask, properties)
     table["intensity_max"] = table["intensity_max"].astype(int)
     rows = [list(row) for row in zip(*(table[name].round(3).tolist() for name in wanted), strict=True)]
     return sorted(rows, key=lambda row: -row[1])

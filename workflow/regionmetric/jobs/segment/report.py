@@ -63,25 +63,21 @@ def _spread(photos: dict[str, Methods], methods: list[str]) -> str:
 def _learning(photos: dict[str, Methods], methods: list[str]) -> str | None:
     """The objective of every photo and method, and the kernel weights where they were learned."""
     fits = {method: [found[method] for found in photos.values() if method in found] for method in methods}
-    curves = {
-        m: [f.objective for f in v if f.objective is not None and len(f.objective)] for m, v in fits.items()
-    }
-    weights = {m: [f.weights for f in v if len(f.weights) > 1] for m, v in fits.items()}
-    curves, weights = {m: v for m, v in curves.items() if v}, {m: v for m, v in weights.items() if v}
+    curves, weights = {}, {}
+    for method, learned in fits.items():
+        if found := [fit.objective for fit in learned if fit.objective is not None and len(fit.objective)]:
+            curves[method] = found
+        if mixed := [fit.weights for fit in learned if len(fit.weights) > 1]:
+            weights[method] = mixed
     count = len(curves) + len(weights)
     if not count:
         return None
     drawn = figure(2.7 * min(count, 4), 2.3 * -(-count // 4))
     axes = (drawn.add_subplot(-(-count // 4), min(count, 4), place + 1) for place in range(count))
     for (method, listed), axis in zip(curves.items(), axes, strict=False):
+        alpha = max(0.2, 1 / len(listed))
         for curve in listed[:_MOST_CURVES]:
-            axis.plot(
-                curve / (curve[0] or 1),
-                color="C0",
-                linestyle="-",
-                linewidth=0.8,
-                alpha=max(0.2, 1 / len(listed)),
-            )
+            axis.plot(curve / (curve[0] or 1), color="C0", linestyle="-", linewidth=0.8, alpha=alpha)
         axis.set(title=method, xlabel="iteration", ylabel="objective, of its start", ylim=(0, None))
     for (method, shares), axis in zip(weights.items(), axes, strict=False):
         _weights(axis, method, shares)
@@ -99,15 +95,12 @@ def _weights(axis: Axes, method: str, listed: list[dict[str, float]]) -> None:
 
 
 def _spaces(sketches: dict[str, Sketch]) -> str | None:
-    planes = {
-        method: (one.plane, one.colours / 255) for method, one in sketches.items() if one.plane is not None
-    }
+    planes = {name: (one.plane, one.colours / 255) for name, one in sketches.items() if one.plane is not None}
     if not planes:
         return None
     drawn = figure(2.2 * len(planes), 2)
-    for (method, (plane, colours)), axis in zip(
-        planes.items(), drawn.subplots(1, len(planes), squeeze=False)[0], strict=True
-    ):
+    axes = drawn.subplots(1, len(planes), squeeze=False)[0]
+    for (method, (plane, colours)), axis in zip(planes.items(), axes, strict=True):
         # The darker rim keeps a white or pale class visible.
         axis.scatter(*plane.T, c=colours, edgecolors=0.6 * colours, s=7, linewidths=0.4)
         axis.set(title=method, xticks=[], yticks=[])

@@ -17,10 +17,8 @@ def mask_scores(
     """
     valid = truth > 0
     wrong = valid & (mask != truth)
-    predicted, actual, missed = (
-        np.bincount(v, minlength=256) for v in (mask[valid], truth[valid], truth[wrong])
-    )
-    shared, total = actual - missed, actual + predicted
+    predicted, actual = (np.bincount(image[valid], minlength=256) for image in (mask, truth))
+    shared, total = actual - np.bincount(truth[wrong], minlength=256), actual + predicted
     classes = [key for key in ([target] if target else range(1, 256)) if total[key]]
     asked = np.count_nonzero(unknown & valid)
     return {
@@ -90,9 +88,8 @@ def mutual_information(values: np.ndarray, classes: np.ndarray) -> float:
     if not len(values):
         return 0.0
     bins = np.searchsorted(np.sort(values), values) * _BINS // len(values)
-    joint = np.bincount(classes.astype(np.int64) * _BINS + bins, minlength=256 * _BINS).reshape(
-        256, _BINS
-    ) / len(values)
+    counts = np.bincount(classes.astype(np.int64) * _BINS + bins, minlength=256 * _BINS)
+    joint = counts.reshape(256, _BINS) / len(values)
     apart = np.outer(joint.sum(axis=1), joint.sum(axis=0))
     return float(np.sum(joint[joint > 0] * np.log(joint[joint > 0] / apart[joint > 0])))
 

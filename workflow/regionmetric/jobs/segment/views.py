@@ -73,10 +73,8 @@ def scaling(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     factor = factor / max(np.sqrt(features[:, :FEATURE_COUNT].var(axis=0) @ factor**2), 1e-3)
     if deep.size:
         deep_factor = np.sqrt(0.75) / max(np.sqrt(deep.var(axis=0).sum()), 1e-3)
-        centre, factor = (
-            np.append(centre, deep.mean(axis=0)),
-            np.append(factor / 2, [deep_factor] * deep.shape[1]),
-        )
+        centre = np.append(centre, deep.mean(axis=0))
+        factor = np.append(factor / 2, [deep_factor] * deep.shape[1])
     return centre.astype(np.float32), factor.astype(np.float32)
 
 
@@ -102,9 +100,8 @@ def neighbourhoods(view: View, frames: Sequence[View] = ()) -> Landmarks:
     for frame in frames:
         nearest, _ = time_links(view, frame)
         starts = np.arange(0, nearest.size + 1, nearest.shape[1])
-        blocks.append(
-            sparse.csr_array((np.ones(nearest.size), nearest.ravel(), starts), (count, len(frame.features)))
-        )
+        links = (np.ones(nearest.size), nearest.ravel(), starts)
+        blocks.append(sparse.csr_array(links, (count, len(frame.features))))
     graph = sparse.hstack(blocks, format="csr")
     graph.resize(graph.shape[1], graph.shape[1])
     return Landmarks.take(np.vstack([part.features for part in (view, *frames)]), graph, np.arange(count))

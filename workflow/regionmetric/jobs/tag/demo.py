@@ -3,7 +3,7 @@
 All collages are cut from the same seven pictures, so the scores say nothing about real photos.
 """
 
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -25,9 +25,7 @@ _WIDTH, _HEIGHT = 192, 144
 
 def write_demo(folder: Path) -> dict[str, Any]:
     """Write the collages and their sheet to `folder`, and return the settings of the demo."""
-    package = find_spec("skimage")
-    assert package is not None and package.origin is not None
-    data = Path(package.origin).parent / "data"
+    data = Path(str(files("skimage"))) / "data"
     sources = {tag: Image.open(data / name).convert("RGB") for tag, name in _SOURCES.items()}
     rng, lines = np.random.default_rng(0), ["image,labels"]
     for number in range(_LABELLED + _NEW):

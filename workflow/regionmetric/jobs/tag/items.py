@@ -12,7 +12,7 @@ from regionmetric.errors import InputError, warn
 from regionmetric.files.bags import layouts
 from regionmetric.files.listing import list_images
 from regionmetric.files.sheets import fold_faults, read_sheet
-from regionmetric.files.text import counting_order, listed, usual_spellings
+from regionmetric.files.text import counting_order, listed, refuse, usual_spellings
 from regionmetric.limits import MAX_TAGS
 from regionmetric.settings.run import Settings
 
@@ -51,24 +51,20 @@ def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, An
             raise InputError(
                 f"{path}: tag needs a sheet with the columns 'image' and 'labels', or a file of bags"
             )
-        return Source(
-            [Item(name, [], image=image) for name, image in list_images(path, [settings.out]).items()]
-        )
+        images = list_images(path, [settings.out])
+        return Source([Item(name, [], image=image) for name, image in images.items()])
     if layout == "sheet":
         alone = like is None and settings.tag.test is None
         rows = read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone)
         return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, r.image) for r in rows])
-    files, options = (
-        layouts.files_of(path),
-        {"matlab_instances": settings.tag.matlab_instances, **(like or {})},
-    )
+    files = layouts.files_of(path)
+    options = {"matlab_instances": settings.tag.matlab_instances, **(like or {})}
     digests = [graph.file(other)[0] for other in files[1:]]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the stage that reads the bags gives them, in every run
         # A scan keeps quiet about a file that it refuses, so the second call is there to raise.
-        found = graph.scanner(_OUTLINE, options, *digests)(files[0]) or resolve_name(_OUTLINE)(
-            files[0], options
-        )
+        found = graph.scanner(_OUTLINE, options, *digests)(files[0])
+        found = found or resolve_name(_OUTLINE)(files[0], options)
     items = [Item(*item) for item in found["items"]]
     return Source(items, files, options, found["instances"], found["width"], found["columns"])
 
@@ -85,10 +81,8 @@ def training_items(graph: Graph, settings: Settings) -> tuple[list[Source], list
             raise InputError(f"{settings.tag.test} and {settings.input} must both hold images, or both bags")
         items = _joined(first.items, second.items, settings.tag.test)
     labelled = [item for item in items if item.labels]
-    if faults := fold_faults(
-        [(item.row, item.group, item.fold) for item in labelled], settings.folds or FOLDS
-    ):
-        raise InputError(f"{settings.input}: {listed(faults, 30, '; ')}.")
+    faults = fold_faults([(item.row, item.group, item.fold) for item in labelled], settings.folds or FOLDS)
+    refuse(settings.input, faults)
     return sources, items, _holdout(settings, {str(item.fold) for item in labelled if item.fold})
 
 

@@ -45,15 +45,13 @@ def plan(graph: Graph, settings: Settings) -> None:
     def fit(point: Settings, method: str, split: Split) -> Unit["Tags"]:
         line, where, search = METHODS[method], (split.batch, split.label), None
         usual = "rank" if "ranks" in line.builds_on else "z-score"
-        division = Division(
-            bags_of(point), split.train, split.test, point.bags.scaling.replace("auto", usual)
-        )
+        scaling = point.bags.scaling.replace("auto", usual)
+        division = Division(bags_of(point), split.train, split.test, scaling)
         if "search" in line.builds_on:
             # K1 rounded up to tens, so that one search serves a sweep, also one that gains values later.
             depth = -(-point.bags.k1 // 10) * 10
-            _check_size(
-                point, sum(s.instances or len(s.items) * point.bags.regions for s in sources), labels, depth
-            )
+            instances = sum(source.instances or len(source.items) * point.bags.regions for source in sources)
+            _check_size(point, instances, labels, depth)
             search = Step(graph, stages.tag_search, keeps=0).add(*where, division=division, depth=depth)
         step = Step(graph, stages.tag_fit, point, method=line, keeps=0)
         return step.add(*where, method=method, division=division, role=split.role, search=search)
@@ -77,12 +75,10 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
         warn(f"labels that the model lacks are not scored: {listed(unknown)}")
     graph.choose_shards(len(items), settings)
     bags = _gather(graph, settings, [source], items, model["labels"])
-    tags = Step(graph, stages.tag_predict, method=METHODS[method]).add(
-        "all", "", model=settings.model, bags=bags
-    )
-    design = Design(
-        [method], [settings.seed], [{}], [Trial(0, 0, method, "outer", "", [*range(len(items))], tags)]
-    )
+    step = Step(graph, stages.tag_predict, method=METHODS[method])
+    tags = step.add("all", "", model=settings.model, bags=bags)
+    trial = Trial(0, 0, method, "outer", "", [*range(len(items))], tags)
+    design = Design([method], [settings.seed], [{}], [trial])
     _conclude(graph, settings, items, model["labels"], design, [bags], [])
 
 
@@ -104,16 +100,13 @@ def _gather(
     weigh_images(graph, settings, _images(items))
     if settings.job != "predict":
         settings = with_one_white(graph, settings, _images(items))
-    keeps = 20_000 + 3_000 * settings.bags.regions
-    step = Step(graph, stages.tag_regions, settings, *_REGION_KEYS, keeps=keeps)
+    stage, keys = stages.tag_regions, [*_REGION_KEYS]
     if settings.features != "handcrafted":
-        step = Step(
-            graph, stages.tag_deep, settings, *_REGION_KEYS, "deep.dinov2", "deep.device", keeps=keeps
-        )
+        stage, keys = stages.tag_deep, [*keys, "deep.dinov2", "deep.device"]
+    step = Step(graph, stage, settings, *keys, keeps=20_000 + 3_000 * settings.bags.regions)
     regions = [step.each(item.id, photo=item.image) for item in items if item.image]
-    return Step(graph, stages.tag_bags, tolerant=True).add(
-        "all", "", items=labelling, files=files, regions=regions
-    )
+    gather = Step(graph, stages.tag_bags, tolerant=True)
+    return gather.add("all", "", items=labelling, files=files, regions=regions)
 
 
 def _images(items: list[Item]) -> list[Path]:
@@ -147,10 +140,9 @@ def _conclude(
     for item in items if "search" in METHODS[design.methods[0]].builds_on else []:
         if item.image:
             shards[graph.shard(item.id)].append(item.id)
+    model = None if kept else settings.model
     for shard, ids in sorted(shards.items()):
-        unit = step.add(
-            shard, "", ids=ids, results=results, bags=bags, model=None if kept else settings.model
-        )
+        unit = step.add(shard, "", ids=ids, results=results, bags=bags, model=model)
         drawn.append(graph.publishes(unit, *(f"overlays/{name}.jpg" for name in ids)))
     report = Step(graph, stages.tag_report, tolerant=True).add("all", "", results=results, drawn=drawn)
     graph.publishes(report, "report.html")

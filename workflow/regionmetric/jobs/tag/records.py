@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from regionmetric.files.records import Record
-from regionmetric.jobs.tag.catalogue import Album, Catalogue
 from regionmetric.learn.bags import Bags
 
 
@@ -20,6 +19,40 @@ class Ranking(NamedTuple):
     """The regions behind the tags, by bag and then from the best down. Each is the label, the region's row
     among the queries' instances, the label's score for that region alone (less the mean of all labels), and
     the row of its nearest training instance among the bags with the label."""
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    """What each row of a set of bags is called."""
+
+    ids: list[str]
+    starts: np.ndarray
+    """As in `Bags`."""
+    numbers: np.ndarray
+    """(instances,) each one's number within its bag, from 1: its place in the file, or its region."""
+
+    def locate(self, row: int) -> tuple[int, int]:
+        """The position of the bag that holds an instance, and the instance's number."""
+        return int(np.searchsorted(self.starts, row, side="right")) - 1, int(self.numbers[row])
+
+    def take(self, index: np.ndarray) -> "Catalogue":
+        numbers = Bags(self.numbers, self.starts).take(index)
+        return Catalogue([self.ids[i] for i in index], numbers.starts, numbers.instances)
+
+
+@dataclass(frozen=True)
+class Album:
+    """Many small files in one, since HDF5 is slow with thousands of datasets."""
+
+    content: bytes
+    starts: np.ndarray
+
+    @classmethod
+    def of(cls, files: Sequence[bytes]) -> "Album":
+        return cls(b"".join(files), np.cumsum([0, *map(len, files)]))
+
+    def __getitem__(self, index: int) -> bytes:
+        return self.content[self.starts[index] : self.starts[index + 1]]
 
 
 @dataclass(frozen=True)

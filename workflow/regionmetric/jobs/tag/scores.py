@@ -35,7 +35,4 @@ def label_scores(y: np.ndarray, predicted: np.ndarray) -> list[tuple[int, int, f
     """For each label: the scored bags that have it, those that were given it, its precision and recall."""
     predicted = predicted & y.any(axis=1, keepdims=True)
     counts = zip(*(part.sum(axis=0).tolist() for part in (y, predicted, y & predicted)), strict=True)
-    return [
-        (true, given, hits / given if given else None, hits / true if true else None)
-        for true, given, hits in counts
-    ]
+    return [(true, n, hits / n if n else None, hits / true if true else None) for true, n, hits in counts]

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.jobs.tag.catalogue import Catalogue
-from regionmetric.jobs.tag.records import Tags
+from regionmetric.jobs.tag.records import Catalogue, Tags
 from regionmetric.jobs.tag.scores import label_scores
 from regionmetric.learn.ranking import precisions
 from regionmetric.study.design import Trial
 from regionmetric.study.results import Table
 
+ITEM_COLUMNS = ("id", "method", "fold", "status", "labels", "tags", "average_precision", "message")
 EXPLANATION_COLUMNS = ("id", "label", "region", "support", "nearest_id", "nearest_region")
 
 
@@ -30,35 +30,18 @@ def tables(
     ids: list[str], labels: list[str], y: np.ndarray, parts: dict[str, Parts], failures: dict[str, str]
 ) -> dict[str, Table]:
     """predictions.tsv, items.tsv and labels.tsv. `failures` has the message of each unreadable image."""
-    places = {
-        method: {
-            item: (trial.fold, tags, row)
-            for trial, tags in listed
-            for row, item in enumerate(tags.items.tolist())
-        }
-        for method, listed in parts.items()
-    }
-    predictions = (
-        (ids[item], method, fold, label, score, int(given))
-        for method, found in places.items()
-        for item, (fold, tags, row) in sorted(found.items())
-        for label, score, given in zip(
-            labels, tags.scores[row].tolist(), tags.predicted[row].tolist(), strict=True
-        )
-    )
-    per_label = [
-        (method, label, *scores)
-        for method, listed in parts.items()
-        for truth, _, predicted in [pooled(y, [tags for _, tags in listed])]
-        for label, scores in zip(labels, label_scores(truth, predicted), strict=True)
-    ]
+    predictions, per_label = [], []
+    for method, listed in parts.items():
+        places = {i: (t.fold, tags, row) for t, tags in listed for row, i in enumerate(tags.items.tolist())}
+        for item, (fold, tags, row) in sorted(places.items()):
+            cells = zip(labels, tags.scores[row].tolist(), map(int, tags.predicted[row]), strict=True)
+            predictions += [(ids[item], method, fold, *cell) for cell in cells]
+        scores = label_scores(*pooled(y, [tags for _, tags in listed])[::2])
+        per_label += [(method, label, *row) for label, row in zip(labels, scores, strict=True)]
     items = [row for method in parts for row in _items(ids, labels, y, method, parts[method], failures)]
     return {
         "predictions": (("id", "method", "fold", "label", "score", "predicted"), predictions),
-        "items": (
-            ("id", "method", "fold", "status", "labels", "tags", "average_precision", "message"),
-            items,
-        ),
+        "items": (ITEM_COLUMNS, items),
         "labels": (("method", "label", "true", "predicted", "precision", "recall"), per_label),
     }
 
@@ -69,25 +52,16 @@ def _items(
     done = {}
     for trial, part in parts:
         truth, scores, predicted = pooled(y, [part])
-        for item, precision, own, given in zip(
-            part.items.tolist(), precisions(truth, scores), scores, predicted, strict=True
-        ):
+        rows = zip(part.items.tolist(), precisions(truth, scores), scores, predicted, strict=True)
+        for item, precision, own, given in rows:
             tags = "|".join(labels[label] for label in np.argsort(-own, kind="stable") if given[label])
             done[item] = (trial.fold, tags, float(precision) if y[item].any() else None)
     for item, name in enumerate(ids):
         fold, tags, precision = done.get(item, ("", "", None))
         status = "done" if item in done else "failed" if name in failures else "training"
         true = "|".join(labels[label] for label in np.flatnonzero(y[item]))
-        yield (
-            name,
-            method,
-            fold,
-            status,
-            true,
-            tags,
-            precision,
-            "" if item in done else failures.get(name, ""),
-        )
+        message = "" if item in done else failures.get(name, "")
+        yield name, method, fold, status, true, tags, precision, message
 
 
 def explanations(tags: Tags, labels: list[str], queries: Catalogue) -> list[list[Any]]:

@@ -23,6 +23,5 @@ def pca_forest(x: NDArray[np.floating], y: NDArray[np.intp], names: list[str], s
 
 
 def _trees(cells: int, seed: int) -> RandomForestClassifier:
-    return RandomForestClassifier(
-        _TREES, min_samples_leaf=2, max_samples=min(cells, _CELLS_A_TREE), random_state=seed
-    )
+    most = min(cells, _CELLS_A_TREE)
+    return RandomForestClassifier(_TREES, min_samples_leaf=2, max_samples=most, random_state=seed)

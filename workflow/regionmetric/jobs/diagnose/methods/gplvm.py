@@ -5,7 +5,6 @@ from features to latent positions, not by optimising each one's likelihood.
 """
 
 from functools import cached_property
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -44,30 +43,19 @@ def objective(
 
 
 class GPLVM:
-    """Takes scaled features."""
+    """Fitted on the scaled features `x`."""
 
-    def __init__(self, components: int, seed: int):
-        self.components, self.seed = components, seed
-
-    def fit(self, x: NDArray[np.floating]) -> Self:
-        chosen = x[np.random.default_rng(self.seed).permutation(len(x))[:_CELLS]].astype(float)
+    def __init__(self, x: NDArray[np.floating], components: int, seed: int):
+        chosen = x[np.random.default_rng(seed).permutation(len(x))[:_CELLS]].astype(float)
         centred = chosen - chosen.mean(axis=0)
         left, strength, _ = np.linalg.svd(centred, full_matrices=False)
-        start = (left * strength)[:, : self.components]
+        start = (left * strength)[:, :components]
         start /= max(start.std(), 1e-6)
         bounds = [(None, None)] * start.size + [(np.log(_LEAST_NOISE), -np.log(_LEAST_NOISE))] * 2
-        found = minimize(
-            objective,
-            np.concatenate([start.ravel(), [0, -1]]),
-            args=(centred,),
-            jac=True,
-            method="L-BFGS-B",
-            bounds=bounds,
-            options={"maxiter": _STEPS},
-        )
+        flat, options = np.concatenate([start.ravel(), [0, -1]]), {"maxiter": _STEPS}
+        found = minimize(objective, flat, (centred,), "L-BFGS-B", jac=True, bounds=bounds, options=options)
         self.latent = found.x[:-2].reshape(start.shape)
         self.placer = KernelRidge(alpha=0.01, kernel="rbf", gamma=0.1 / x.shape[1]).fit(chosen, self.latent)
-        return self
 
     def transform(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         return self.placer.predict(x).reshape(len(x), -1)
@@ -76,4 +64,4 @@ class GPLVM:
 class GplvmLMCA(KernelPcaLMCA):
     @cached_property
     def embedding(self) -> GPLVM:
-        return GPLVM(DIMENSIONS, self.training.seed).fit(self.training.x)
+        return GPLVM(self.training.x, DIMENSIONS, self.training.seed)

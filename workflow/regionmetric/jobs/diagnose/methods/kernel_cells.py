@@ -36,25 +36,20 @@ class KernelCells:
         return Landmarks.take(cells.features[needed], graph, np.searchsorted(needed, rows))
 
     def encode(self, cells: CellSet, rows: Indices) -> Floats:
-        return kernels_between(self.take(cells, rows), self.landmarks, *self.alphas, self.kinds).swapaxes(
-            0, 1
-        )
+        columns = kernels_between(self.take(cells, rows), self.landmarks, *self.alphas, self.kinds)
+        return columns.swapaxes(0, 1)
 
     def fit(self, encoded: Floats, y: Indices, groups: Indices, settings: Settings) -> None:
         """The metric comes from a sample, whose loss is quadratic in its size; the SVM from all cells."""
-        few, columns = (
-            sample_classes(y, settings.diagnose.metric_cells, settings.seed),
-            encoded.swapaxes(0, 1),
-        )
+        few = sample_classes(y, settings.diagnose.metric_cells, settings.seed)
+        columns = encoded.swapaxes(0, 1)
         kernels = columns[:, few], self.among_landmarks
         if self.metric is None:
             metric = fit_metric(*kernels, y[few], settings.nime, settings.seed, groups[few])
         else:
             # A refit on an inner fold keeps the lambda and the kernel weights of the whole training set.
-            weights, nime = (
-                self.metric.weights,
-                settings.nime.model_copy(update={"lambda_": self.metric.lambda_}),
-            )
+            weights = self.metric.weights
+            nime = settings.nime.model_copy(update={"lambda_": self.metric.lambda_})
             train, among = (np.tensordot(weights, each, 1)[None].astype(np.float32) for each in kernels)
             metric = replace(fit_metric(train, among, y[few], nime, settings.seed), weights=weights)
         self.metric = replace(metric, svm=LinearSVM.fit(metric.transform(columns), y))

@@ -5,7 +5,6 @@ scaled features have a sign; and the modalities' residuals are added.
 """
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,16 +35,13 @@ def sparse_code(x: NDArray[np.floating], atoms: NDArray[np.floating]) -> NDArray
 
 
 class MultimodalSRC:
-    """Takes scaled features, and classes numbered from 0."""
+    """Fitted on the scaled features `x`, and classes numbered from 0."""
 
-    def __init__(self, names: Sequence[str], seed: int):
+    def __init__(self, x: NDArray[np.floating], y: NDArray[np.intp], names: Sequence[str], seed: int):
         self.modalities, self.seed = modalities(names), seed
-
-    def fit(self, x: NDArray[np.floating], y: NDArray[np.intp]) -> Self:
         self.dictionaries = [
             [self._atoms(x[y == label][:, columns]) for label in np.unique(y)] for columns in self.modalities
         ]
-        return self
 
     def predict_proba(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         residuals = np.zeros((len(x), len(self.dictionaries[0])))
@@ -61,14 +57,9 @@ class MultimodalSRC:
         cells = np.unique(_unit(x), axis=0)
         if len(cells) <= _ATOMS:
             return cells
-        return _unit(
-            KMeans(_ATOMS, n_init=1, max_iter=20, random_state=self.seed).fit(cells).cluster_centers_
-        )
+        clusters = KMeans(_ATOMS, n_init=1, max_iter=20, random_state=self.seed).fit(cells)
+        return _unit(clusters.cluster_centers_)
 
 
 def _unit(x: NDArray[np.floating]) -> NDArray[np.floating]:
     return x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-6)
-
-
-def train(x: NDArray[np.floating], y: NDArray[np.intp], names: list[str], seed: int) -> MultimodalSRC:
-    return MultimodalSRC(names, seed).fit(x, y)

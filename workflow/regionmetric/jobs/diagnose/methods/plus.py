@@ -64,11 +64,8 @@ class PlusCells:
         nime = settings.nime.model_copy(update={"lambda_": settings.nime.lambda_ or _LAMBDA})
         metric = fit_linear(encoded[few], y[few], nime, settings.seed, dimensions=nime.components)
         self.metric = {"objective": metric.objective, "lambda": metric.lambda_}
-        blocks = (
-            _unit_spread(whitening, encoded),
-            self.learned_share * _unit_spread(metric.components.T, encoded),
-        )
-        self.projection = np.column_stack(blocks).astype(np.float32)
+        learned = self.learned_share * _unit_spread(metric.components.T, encoded)
+        self.projection = np.column_stack([_unit_spread(whitening, encoded), learned]).astype(np.float32)
         self.landmarks = encoded[sample(len(y), settings.diagnose.landmarks, settings.seed)]
         self.alphas = bandwidths(self.landmarks @ self.projection, settings.kernels.bandwidth)
         self.slopes, self.offsets = landmark_ridge(

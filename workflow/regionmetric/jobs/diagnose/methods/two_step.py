@@ -3,8 +3,6 @@
 Simplified: one genetic search, whose fitness is a held-out accuracy, replaces the paper's many runs.
 """
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
@@ -31,19 +29,15 @@ class _Moments:
 
 
 class TwoStep:
-    """Takes scaled features, and classes numbered from 0."""
+    """Fitted on the scaled features `x`, and classes numbered from 0."""
 
-    def __init__(self, seed: int):
-        self.seed = seed
-
-    def fit(self, x: NDArray[np.floating], y: NDArray[np.intp]) -> Self:
-        rng = np.random.default_rng(self.seed)
+    def __init__(self, x: NDArray[np.floating], y: NDArray[np.intp], names: list[str], seed: int):
+        rng = np.random.default_rng(seed)
         classes, size = int(y.max()) + 1, min(_MOST_FEATURES, -(-x.shape[1] // 3))
         self.rating = _rate(x, y, classes, size, rng)
         chance = (self.rating + 0.01) / (self.rating + 0.01).sum()
         self.subsets = [rng.choice(x.shape[1], size, replace=False, p=chance) for _ in range(_MEMBERS)]
         self.moments = _Moments(x, y, classes)
-        return self
 
     def predict_proba(self, x: NDArray[np.floating]) -> NDArray[np.floating]:
         return np.mean([softmax(self.moments.decision(x, subset), axis=1) for subset in self.subsets], axis=0)
@@ -58,9 +52,7 @@ def _rate(
     dimensions = x.shape[1]
     population = [rng.choice(dimensions, size, replace=False) for _ in range(_POPULATION)]
     for _ in range(_GENERATIONS):
-        fitness = [
-            (moments.decision(x_held, subset).argmax(axis=1) == y_held).mean() for subset in population
-        ]
+        fitness = [(moments.decision(x_held, each).argmax(axis=1) == y_held).mean() for each in population]
         parents = [population[index] for index in np.argsort(fitness, kind="stable")[-_POPULATION // 2 :]]
         population = list(parents)
         for first, second in rng.integers(len(parents), size=(_POPULATION - len(parents), 2)):
@@ -68,7 +60,3 @@ def _rate(
             genes = np.unique([*parents[first], *parents[second], rng.integers(dimensions)])
             population.append(rng.choice(genes, size, replace=False))
     return np.bincount(np.concatenate(population), minlength=dimensions) / _POPULATION
-
-
-def train(x: NDArray[np.floating], y: NDArray[np.intp], names: list[str], seed: int) -> TwoStep:
-    return TwoStep(seed).fit(x, y)

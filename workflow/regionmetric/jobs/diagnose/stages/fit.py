@@ -19,6 +19,5 @@ def diagnose_fit(
     cases = [Case(tissue, str(image.label), image.group) for image in train if (tissue := known[image.id])]
     names = shared_features({name: tissue for name, tissue in (known | new).items() if tissue})
     model = fit_model(method, cases, classes, task.settings, names)
-    return replace(
-        apply(model, new.values()), learning=model.learning(), model=to_record(model) if keep else None
-    )
+    called = apply(model, new.values())
+    return replace(called, learning=model.learning(), model=to_record(model) if keep else None)

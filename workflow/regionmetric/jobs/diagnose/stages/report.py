@@ -14,6 +14,5 @@ def diagnose_report(task: Task, results: Unit[Results], drawn: list[Unit[Drawn]]
     for chunk in filter(None, (unit.get(Drawn) for unit in drawn)):
         for name in shown.keys() & chunk.thumbnails.keys():
             shown[name]["picture"], shown[name]["classes"] = chunk.thumbnails[name]
-    return publish_page(
-        task, found, TEMPLATE, **context(found, [i for i in shown.values() if "picture" in i])
-    )
+    pictured = [item for item in shown.values() if "picture" in item]
+    return publish_page(task, found, TEMPLATE, **context(found, pictured))

@@ -60,16 +60,10 @@ def diagnose_results(
             bounds = intervals(*sheet.scored(tested), design.seeds[0])
             row.scores = row.scores | {key: None if np.isnan(v) else v for key, v in bounds.items()}
             curves[row.method] = sheet.curves(tested)
-    calls = {
-        method: [
-            call for call in sheet.calls(trials) if not images[call.item].cells[call.trial.point].failure
-        ]
-        for method, trials in chosen.items()
-    }
-    learning = {
-        method: {trial.fold or "all": trial.unit.load(Called, "learning").learning for trial in trials}
-        for method, trials in chosen.items()
-    }
+    calls, learning = {}, {}
+    for method, trials in chosen.items():
+        calls[method] = [c for c in sheet.calls(trials) if not images[c.item].cells[c.trial.point].failure]
+        learning[method] = {t.fold or "all": t.unit.load(Called, "learning").learning for t in trials}
     items, views = _items(sheet, calls[main], chosen[main])
     details: Record = {"classes": classes, "curves": curves, "learning": learning}
     tables = {"predictions": _table(sheet, calls), "items": items}
@@ -111,13 +105,8 @@ def _table(sheet: Sheet, calls: dict[str, list[Call]]) -> Table:
         for method, found in calls.items():
             for call in found:
                 each = [None if call.scores is None else float(call.scores[i]) for i in range(len(graded))]
-                named = (
-                    sheet.images[call.item].id,
-                    method,
-                    call.trial.fold,
-                    sheet.images[call.item].label or "",
-                )
-                yield [*named, *_verdict(sheet, call), *each]
+                image = sheet.images[call.item]
+                yield [image.id, method, call.trial.fold, image.label or "", *_verdict(sheet, call), *each]
 
     return ["id", "method", "fold", "label", "predicted", "score", *graded], rows()
 
@@ -140,7 +129,5 @@ def _items(sheet: Sheet, calls: Sequence[Call], trials: Sequence[Trial]) -> tupl
             else:
                 rows[item] = ["", "failed", None, "", None, sheet.images[item].cells[trial.point].failure]
     table = [[one.id, one.label or "", one.group or "", *rows[item]] for item, one in enumerate(sheet.images)]
-    return (
-        ["id", "label", "group", "fold", "status", "cells", "predicted", "score", "message"],
-        table,
-    ), views
+    columns = ["id", "label", "group", "fold", "status", "cells", "predicted", "score", "message"]
+    return (columns, table), views

@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import softmax
 
 from regionmetric.jobs.segment.methods.pixel_grid import (
-    contrasts,
     cut,
     fitted_affinity,
     geodesic_shares,
@@ -27,9 +26,7 @@ def geodesic_cut(photo: np.ndarray, seeds: np.ndarray, seed: int = 0) -> np.ndar
     sureness = 1 - 2 * shares.min(axis=1)
     costs = sureness[:, None] * shares + COLOUR_WEIGHT * (1 - chances)
     edges, lengths = grid_edges(photo.shape)
-    weights = (
-        SMOOTHNESS * (1 + sureness[edges].mean(axis=1)) * fitted_affinity(contrasts(photo, edges)) / lengths
-    )
+    weights = SMOOTHNESS * (1 + sureness[edges].mean(axis=1)) * fitted_affinity(photo, edges) / lengths
     return cut(costs, seeds, edges, weights)
 
 

@@ -27,17 +27,14 @@ def grabcut(photo: np.ndarray, seeds: np.ndarray, seed: int = 0, boxed: int | No
     classes = max(int(seeds.max()), boxed or 0) + 1
     away = np.array([ndimage.distance_transform_edt(seeds != code) for code in range(classes)])
     start = np.where(seeds >= 0, seeds, away.argmin(axis=0) if boxed is None else boxed)
-    claims = []
+    photo, claims = np.ascontiguousarray(photo), []
     for code in range(1 if classes == 2 else classes):
         sure = np.where(start == code, cv2.GC_FGD, cv2.GC_BGD)
-        mask = np.where(seeds >= 0, sure, np.where(start == code, cv2.GC_PR_FGD, cv2.GC_PR_BGD)).astype(
-            np.uint8
-        )
+        likely = np.where(start == code, cv2.GC_PR_FGD, cv2.GC_PR_BGD)
+        mask = np.where(seeds >= 0, sure, likely).astype(np.uint8)
         cv2.setRNGSeed(seed)
         models = np.zeros((1, 65)), np.zeros((1, 65))
-        mask = cv2.grabCut(
-            np.ascontiguousarray(photo), mask, None, *models, ITERATIONS, cv2.GC_INIT_WITH_MASK
-        )[0]
+        mask = cv2.grabCut(photo, mask, None, *models, ITERATIONS, cv2.GC_INIT_WITH_MASK)[0]
         claims.append((mask == cv2.GC_FGD) | (mask == cv2.GC_PR_FGD))
     if classes == 2:
         return np.where(claims[0], 0, 1)

@@ -26,13 +26,11 @@ def lazy_snapping(photo: np.ndarray, seeds: np.ndarray, seed: int = 0) -> np.nda
     The paper's boundary editing, which is manual, is left out.
     """
     # Seeds split the basins that they cross, so that no region holds two classes.
-    regions = np.unique(basins(photo) * (int(seeds.max()) + 2) + seeds, return_inverse=True)[1].reshape(
-        seeds.shape
-    )
+    pieces = basins(photo) * (int(seeds.max()) + 2) + seeds
+    regions = np.unique(pieces, return_inverse=True)[1].reshape(seeds.shape)
     sizes = np.bincount(regions.ravel())
-    means = (
-        np.column_stack([np.bincount(regions.ravel(), p) for p in photo.reshape(-1, 3).T]) / sizes[:, None]
-    )
+    sums = [np.bincount(regions.ravel(), plane) for plane in photo.reshape(-1, 3).T]
+    means = np.column_stack(sums) / sizes[:, None]
     distances = np.empty((len(sizes), seeds.max() + 1))
     for code, colours in enumerate(examples(photo, seeds)):
         clusters = KMeans(min(CLUSTERS, len(np.unique(colours, axis=0))), max_iter=20, random_state=seed)

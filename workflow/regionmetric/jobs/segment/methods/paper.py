@@ -32,10 +32,8 @@ def nime(
 
 def lmnn(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
     """A linear map of each region's own features."""
-    chosen, features = (
-        learning_columns(scene, seeds, (), settings),
-        scaled_features(scene.regions, scene.deep),
-    )
+    chosen = learning_columns(scene, seeds, (), settings)
+    features = scaled_features(scene.regions, scene.deep)
     metric = fit_linear(features[chosen.train], chosen.classes, settings.nime, settings.seed)
     return _classify(scene, seeds, metric, metric.transform(features), {})
 

@@ -31,9 +31,8 @@ def on_pixels(rival: Callable[..., np.ndarray]) -> Callable[[Scene, Seeds, Setti
             depth = ndimage.distance_transform_edt(np.pad(painted < 0, 1))[1:-1, 1:-1]
             painted = np.where(depth >= _CORE * depth.max(), marks.unpainted.argmax(), painted)
         with threadpool_limits(1):
-            return Result(
-                marks.ids[painted if (painted >= 0).all() else rival(scene.small, painted, settings.seed)]
-            )
+            codes = painted if (painted >= 0).all() else rival(scene.small, painted, settings.seed)
+            return Result(marks.ids[codes])
 
     return segment
 
@@ -41,12 +40,8 @@ def on_pixels(rival: Callable[..., np.ndarray]) -> Callable[[Scene, Seeds, Setti
 def grid_edges(shape: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
     """The (e, 2) pairs of 8-connected pixels, each once, and their (e,) lengths."""
     at = np.arange(shape[0] * shape[1], dtype=np.int32).reshape(shape[:2])
-    ends = [
-        (at[:, :-1], at[:, 1:]),
-        (at[:-1], at[1:]),
-        (at[:-1, :-1], at[1:, 1:]),
-        (at[:-1, 1:], at[1:, :-1]),
-    ]
+    straight = [(at[:, :-1], at[:, 1:]), (at[:-1], at[1:])]
+    ends = [*straight, (at[:-1, :-1], at[1:, 1:]), (at[:-1, 1:], at[1:, :-1])]
     edges = np.concatenate([np.column_stack([one.ravel(), other.ravel()]) for one, other in ends])
     return edges, np.repeat(np.sqrt([1, 1, 2, 2], dtype=np.float32), [one.size for one, _ in ends])
 
@@ -58,8 +53,9 @@ def contrasts(photo: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", steps, steps)
 
 
-def fitted_affinity(squared: np.ndarray) -> np.ndarray:
-    """exp(-beta d^2), with 1 / beta twice the photo's mean of d^2."""
+def fitted_affinity(photo: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """exp(-beta d^2) of the `contrasts` d^2, with 1 / beta twice their mean."""
+    squared = contrasts(photo, edges)
     return np.exp(-squared / (2 * squared.mean() + 1e-6))
 
 
@@ -68,9 +64,8 @@ def cut(costs: np.ndarray, fixed: np.ndarray, edges: np.ndarray, weights: np.nda
     flat = fixed.reshape(-1, 1)
     forbidden = (flat >= 0) & (flat != np.arange(costs.shape[1]))
     useful = (flat[edges[:, 0], 0] < 0) | (flat[edges[:, 1], 0] < 0)
-    return potts_labels(np.where(forbidden, np.inf, costs), edges[useful], weights[useful]).reshape(
-        fixed.shape
-    )
+    labels = potts_labels(np.where(forbidden, np.inf, costs), edges[useful], weights[useful])
+    return labels.reshape(fixed.shape)
 
 
 def geodesic_shares(chances: np.ndarray, seeds: np.ndarray) -> np.ndarray:

@@ -85,9 +85,8 @@ class RegionModel:
 
     def predict(self, frame: Frame) -> Result:
         verdict, labels = self.classify(frame), frame.scene.regions.labels
-        return self.explained(
-            Result(self.ids[verdict.classes][labels], confidence_of(verdict.scores)[labels]), verdict
-        )
+        result = Result(self.ids[verdict.classes][labels], confidence_of(verdict.scores)[labels])
+        return self.explained(result, verdict)
 
     def explained(self, result: Result, verdict: Verdict) -> Result:
         """`result` with what was learned."""
@@ -104,9 +103,8 @@ class RegionModel:
                 f"{regions.features.shape[1]}; use the network that the model was trained with"
             )
         regions = replace(regions, features=(regions.features - self.centre) * self.factor)
-        embedding = self.metric.transform(
-            kernels_between(regions, self.landmarks, *self.alphas, self.kernels)
-        )
+        columns = kernels_between(regions, self.landmarks, *self.alphas, self.kernels)
+        embedding = self.metric.transform(columns)
         margins = self.metric.svm.decision(embedding).astype(np.float32)
         return Verdict(embedding, margins, margins.argmax(axis=1))
 

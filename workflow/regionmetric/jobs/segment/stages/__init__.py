@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 from regionmetric.engine.graph import unloaded
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.segment.stages.adjacency import graphs
     from regionmetric.jobs.segment.stages.apply import segment_apply
     from regionmetric.jobs.segment.stages.carry import segment_carry
     from regionmetric.jobs.segment.stages.choice import segment_choice
@@ -19,6 +18,6 @@ if TYPE_CHECKING:
     from regionmetric.jobs.segment.stages.save import segment_save
     from regionmetric.jobs.segment.stages.score import segment_score
     from regionmetric.jobs.segment.stages.simulate import segment_simulate
-    from regionmetric.jobs.segment.stages.superpixels import features
+    from regionmetric.jobs.segment.stages.superpixels import features, graphs
 else:
     __getattr__ = unloaded(__name__)

@@ -60,10 +60,8 @@ def segment_draw(
 
 def _publish(task: Task, photo: np.ndarray, fit: Segmented, legend: Legend) -> list[list[object]]:
     mask, name = fit.mask, task.label
-    keep, tinted = (
-        kept_pixels(mask, fit.object_id),
-        overlay(photo, mask, palette(legend.colours), fit.object_id),
-    )
+    keep = kept_pixels(mask, fit.object_id)
+    tinted = overlay(photo, mask, palette(legend.colours), fit.object_id)
     task.publish(f"masks/{name}.png", mask_png(mask, legend.colours))
     task.publish(f"cutouts/{name}.png", cutout_png(photo, keep))
     task.publish(f"overlays/{name}.jpg", jpeg(tinted, quality=90))

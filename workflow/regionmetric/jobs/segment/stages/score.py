@@ -43,14 +43,12 @@ def load_truth(
     truth = read_truth(path, shape, task.settings.segment.truth, target, rest, colours)
     if not truth.any():
         raise InputError(f"{path}: every pixel is ignored, so there is nothing to score against")
-    present, doubt = set(values_in(truth)), None
+    present = set(values_in(truth))
     if unknown := sorted(present - {rest, *classes}):
-        doubt = (
-            f"it is read as class ids with 0 ignored, and no stroke has the id {listed(unknown)}. "
-            "If it is an object mask, set segment.truth=object"
-        )
+        doubt = f"it is read as class ids with 0 ignored, and no stroke has the id {listed(unknown)}"
+        warn(f"{path}: {doubt}. If it is an object mask, set segment.truth=object.")
     elif len(others) > 1 and rest in present and not object_id:
-        doubt = f"of {len(classes)} classes, class {target} is scored as the object; see segment.object"
-    if doubt:
-        warn(f"{path}: {doubt}.")
+        warn(
+            f"{path}: of {len(classes)} classes, class {target} is scored as the object; see segment.object."
+        )
     return truth, target if len(others) == 1 or rest in present else None, rest

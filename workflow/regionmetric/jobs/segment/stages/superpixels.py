@@ -1,13 +1,14 @@
-"""A photo's superpixels and their 148 features."""
+"""A photo's superpixels with their 148 features, and which of them touch."""
 
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.engine.task import Task
+from regionmetric.engine.task import Task, Unit
 from regionmetric.files.photos import read_photo
-from regionmetric.jobs.segment.records import Superpixels
+from regionmetric.jobs.segment.records import Adjacency, Superpixels
 from regionmetric.jobs.segment.scene import describe
+from regionmetric.regions.graphs import adjacent
 
 
 def features(task: Task, photo: Path) -> Superpixels:
@@ -15,3 +16,8 @@ def features(task: Task, photo: Path) -> Superpixels:
     found = describe(pixels, task.settings)
     labels = found.labels.astype(np.min_scalar_type(len(found.features)))
     return Superpixels(labels, found.features, pixels.shape[:2])
+
+
+def graphs(task: Task, features: Unit[Superpixels]) -> Adjacency:
+    graph = adjacent(features.load(Superpixels, "labels").labels.astype(np.int32))
+    return Adjacency(graph.data, graph.indices, graph.indptr)

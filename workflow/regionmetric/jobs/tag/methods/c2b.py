@@ -71,10 +71,9 @@ def _projected(training: Training, queries: Bags, shares: Sequence[float], seed:
             # Other bags lie at a mean distance of 1, so that the classes' distances can be compared.
             lengths = np.linalg.norm(other @ projection, axis=1)
             projection = projection / (lengths.mean() if lengths.any() else 1)
-            points, projected = bags.instances[rows] @ projection, queries.instances @ projection
-            scores[number, :, label] = -np.sqrt(
-                nearest_in_bags(points, queries.with_instances(projected))
-            ).mean(0)
+            projected = queries.with_instances(queries.instances @ projection)
+            squares = nearest_in_bags(bags.instances[rows] @ projection, projected)
+            scores[number, :, label] = -np.sqrt(squares).mean(axis=0)
     return list(scores)
 
 

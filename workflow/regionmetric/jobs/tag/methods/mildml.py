@@ -77,10 +77,8 @@ def _pairs(training: Training, seed: int) -> tuple[np.ndarray, np.ndarray, np.nd
 def _closest(bags: Bags, projection: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(pairs, features): the difference of the two instances that are closest after projection."""
     width = min(int(bags.sizes.max()), BAG_INSTANCES)
-    rows = [
-        bags.starts[side, None] + np.arange(width) * bags.sizes[side, None] // width
-        for side in (first, second)
-    ]
+    evenly_in = bags.starts[:, None] + np.arange(width) * bags.sizes[:, None] // width
+    rows = evenly_in[first], evenly_in[second]
     projected = bags.instances @ projection.astype(np.float32)
     a, b = projected[rows[0]], projected[rows[1]]
     squares = (a**2).sum(axis=2)[:, :, None] + (b**2).sum(axis=2)[:, None] - 2 * a @ b.transpose(0, 2, 1)

@@ -1,20 +1,17 @@
 """RB2C, M-RB2C, CM-RB2C and rb2c-plus."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from regionmetric.jobs.tag.records import Ranking
-from regionmetric.learn.bag_distance import instance_distances
 from regionmetric.learn.bag_search import Neighbours
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.class_metrics import DEFAULT_C, ClassMetrics
 from regionmetric.learn.ranking import rank_last, usual_count
 from regionmetric.learn.rb2c_plus import Plus, nearness
-from regionmetric.learn.super_bags import SuperBags
+from regionmetric.learn.super_bags import SuperBags, instance_distances
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.settings.run import Settings
 
@@ -35,7 +32,7 @@ class Tagger(SuperBags):
     @classmethod
     def fit(
         cls, training: Training, settings: Settings, found: Neighbours, metric: str, plus: bool = False
-    ) -> Tagger:
+    ) -> Self:
         tagger = cls(training.bags, training.y, settings.bags.k1, settings.bags.k2)
         found = found.take(slice(None), tagger.k1)
         if metric != "none":

@@ -42,9 +42,7 @@ def _scores(training: Training, queries: Bags, count: int) -> np.ndarray:
     result = minimize(loss, start, arguments, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
     if result.status == 1:
         warnings.warn(f"TagProp did not converge in {MAX_ITERATIONS} iterations.", stacklevel=2)
-    blocks = (
-        _neighbourhoods(new[at : at + BLOCK], known, training, count) for at in range(0, len(new), BLOCK)
-    )
+    blocks = (_neighbourhoods(new[i : i + BLOCK], known, training, count) for i in range(0, len(new), BLOCK))
     return np.concatenate([expit(_forward(result.x, *block)[2]) for block in blocks])
 
 
@@ -64,9 +62,8 @@ def loss(
     gains = (labels @ (pulls * slopes).astype(labels.dtype)[:, :, None])[:, :, 0]
     changes = shares * (gains - (shares * gains).sum(axis=1, keepdims=True))
     weights = -changes.ravel() @ bases.reshape(-1, bases.shape[2])
-    return float(value), np.r_[weights, (pulls * votes).sum(axis=0), pulls.sum(axis=0)] + 0.01 * (
-        flat - start
-    )
+    gradient = np.r_[weights, (pulls * votes).sum(axis=0), pulls.sum(axis=0)]
+    return float(value), gradient + 0.01 * (flat - start)
 
 
 def _forward(flat: np.ndarray, bases: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -85,8 +82,6 @@ def _neighbourhoods(
     runs = evenly(known.shape[1], BASE_DISTANCES)
     lengths = np.diff(runs, append=known.shape[1]).astype(np.float32)
     averaging = np.repeat(np.diag(1 / lengths), lengths.astype(int), axis=0)
-    bases = np.stack(
-        [np.abs(known[near] - image) @ averaging for image, near in zip(images, rows, strict=True)]
-    )
+    bases = np.stack([np.abs(known[near] - own) @ averaging for own, near in zip(images, rows, strict=True)])
     bases[rows < 0] = 1e3
     return bases, (training.y[rows] & (rows >= 0)[:, :, None]).astype(np.float32)

@@ -7,9 +7,8 @@ from regionmetric.engine.graph import unloaded
 if TYPE_CHECKING:
     from regionmetric.jobs.tag.stages.bags import tag_bags
     from regionmetric.jobs.tag.stages.draw import tag_draw
-    from regionmetric.jobs.tag.stages.fit import tag_fit
+    from regionmetric.jobs.tag.stages.fit import tag_fit, tag_predict
     from regionmetric.jobs.tag.stages.network_regions import tag_deep
-    from regionmetric.jobs.tag.stages.predict import tag_predict
     from regionmetric.jobs.tag.stages.regions import tag_regions
     from regionmetric.jobs.tag.stages.report import tag_report
     from regionmetric.jobs.tag.stages.results import tag_results

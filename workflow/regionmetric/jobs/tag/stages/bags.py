@@ -6,8 +6,7 @@ from regionmetric.engine.task import Task, Unit
 from regionmetric.errors import InputError
 from regionmetric.files.bags.read import read_bags
 from regionmetric.jobs.tag.arguments import BagFiles, Labelling
-from regionmetric.jobs.tag.catalogue import Album, Catalogue
-from regionmetric.jobs.tag.records import Bag, Gathered
+from regionmetric.jobs.tag.records import Album, Bag, Catalogue, Gathered
 from regionmetric.learn.bags import Bags
 
 
@@ -30,11 +29,7 @@ def tag_bags(task: Task, items: Labelling, files: list[BagFiles], regions: list[
     for row, labels in zip(y, items.labels, strict=True):
         row[[label for label in labels if label >= 0]] = True
     first: dict[str, int] = {}
-    groups = np.array(
-        [i if name is None else first.setdefault(name, i) for i, name in enumerate(items.groups)]
-    )
-    joined, catalogue = (
-        Bags(np.concatenate(instances), starts),
-        Catalogue(items.ids, starts, np.concatenate(numbers)),
-    )
-    return Gathered(joined, catalogue, y, groups, np.array(present), columns, pictures)
+    groups = [i if name is None else first.setdefault(name, i) for i, name in enumerate(items.groups)]
+    joined = Bags(np.concatenate(instances), starts)
+    catalogue = Catalogue(items.ids, starts, np.concatenate(numbers))
+    return Gathered(joined, catalogue, y, np.array(groups), np.array(present), columns, pictures)

@@ -34,8 +34,6 @@ def tag_draw(
 
 
 def _snapshots(gathered: Gathered) -> Callable[[str], Snapshot]:
-    places, albums = (
-        {name: place for place, name in enumerate(gathered.catalogue.ids)},
-        gathered.pictures or {},
-    )
+    places = {name: place for place, name in enumerate(gathered.catalogue.ids)}
+    albums = gathered.pictures or {}
     return lambda name: Snapshot(albums["picture"][places[name]], albums["regions"][places[name]])

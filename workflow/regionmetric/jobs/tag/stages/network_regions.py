@@ -5,10 +5,11 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.engine.task import Task
-from regionmetric.jobs.tag.describe import DEEP_PATCHES
 from regionmetric.jobs.tag.records import Bag
 from regionmetric.jobs.tag.stages.regions import bag_of
 from regionmetric.regions.dinov2 import patch_features
+
+DEEP_PATCHES = 256
 
 
 def tag_deep(task: Task, photo: Path) -> Bag:

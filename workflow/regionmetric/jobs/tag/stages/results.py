@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,7 @@ from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.records import Record
 from regionmetric.jobs.tag import tables
-from regionmetric.jobs.tag.catalogue import Album
-from regionmetric.jobs.tag.records import Gathered, Tags
+from regionmetric.jobs.tag.records import Album, Gathered, Tags
 from regionmetric.jobs.tag.scores import PRIMARY, tagging_scores
 from regionmetric.learn.ranking import evenly, label_correlations
 from regionmetric.study.comparison import Comparison, compare
@@ -47,23 +47,18 @@ def tag_results(
     kept: list[dict[str, Any]],
 ) -> Results:
     """`bags`, and the settings to be `kept` in the model, are by sweep point. A prediction keeps none."""
-    usable = [
-        unit.load(Gathered, "y", "present", "catalogue", "columns") for unit in bags if not unit.failure
-    ]
+    needed = ("y", "present", "catalogue", "columns")
+    usable = [unit.load(Gathered, *needed) for unit in bags if not unit.failure]
     if not usable or (not kept and design.trials[0].unit.failure):
         raise InputError("no results, since nothing could be tagged")
     y, ids, main = usable[0].y, usable[0].catalogue.ids, design.methods[0]
-    readable, load = (
-        np.any([one.present for one in usable], axis=0),
-        cache(lambda unit: unit.load(Tags, *_SCORED)),
-    )
+    readable = np.any([one.present for one in usable], axis=0)
+    load = cache(lambda unit: unit.load(Tags, *_SCORED))
 
     def measure(trials: list[Trial]) -> dict[str, float | None]:
         tags = [load(trial.unit) for trial in trials]
         done = {item for one in tags for item in one.items.tolist()}
-        missed = np.array(
-            [item for t in trials for item in t.test if readable[item] and item not in done], int
-        )
+        missed = np.array([i for t in trials for i in t.test if readable[i] and i not in done], int)
         worst = Tags(missed, 1.0 - y[missed], ~y[missed], (), {}, None)
         return tagging_scores(*tables.pooled(y, [*tags, worst]))
 
@@ -71,14 +66,11 @@ def tag_results(
     if main not in (chosen := comparison.chosen(design)):
         raise InputError(f"no results, since the main method {main} could not be fitted")
     shown = (*_SCORED, "evidence", "chosen", "metrics", "known", "y")
-    parts = {
-        method: [(trial, trial.unit.load(Tags, *shown)) for trial in chosen[method]] for method in chosen
-    }
+    parts = {method: [(t, t.unit.load(Tags, *shown)) for t in trials] for method, trials in chosen.items()}
     if kept:
         final = chosen[main][-1]
-        task.publish(
-            "model.h5", store.to_bytes(_model(final, bags[final.point], labels, kept[final.point]), "model")
-        )
+        model = _model(final, bags[final.point], labels, kept[final.point])
+        task.publish("model.h5", store.to_bytes(model, "model"))
     published = tables.tables(ids, labels, y, parts, dict(task.notes.errors))
     evidence, points = [], dict[str, int]()
     for trial, tags in parts[main]:
@@ -88,13 +80,10 @@ def tag_results(
     place = {name: index for index, name in enumerate(ids)}
     evidence.sort(key=lambda row: place[row[0]])
     published["explanations"] = (tables.EXPLANATION_COLUMNS, evidence)
-    fits = {
-        method: [
-            {"fold": t.fold, "point": t.point, "chosen": tags.chosen, "metrics": tags.metrics}
-            for t, tags in of
-        ]
-        for method, of in parts.items()
-    }
+    fits: dict[str, list[Record]] = {method: [] for method in parts}
+    for trial, tags in chain(*parts.values()):
+        fit = {"fold": trial.fold, "point": trial.point, "chosen": tags.chosen, "metrics": tags.metrics}
+        fits[trial.method].append(fit)
     training = y[readable] if kept else parts[main][0][1].y
     details: Record = {"labels": labels, "features": usable[0].columns, "fits": fits}
     details["correlations"] = label_correlations(training)

@@ -66,9 +66,8 @@ class RegionColours:
             return np.bincount(flat, values.ravel()) / sizes
 
         centre = np.column_stack([mean(channel) for channel in colours])
-        place = (
-            np.column_stack([mean(axis) for axis in np.divmod(np.arange(len(flat)), labels.shape[1])]) / reach
-        )
+        axes = np.divmod(np.arange(len(flat)), labels.shape[1])
+        place = np.column_stack([mean(axis) for axis in axes]) / reach
         rows, columns = np.triu_indices(3)
         covariance = _NOISE - centre[:, :, None] * centre[:, None, :]
         for row, column in zip(rows, columns, strict=True):
@@ -86,20 +85,11 @@ class RegionColours:
         `shares` (n, k) is how much each region belongs to each class.
         """
         labels = scene.regions.labels
-        place = np.divmod(at, labels.shape[1])
-        pixels = np.vstack(
-            [scene.lab.reshape(3, -1).take(at, axis=1), np.divide(place, self.reach)], dtype=np.float32
-        )
+        place = np.divide(np.divmod(at, labels.shape[1]), self.reach)
+        pixels = np.vstack([scene.lab.reshape(3, -1).take(at, axis=1), place], dtype=np.float32)
         votes = np.ascontiguousarray((shares**2 + 0.002)[self.nearest].transpose(0, 2, 1), np.float32)
         density = np.empty((shares.shape[1], len(at)), np.float32)
-        _densities(
-            labels.ravel()[at],
-            np.ascontiguousarray(pixels),
-            self.bells,
-            votes,
-            np.empty_like(votes[0, 0]),
-            density,
-        )
+        _densities(labels.ravel()[at], np.ascontiguousarray(pixels), self.bells, votes, density)
         return -np.log(density / (density.sum(axis=0) + 1e-30) + 0.01).T
 
 
@@ -115,14 +105,10 @@ def _nearest(points: np.ndarray) -> np.ndarray:
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _densities(
-    regions: np.ndarray,
-    pixels: np.ndarray,
-    bells: np.ndarray,
-    votes: np.ndarray,
-    heights: np.ndarray,
-    density: np.ndarray,
+    regions: np.ndarray, pixels: np.ndarray, bells: np.ndarray, votes: np.ndarray, density: np.ndarray
 ) -> None:
     """density[class] = sum over the bells of vote * height / ((1 + colour^2 / 5)^4 (1 + position^2)^2)."""
+    heights = np.empty(votes.shape[2], np.float32)
     for i in range(len(regions)):
         region = np.uint32(regions[i])
         bell = bells[region]

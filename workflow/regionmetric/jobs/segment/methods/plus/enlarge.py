@@ -64,7 +64,6 @@ def _cut_tile(
     place = (np.array(np.unravel_index(at, labels.shape)) + 0.5) / zoom - 0.5
     for label in range(len(ids)):
         share = ndimage.gaussian_filter((small == label).astype(np.float32), 0.7)
-        costs[:, label] -= _LOYALTY * np.log(
-            ndimage.map_coordinates(share, place, order=1, mode="nearest") + 0.01
-        )
+        share = ndimage.map_coordinates(share, place, order=1, mode="nearest")
+        costs[:, label] -= _LOYALTY * np.log(share + 0.01)
     return ids[cut_band(lab, labels, at, costs, _SMOOTHNESS * float(zoom.mean()) ** 0.5, edge_scale(lab))]

@@ -68,9 +68,8 @@ def label_regions(
     # Cubing makes one strong edge a greater barrier than many weak ones.
     paths = layout.graph(layout.contrast**3 + 0.01)
     painted, anchors = marks.seeded(), guess_unpainted(marks, paths, _features(scene))
-    distances = np.column_stack(
-        [dijkstra(paths, indices=np.flatnonzero(a), min_only=True) for a in anchors.T]
-    )
+    sources = map(np.flatnonzero, anchors.T)
+    distances = np.column_stack([dijkstra(paths, indices=rows, min_only=True) for rows in sources])
     nearness = recipe.balance * np.log(distances.mean(axis=0) + 0.5) - np.log(distances + 0.5)
     prior = recipe.geodesic * nearness + _region_means(scene, evidence)
 

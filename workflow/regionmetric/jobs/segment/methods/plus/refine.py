@@ -1,6 +1,7 @@
 """The pixel steps of nime-plus: from labelled regions to a mask whose borders follow the photo's edges."""
 
 import numpy as np
+from numba import njit
 from scipy import ndimage
 
 from regionmetric.jobs.segment.marks import Marks
@@ -10,7 +11,6 @@ from regionmetric.jobs.segment.methods.plus.layout import layout_of
 from regionmetric.jobs.segment.methods.plus.recipe import Recipe
 from regionmetric.jobs.segment.result import confidence_of
 from regionmetric.jobs.segment.scene import Scene
-from regionmetric.regions.chamfer import chamfer_distance
 
 # A region whose class is less likely than this is reopened, even far from any border.
 _SURE = 0.7
@@ -89,3 +89,27 @@ def _drop_strays(pixels: np.ndarray, marks: Marks) -> None:
     anchored = np.zeros(count + 1, bool)
     anchored[parts[marks.pixels == marks.object]] = True
     pixels[~anchored.take(parts)] = 1 - marks.object
+
+
+def chamfer_distance(sources: np.ndarray) -> np.ndarray:
+    """(h, w) float32 length of the shortest 8-connected path to a true pixel of `sources`, or inf."""
+    distance = np.full((sources.shape[0] + 2, sources.shape[1] + 2), np.inf, np.float32)
+    distance[1:-1, 1:-1][sources] = 0
+    _sweep(distance.reshape(-1), distance.shape[1])
+    return distance[1:-1, 1:-1]
+
+
+@njit(cache=True, nogil=True)
+def _sweep(distance: np.ndarray, width: int) -> None:
+    straight, slanted = np.float32(1), np.float32(2**0.5)
+    rows = len(distance) // width - 2
+    for way in (1, -1):
+        for row in range(rows):
+            start = (row + 1) * width + 1 if way > 0 else (rows - row + 1) * width - 2
+            last = np.float32(np.inf)
+            for step in range(width - 2):
+                here = start + way * step
+                back = here - way * width
+                above = min(distance[back] + straight, min(distance[back - 1], distance[back + 1]) + slanted)
+                last = min(min(distance[here], above), last + straight)
+                distance[here] = last
