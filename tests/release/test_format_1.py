@@ -90,6 +90,8 @@ def test_the_strokes_open_whole_and_give_the_same_masks(tmp_path):
 
 def test_a_run_into_the_old_output_folder(tmp_path):
     out = shutil.copytree("out", tmp_path / "out")
+    config = out / "work" / "config.json"
+    config.write_text(config.read_text().replace("/tmp/study", str(Path.cwd())))
     assert "features" in regionmetric("status", out).stdout
     changed = SEGMENT | {"input": "photos/a.png", "superpixels.count": 50}
     in_process(changed | {"out": out})

@@ -77,7 +77,7 @@ def _pairs(training: Training, seed: int) -> tuple[np.ndarray, np.ndarray, np.nd
 def _closest(bags: Bags, projection: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(pairs, features): the difference of the two instances that are closest after projection."""
     width = min(int(bags.sizes.max()), BAG_INSTANCES)
-    evenly_in = bags.starts[:, None] + np.arange(width) * bags.sizes[:, None] // width
+    evenly_in = bags.starts[:-1, None] + np.arange(width) * bags.sizes[:, None] // width
     rows = evenly_in[first], evenly_in[second]
     projected = bags.instances @ projection.astype(np.float32)
     a, b = projected[rows[0]], projected[rows[1]]
