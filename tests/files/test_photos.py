@@ -14,7 +14,7 @@ from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.photos import photo_size, read_photo, white_level
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.run import Settings
-from regionmetric.study.inputs import with_one_white
+from regionmetric.study.pictures import Pictures
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 17, 3), np.uint8)
 GREY = RGB[..., 0]
@@ -116,11 +116,11 @@ def test_a_dim_photo_stays_dim_on_the_common_scale(tmp_path):
     paths = [tmp_path / name for name in ("bright.tif", "dim.tif", "plain.png", "later.tif")]
     for path, value in zip(paths, (4000, 800, 0, 9000), strict=True):
         Image.fromarray(np.full((4, 4), value, np.uint16) if value else GREY).save(path)
-    common = with_one_white(Graph(), Settings(), paths[:3])
+    common = Pictures(Graph(), Settings()).with_one_white((path,) for path in paths[:3])
     settings = common.photos
     assert settings.white == 4095
     assert [read_photo(path, settings)[0, 0, 0] for path in paths[:3]] == [249, 50, GREY[0, 0]]
-    assert with_one_white(Graph(), common, paths).photos.white == 4095
+    assert Pictures(Graph(), common).with_one_white((path,) for path in paths).photos.white == 4095
     with pytest.warns(InputWarning, match="later.tif.*9000.*photos.white"):
         assert read_photo(paths[3], settings).min() == 255
 
@@ -167,10 +167,8 @@ def test_several_pages_need_the_setting(tmp_path, writer):
     ],
     ids=["imagej", "ome", "plain", "interleaved", "channels-last"],
 )
-def test_many_channels_need_the_setting(tmp_path, data, options):
+def test_up_to_three_of_many_channels_are_shown_as_colours(tmp_path, data, options):
     tifffile.imwrite(path := tmp_path / "a.tif", data, **options)
-    with pytest.raises(InputError, match=r"shape .*12, 17.*photos\.channels"):
-        read_photo(path)
     with pytest.raises(InputError, match="channels 0 to 4"):
         read_photo(path, PhotoSettings(channels=[5]))
     assert np.array_equal(read_photo(path, PhotoSettings(channels="4,0,2")), np.dstack(STACK[[4, 0, 2]]))
@@ -185,13 +183,14 @@ def test_page_and_channels_together(tmp_path):
     assert np.array_equal(photo, np.dstack([data[1, 3], data[1, 1], 0 * GREY]))
 
 
-def test_a_slide_needs_a_level(tmp_path):
+def test_a_slide_is_read_at_the_chosen_level(tmp_path):
     slide = np.kron(RGB, np.ones((4, 4, 1), np.uint8))
     with tifffile.TiffWriter(path := tmp_path / "a.tif") as writer:
         writer.write(slide, subifds=1, tile=(16, 16))
         writer.write(RGB, subfiletype=1, tile=(16, 16))
     with pytest.raises(InputError, match=r"2 levels.*\(48, 68, 3\), \(12, 17, 3\).*photos\.level"):
-        read_photo(path)
+        read_photo(path, PhotoSettings(level=2))
+    assert np.array_equal(read_photo(path), slide)
     assert np.array_equal(read_photo(path, PhotoSettings(level=1)), RGB)
 
 
@@ -244,7 +243,8 @@ def test_over_the_limit_is_refused_from_the_header_under_a_memory_cap(tmp_path):
     tifffile.imwrite(tmp_path / "slide.tif", shape=(20_000, 20_000), dtype=np.uint8)
     script = """if True:
         import pathlib, resource, sys
-        from regionmetric.files import photos, tiff
+        from regionmetric.files import photos
+        from regionmetric.files.formats import plain, tiff
         used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
         for path in pathlib.Path(sys.argv[1]).iterdir():

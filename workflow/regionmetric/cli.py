@@ -10,7 +10,7 @@ from typing import Any
 from regionmetric import __version__
 from regionmetric.errors import InputError, RegionMetricError
 
-_KEYS = ("input", "seeds", "trimaps", "truth", "model", "methods", "features", "out")
+_KEYS = ("input", "seeds", "trimaps", "objects", "truth", "model", "methods", "features", "out")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -56,7 +56,8 @@ def parser() -> argparse.ArgumentParser:
     seeds = segment.add_mutually_exclusive_group(required=True)
     seeds.add_argument("--seeds", type=Path, metavar="PATH", help="a folder of stroke files, or one")
     seeds.add_argument("--trimaps", type=Path, metavar="PATH", help="a folder of trimaps, or one")
-    segment.add_argument("--truth", type=Path, metavar="PATH", help="true masks to score against")
+    seeds.add_argument("--objects", type=Path, metavar="PATH", help="complete outlines to learn objects from")
+    segment.add_argument("--truth", type=Path, metavar="PATH", help="true masks or objects to score against")
     diagnose = add("diagnose", "Classify the cells of histology images, and call each image.", workflow)
     diagnose.add_argument("input", type=Path, metavar="SHEET", help="a table of the columns image and label")
     tag = add("tag", "Label images from image-level tags alone.", workflow)
@@ -64,9 +65,12 @@ def parser() -> argparse.ArgumentParser:
     predict = add("predict", "Apply a saved model to new images or bags.", workflow)
     predict.add_argument("model", type=Path, metavar="MODEL", help="the model.h5 of an earlier run")
     predict.add_argument("input", type=Path, metavar="INPUT", help="as for training, or a folder of images")
+    predict.add_argument("--truth", type=Path, metavar="PATH", help="segment: true masks or objects")
     add("run", "Run a YAML config.", workflow).add_argument("config", type=Path, metavar="CONFIG")
     demo = add("demo", "Run a small built-in example.", workflow)
-    demo.add_argument("job", nargs="?", default="segment", choices=("segment", "diagnose", "tag"))
+    demo.add_argument(
+        "job", nargs="?", default="segment", choices=("segment", "micrographs", "diagnose", "tag")
+    )
     for name, summary in (
         ("status", "Show what is stale in an output folder and why, and the disk in use."),
         ("prune", "Delete the cached stages that the folder's last settings do not need."),
@@ -117,6 +121,8 @@ def _config(options: argparse.Namespace) -> tuple[dict[str, Any], str]:
         config, source = read_config(options.config), str(options.config)
     elif options.command == "demo":
         config, source = {"job": options.job, "demo": True}, "command line"
+        if options.job == "micrographs":
+            config = {"job": "segment", "demo": options.job}
     else:
         config, source = {"job": options.command.replace("paint", "segment")}, "command line"
     if options.set and options.command == "run":

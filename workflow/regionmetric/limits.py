@@ -1,6 +1,10 @@
 """The largest inputs that are accepted. Past them, input is refused before any work starts."""
 
-MAX_PIXELS = 150_000_000
+MAX_PIXELS = 150_000_000  # of a plane or window that is decoded at once
+MAX_VALUES = 600_000_000  # of the same, over all channels
+MAX_TILED_PIXELS = 50_000_000_000  # of a plane that is stored in tiles or chunks
+MAX_FRAMES = 1_000_000  # planes x channels of one picture
+MAX_STACK_PIXELS = 2_000_000_000  # of a stack of seeds or truth
 MAX_CLASSES = 255
 MAX_SWEEP_POINTS = 1_000
 MAX_TABLE_BYTES = 1_000_000_000

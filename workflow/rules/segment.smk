@@ -102,13 +102,30 @@ rule segment_simulate:
     shell: RUN
 
 
+stage = plan.stage("segment_split")
+
+rule segment_split:
+    input:
+        photos=stage.given("input"),
+        masks=stage.needs("segment_fit", "segment_apply"),
+    output: objects=WORK / "segment_split/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(800, per_mb=60), runtime=stage.minutes(per_mb=0.02)
+    params: launch=plan.launch
+    shell: RUN
+
+
 stage = plan.stage("segment_score")
 
 rule segment_score:
     input:
+        photos=stage.given("input"),
         truth=stage.given("truth"),
         superpixels=stage.needs("features"),
         masks=stage.needs("segment_fit", "segment_apply"),
+        objects=stage.needs("segment_split"),
     output: scores=WORK / "segment_score/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
@@ -139,6 +156,7 @@ rule segment_draw:
         photos=stage.given("input"),
         superpixels=stage.needs("features"),
         masks=stage.needs("segment_fit", "segment_apply"),
+        objects=stage.needs("segment_split"),
         scores=stage.needs("segment_score"),
         choice=stage.needs("segment_choice"),
     output: pictures=WORK / "segment_draw/{batch}.tsv"

@@ -8,6 +8,7 @@ rule segment_examples:
         photos=stage.given("input"),
         seeds=stage.given("seeds"),
         trimaps=stage.given("trimaps"),
+        outlines=stage.given("objects"),
         superpixels=stage.needs("features"),
         neighbours=stage.needs("graphs"),
         embeddings=stage.needs("segment_deep"),
@@ -30,7 +31,7 @@ rule segment_model:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    resources: mem_mb=stage.memory(1200, per_mb=2), runtime=stage.minutes(per_mb=0.01)
+    resources: mem_mb=stage.memory(1500, per_mb=30), runtime=stage.minutes(per_mb=0.5)
     params: launch=plan.launch
     shell: RUN
 
@@ -74,7 +75,7 @@ rule segment_apply:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    resources: mem_mb=stage.memory(1000, per_mb=15), runtime=stage.minutes(per_mb=0.01)
+    resources: mem_mb=stage.memory(1200, per_mb=25), runtime=stage.minutes(per_mb=0.1)
     params: launch=plan.launch
     shell: RUN
 

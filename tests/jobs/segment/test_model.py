@@ -3,6 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regionmetric.files.picture import Picture
 from regionmetric.files.records import from_record, to_record
 from regionmetric.files.seeds import Seeds
 from regionmetric.jobs.segment.api import make_scene
@@ -36,16 +37,16 @@ def stripes(order, seed):
 def model():
     photo, ids = stripes([2, 5, 9], 0)
     seeds = Seeds(ids * (np.arange(48) % 16 == 8)[:, None])
-    examples = RegionModel.collect(Frame(make_scene(photo, SETTINGS), seeds), SETTINGS)
+    examples = RegionModel.collect(Frame(Picture.of(photo), seeds, make_scene(photo, SETTINGS)), SETTINGS)
     return to_record(RegionModel.fit([examples], SETTINGS))
 
 
 def apply_model(method, record, scene, seeds, adjacent=()):
     model = from_record(METHODS[method].load_model(), record)
-    return keep_painted(model.predict(Frame(scene, seeds, adjacent)), scene, seeds)
+    return keep_painted(model.predict(Frame(Picture.of(scene.photo), seeds, scene, adjacent)), scene, seeds)
 
 
-@pytest.mark.parametrize("method", ["nime-plus", "nime-dp"])
+@pytest.mark.parametrize("method", ["nime-regions", "nime-dp"])
 @pytest.mark.parametrize("order", [[9, 2, 5], [5, 5, 5]])
 def test_classes_are_found_wherever_they_lie_and_only_if_present(model, method, order):
     photo, ids = stripes(order, 1)
@@ -59,7 +60,7 @@ def test_classes_are_found_wherever_they_lie_and_only_if_present(model, method, 
 def test_a_flat_or_tiny_frame_has_a_mask(model, shape):
     photo = np.full((*shape, 3), (200, 60, 50), np.uint8)
     blank = Seeds(np.zeros(shape, np.uint8))
-    mask = apply_model("nime-plus", model, make_scene(photo, SETTINGS), blank, [view_of(photo)]).mask
+    mask = apply_model("nime-regions", model, make_scene(photo, SETTINGS), blank, [view_of(photo)]).mask
     assert mask.shape == shape and len(np.unique(mask)) == 1 and mask[0, 0] in (2, 5, 9)
 
 

@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from sklearn.metrics import mutual_info_score
 
-from regionmetric.jobs.segment.measure import OBJECT_COLUMNS, measure_objects
 from regionmetric.jobs.segment.scores import informative_plane, mask_scores, mutual_information
 
 
@@ -48,14 +47,3 @@ def test_the_plane_has_the_informative_dimensions():
     np.testing.assert_allclose(informative_plane(embedding, classes), embedding[:, [3, 1]], rtol=1e-6)
     bins = embedding[:, 1].argsort().argsort() // 50
     assert mutual_information(embedding[:, 1], classes) == pytest.approx(mutual_info_score(bins, classes))
-
-
-def test_objects_worked_by_hand():
-    mask = np.zeros((10, 12), np.uint8)
-    mask[1:3, 1:3], mask[4:8, 3:9] = 5, 2
-    (key, *large), small = measure_objects(mask)
-    assert (key, small[:2]) == (2, [5, 4])
-    assert list(zip(OBJECT_COLUMNS, large, strict=True))[:7] == list(
-        {"area": 24, "x": 5.5, "y": 5.5, "x0": 3, "y0": 4, "x1": 9, "y1": 8}.items()
-    )
-    assert measure_objects(mask * 0) == []

@@ -18,6 +18,7 @@ from regionmetric.locations import PACKAGE
 
 # Distributions whose version can change a result, by the name under which they are imported.
 _LIBRARIES = {"PIL": "pillow", "cv2": "opencv-python-headless", "skimage": "scikit-image"}
+_LIBRARIES |= {name: name for name in ("liffile", "nd2", "pylibCZIrw", "zarr")}
 _LIBRARIES |= {"sklearn": "scikit-learn"} | {
     name: name
     for name in "h5py imagecodecs jinja2 matplotlib numba numpy scipy tifffile torch transformers".split()  # noqa: SIM905

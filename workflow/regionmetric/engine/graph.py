@@ -4,6 +4,7 @@ import json
 import math
 import os
 import sys
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -106,21 +107,24 @@ class Graph:
         """The batch of an item in the per-item stages."""
         return f"shard-{zlib.crc32(item.encode(errors='surrogateescape')) % self.shards}"
 
-    def scanner(self, function: str, *arguments: Any) -> Callable[[Path], Any]:
-        """Gives the JSON result of "module:function" on a file, remembered by content; None if it is refused.
+    def scanner(self, function: str, *arguments: Any) -> Callable[[Path | tuple[Path, ...]], Any]:
+        """Gives the JSON result of "module:function" on files, remembered by content; None if it is refused.
 
-        The stage that reads a refused file reports it, as the failure of that item alone.
+        The stage that reads a refused file reports it, as the failure of that item alone. It also gives
+        the warnings, which a remembered scan could not.
         """
         name = f"{function} {code_of(function.partition(':')[0]).fingerprint} {arguments!r}"
         before = self._before.get("scans", {})
 
-        def scan(path: Path) -> Any:
-            key = digest(name + self.file(path)[0])
+        def scan(path: Path | tuple[Path, ...]) -> Any:
+            paths = path if isinstance(path, tuple) else (path,)
+            key = digest(name + "".join(self.file(one)[0] + one.suffix for one in paths))
             if key in before:
                 self._scans[key] = before[key]
             elif key not in self._scans:
                 try:
-                    self._scans[key] = json.loads(json.dumps(resolve_name(function)(path, *arguments)))
+                    with warnings.catch_warnings(action="ignore"):
+                        self._scans[key] = json.loads(json.dumps(resolve_name(function)(path, *arguments)))
                 except InputError as error:
                     if machine_trouble(error):
                         raise
@@ -193,6 +197,9 @@ class Step(Generic[P, R]):
                 return value.key
             content, size = graph.file(value)
             name = f"{content}/{value.name}"
+            # Equal files may stand for different folders, as the heads of two Zarr pictures do.
+            if name in entry.files and entry.files[name][1] != os.fspath(value):
+                name += f"/{len(entry.files)}"
             entry.files[name], files[name] = (role, os.fspath(value)), size
             return name
 

@@ -9,7 +9,7 @@ from regionmetric.files.cell_list import Cells, check_count
 from regionmetric.files.cell_tables import read_cell_table
 from regionmetric.files.geojson import read_geojson
 from regionmetric.files.labels import read_label_image
-from regionmetric.files.listing import IMAGE_SUFFIXES
+from regionmetric.files.suffixes import IMAGE_SUFFIXES
 
 _MARGIN = 2
 

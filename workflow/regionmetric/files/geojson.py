@@ -1,10 +1,10 @@
-"""Cells as GeoJSON in QuPath's dialect: coordinates in pixels, from the top left."""
+"""Cells and outlines as GeoJSON in QuPath's dialect: coordinates in pixels, from the top left."""
 
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +14,26 @@ from regionmetric.files.legend import default_colour
 from regionmetric.files.text import read_text
 from regionmetric.limits import MAX_GEOJSON_BYTES
 
+OBJECT_ID = "object"
+"""The measurement that holds our id of an object; QuPath's own ids are UUIDs."""
+
 # Up to QuPath 0.2 the kind of object was its "id".
 _CELLS = ("cell", "detection", "PathCellObject", "PathDetectionObject")
 _ANNOTATIONS = ("annotation", "PathAnnotationObject")
 _WIDEST = 200  # pixels; a wider annotation is a region
 _OTHERS = ("tile", "tmaCore", "tma_core", "root", "PathTileObject", "TMACoreObject", "PathRootObject")
+_MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+
+
+class Outline(NamedTuple):
+    """One feature's area in one plane."""
+
+    polygons: list[list[np.ndarray]]
+    """For each piece, the (k, 2) rings of x, y: its shell, then its holes."""
+    time: int
+    z: int
+    number: float
+    """Its `OBJECT_ID`, or NaN."""
 
 
 def read_geojson(path: Path) -> Cells:
@@ -26,22 +41,13 @@ def read_geojson(path: Path) -> Cells:
 
     Even then, an outline that is alone or far too wide is the region in which no cell was found.
     """
-    text = read_text(path, MAX_GEOJSON_BYTES)
-    try:
-        # Python reads the bare NaN that QuPath writes.
-        features = list(_features(json.loads(text)))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: the file is not GeoJSON ({error}).") from None
-    numbered = [(number, one, _kind(one)) for number, one in enumerate(features, 1)]
-    wanted = [item for item in numbered if item[2] in _CELLS]
-    wanted = wanted or [item for item in numbered if item[2] not in _OTHERS]
-    check_count(path, len(wanted))
+    wanted = _wanted(path)
     centres, outlines, labels, measured = [], [], [], []
     for number, feature, kind in wanted:
         try:
             shapes = list(_shapes(feature.get("nucleusGeometry") or feature["geometry"], kind in _CELLS))
             label, values = _label(_properties(feature)), _measurements(_properties(feature))
-        except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
+        except _MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not a cell that can be read ({error}).") from None
         for centre, outline in shapes:
             drawn = kind in _ANNOTATIONS and outline is not None
@@ -61,6 +67,40 @@ def read_geojson(path: Path) -> Cells:
         table.reshape(len(measured), len(columns)),
         outlines if any(outline is not None for outline in outlines) else None,
     )
+
+
+def read_outlines(path: Path) -> list[Outline]:
+    """The areas of the file's cells and detections or, without those, annotations. A cell is its nucleus."""
+    outlines = []
+    for number, feature, _ in _wanted(path):
+        try:
+            geometry = feature.get("nucleusGeometry") or feature["geometry"]
+            if (kind := geometry["type"]) not in ("Polygon", "MultiPolygon"):
+                raise ValueError(f"it is a {kind}, not a polygon")
+            pieces = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
+            if not (polygons := [[_points(ring) for ring in piece] for piece in pieces if piece]):
+                raise ValueError("it has no corners")
+            plane = geometry.get("plane") or {}
+            given = _measurements(_properties(feature)).get(OBJECT_ID, math.nan)
+            outlines.append(Outline(polygons, int(plane.get("t", 0)), int(plane.get("z", 0)), given))
+        except _MALFORMED as error:
+            raise InputError(f"{path}: feature {number} is not an object's outline ({error}).") from None
+    return outlines
+
+
+def _wanted(path: Path) -> list[tuple[int, dict[str, Any], object]]:
+    """The number, content and kind of each cell and detection or, without those, each annotation."""
+    text = read_text(path, MAX_GEOJSON_BYTES)
+    try:
+        # Python reads the bare NaN that QuPath writes.
+        features = list(_features(json.loads(text)))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: the file is not GeoJSON ({error}).") from None
+    numbered = [(number, one, _kind(one)) for number, one in enumerate(features, 1)]
+    wanted = [item for item in numbered if item[2] in _CELLS]
+    wanted = wanted or [item for item in numbered if item[2] not in _OTHERS]
+    check_count(path, len(wanted))
+    return wanted
 
 
 def _features(content: Any) -> Iterator[dict[str, Any]]:
@@ -164,10 +204,25 @@ def geojson_bytes(
             ring = np.round(np.asarray(outline, float), 2).tolist()
             ring += [] if ring[0] == ring[-1] else ring[:1]
             geometry = {"type": "Polygon", "coordinates": [ring]} if len(ring) > 3 else geometry
-        properties: dict[str, Any] = {"objectType": "detection"}
-        if classes is not None and (name := str(classes[i])):
-            properties["classification"] = {"name": name, "color": [int(value) for value in shown[name]]}
-        if values := {key: column[i] for key, column in columns.items() if math.isfinite(column[i])}:
-            properties["measurements"] = values
-        features.append({"type": "Feature", "geometry": geometry, "properties": properties})
-    return json.dumps({"type": "FeatureCollection", "features": features}, separators=(",", ":")).encode()
+        label = "" if classes is None else str(classes[i])
+        values = {key: column[i] for key, column in columns.items()}
+        features.append(detection(geometry, label, shown.get(label, ()), values))
+    return collection_bytes(features)
+
+
+def detection(
+    geometry: dict[str, Any], label: str, colour: Sequence[int], values: Mapping[str, float], name: str = ""
+) -> dict[str, Any]:
+    """One feature, of the class `label` unless that is empty. Values that are not finite are left out."""
+    properties: dict[str, Any] = {"objectType": "detection"} | ({"name": name} if name else {})
+    if label:
+        properties["classification"] = {"name": label, "color": [int(value) for value in colour]}
+    if finite := {key: value for key, value in values.items() if math.isfinite(value)}:
+        properties["measurements"] = finite
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def collection_bytes(features: Iterable[dict[str, Any]]) -> bytes:
+    """The file that holds these features."""
+    texts = ",".join(json.dumps(feature, separators=(",", ":")) for feature in features)
+    return f'{{"type":"FeatureCollection","features":[{texts}]}}'.encode()

@@ -10,7 +10,16 @@ import numpy as np
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.brushes import find_brushes, is_layer
-from regionmetric.files.labels import decode_sized, is_grey, values_in, whole_numbers
+from regionmetric.files.labels import (
+    Size,
+    decode_all,
+    decode_sized,
+    is_grey,
+    label_shape,
+    unstacked,
+    values_in,
+    whole_numbers,
+)
 from regionmetric.files.legend import Box, Colour, Legend, assign_colour_ids, default_colour, to_hex
 from regionmetric.files.text import listed
 from regionmetric.limits import MAX_CLASSES
@@ -23,7 +32,8 @@ class Seeds:
     """The marks on one photo."""
 
     labels: np.ndarray
-    """(h, w) uint8 class ids, 0 where unmarked. With a box, all that is unmarked outside it is background."""
+    """(h, w) uint8 class ids, or (planes, h, w) for a stack; 0 where unmarked. With a box, all that is
+    unmarked outside it is background."""
     kind: Literal["strokes", "trimap"] = "strokes"
     box: Box | None = None
     """x0, y0, x1, y1, with x1 and y1 just outside: the object lies within."""
@@ -50,15 +60,13 @@ class Strokes:
 
 def stroke_colours(path: Path) -> list[tuple[str, bool]]:
     """A coloured layer's brushes as (`#rrggbb`, exact), for `assign_colour_ids`; none for a label image."""
-    raster = decode_sized(path, None)
+    raster = decode_all(path)
     brushes = find_brushes(path, raster)[1] if is_layer(raster) else []
     return [(to_hex(brush.colour), brush.exact) for brush in brushes]
 
 
-def read_strokes(
-    path: Path, shape: tuple[int, ...] | None, colour_ids: Mapping[str, int] | None = None
-) -> Strokes:
-    """Read a label image or a layer of coloured strokes, of the photo's (h, w) shape."""
+def read_strokes(path: Path, shape: Size | None, colour_ids: Mapping[str, int] | None = None) -> Strokes:
+    """Read a label image or a layer of coloured strokes, that fits the photo or stack."""
     raster = decode_sized(path, shape)
     if is_layer(raster):
         numbers, brushes = find_brushes(path, raster)
@@ -67,13 +75,13 @@ def read_strokes(
             colour_ids = assign_colour_ids({"": found}, Legend())[0][""]
         ids = [colour_ids[colour] for colour, _ in found]
         colours = {key: brush.colour for key, brush in zip(ids, brushes, strict=True)}
-        return Strokes(np.array([0, *ids], np.uint8)[numbers], colours, coloured=True)
+        return Strokes(unstacked(np.array([0, *ids], np.uint8)[numbers], shape), colours, coloured=True)
     values = whole_numbers(path, raster.pixels[..., 0])
     if raster.alpha is not None:
         values = values * (raster.alpha >= 128)
     if values.max() > MAX_CLASSES:
         raise InputError(f"{path}: the class id {values.max()} is over the limit of {MAX_CLASSES}.")
-    labels = values.astype(np.uint8, copy=False)
+    labels = unstacked(values.astype(np.uint8, copy=False), shape)
     present = values_in(labels)
     if 128 in present and set(present) <= {64, 128, 255}:
         message = f"{path}: the values {listed(present)} look like a trimap. If it is one, use --trimaps."
@@ -87,7 +95,7 @@ def read_strokes(
 
 def read_seeds(
     path: Path | None,
-    shape: tuple[int, ...],
+    shape: Size,
     colour_ids: Mapping[str, int] | None = None,
     object_id: int | None = None,
     box: Sequence[int] | None = None,
@@ -101,7 +109,9 @@ def read_seeds(
     `need_two=False`, for a model across photos, a file may have fewer than two classes.
     """
     strokes = (
-        Strokes(np.zeros(shape[:2], np.uint8)) if path is None else read_strokes(path, shape, colour_ids)
+        Strokes(np.zeros(label_shape(shape), np.uint8))
+        if path is None
+        else read_strokes(path, shape, colour_ids)
     )
     return make_seeds(strokes, str(path or "The seeds"), object_id, box, names, colours, need_two)
 
@@ -117,7 +127,7 @@ def make_seeds(
 ) -> Seeds:
     """Check strokes, add the box and settle which class is the object. `source` names them in messages."""
     labels, classes = strokes.labels, values_in(strokes.labels)
-    clipped = None if box is None else _clipped(source, box, labels.shape)
+    clipped = None if box is None else _clipped(source, box, labels.shape[-2:])
     if object_id is not None and object_id not in classes and len(classes) == 2:
         raise InputError(f"{source}: the object is set to class {object_id}, but it has {listed(classes)}.")
     if object_id is None and len(classes) == 2:
@@ -125,7 +135,7 @@ def make_seeds(
         object_id = classes[classes[0] == background]
     if clipped is not None:
         outside = np.ones(labels.shape, bool)
-        outside[clipped[1] : clipped[3], clipped[0] : clipped[2]] = False
+        outside[..., clipped[1] : clipped[3], clipped[0] : clipped[2]] = False
         object_id, background = _box_classes(strokes, classes, outside, object_id)
         labels = np.where(outside & (labels == 0), np.uint8(background), labels)
         if not (labels == background).any():
@@ -181,6 +191,8 @@ def _box_classes(
 
 def _border_class(labels: np.ndarray) -> int:
     """The class whose strokes are the nearest ones along most of the photo's border."""
+    if labels.ndim == 3:
+        labels = labels.max(axis=0)
     height, width = labels.shape
     rows, columns = np.nonzero(labels)
     step = len(rows) // 4000 + 1
@@ -193,7 +205,7 @@ def _border_class(labels: np.ndarray) -> int:
     return int(np.bincount(labels[rows[nearest], columns[nearest]]).argmax())
 
 
-def read_trimap(path: Path, shape: tuple[int, ...]) -> Seeds:
+def read_trimap(path: Path, shape: Size) -> Seeds:
     """Read a trimap: 255 is the object (id 1), 0 and 64 the background (id 2), 128 unknown.
 
     Without any 255 it is a box: the object lies within the bounds of the unknown.
@@ -215,6 +227,7 @@ def read_trimap(path: Path, shape: tuple[int, ...]) -> Seeds:
         from scipy import ndimage
 
         grey = ndimage.median_filter(grey, 3)
+    grey = unstacked(grey, shape)
     labels = np.zeros(grey.shape, np.uint8)
     labels[grey <= 80], labels[grey >= 224] = BACKGROUND, OBJECT
     if not (labels == BACKGROUND).any():
@@ -223,7 +236,8 @@ def read_trimap(path: Path, shape: tuple[int, ...]) -> Seeds:
         )
     box = None
     if not (labels == OBJECT).any():
-        rows, columns = (np.flatnonzero((labels == 0).any(axis=axis)) for axis in (1, 0))
+        unknown = (labels == 0).reshape(-1, *labels.shape[-2:]).any(axis=0)
+        rows, columns = (np.flatnonzero(unknown.any(axis=axis)) for axis in (1, 0))
         if not len(rows):
             raise InputError(f"{path}: there is no object: no pixel is 255 (object) or 128 (unknown).")
         box = (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

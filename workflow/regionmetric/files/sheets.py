@@ -11,6 +11,7 @@ from typing import Literal
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.listing import ids_of
+from regionmetric.files.sets import is_zarr
 from regionmetric.files.tables import Table, read_table
 from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
 
@@ -155,7 +156,7 @@ def _files(table: Table, column: str, faults: list[str]) -> list[Path | None]:
 
 def _existing(path: Path, entries: Callable[[Path], dict[str, list[str]]]) -> Path | None:
     try:
-        if path.is_file():
+        if path.is_file() or is_zarr(path):
             return path
         found = Path()
         for part in path.parts:
@@ -163,6 +164,6 @@ def _existing(path: Path, entries: Callable[[Path], dict[str, list[str]]]) -> Pa
             if len(spellings) != 1:
                 return None
             found /= spellings[0]
-        return found if found.is_file() else None
+        return found if found.is_file() or is_zarr(found) else None
     except OSError:
         return None

@@ -20,7 +20,7 @@ from regionmetric.errors import InputError, machine_trouble
 from regionmetric.files.atomic import write_atomically
 from regionmetric.files.records import Record, T, from_record, keys_of, to_record
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _Place = tuple[str | int, ...]
 
 

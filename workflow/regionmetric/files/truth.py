@@ -9,7 +9,7 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.brushes import find_brushes
-from regionmetric.files.labels import decode_sized, is_grey, values_in, whole_numbers
+from regionmetric.files.labels import Size, decode_sized, is_grey, unstacked, values_in, whole_numbers
 from regionmetric.files.legend import same_brush, to_hex
 from regionmetric.files.raster import Raster
 from regionmetric.files.seeds import BACKGROUND, OBJECT
@@ -18,18 +18,30 @@ from regionmetric.limits import MAX_CLASSES
 
 def read_truth(
     path: Path,
-    shape: tuple[int, ...],
+    shape: Size,
     kind: Literal["auto", "object", "classes"] = "auto",
     object_id: int = OBJECT,
     background_id: int = BACKGROUND,
     colours: Mapping[int, Sequence[int]] | None = None,
 ) -> np.ndarray:
-    """The (h, w) uint8 true class ids, with 0 where pixels are ignored.
+    """The (h, w) or (planes, h, w) uint8 true class ids, with 0 where pixels are ignored.
 
     An object mask (0 and 255 with the greys between ignored, or 0 and 1) gives `object_id` and
     `background_id`. Other files hold class ids, or the classes' `colours`. `kind` overrides that guess.
     """
-    raster = decode_sized(path, shape)
+    return unstacked(
+        _classes(path, decode_sized(path, shape), kind, object_id, background_id, colours or {}), shape
+    )
+
+
+def _classes(
+    path: Path,
+    raster: Raster,
+    kind: str,
+    object_id: int,
+    background_id: int,
+    colours: Mapping[int, Sequence[int]],
+) -> np.ndarray:
     if raster.palette is not None and kind != "classes":
         shown = raster.colours()
         if is_grey(shown) and shown.min() == 0 and values_in(shown[..., 0]) in ([255], [128, 255]):
@@ -38,7 +50,7 @@ def read_truth(
     if alpha is not None and alpha.min() == 0 and not (colours and _coloured_like(raster, colours)):
         raster = Raster(alpha[..., None])
     if not is_grey(raster.pixels) and (not raster.lossy or np.ptp(raster.pixels, axis=2).max() > 32):
-        return _from_colours(path, raster, kind, object_id, background_id, colours or {})
+        return _from_colours(path, raster, kind, object_id, background_id, colours)
     values = whole_numbers(path, raster.pixels[..., 0])
     if values.max() == 65535:
         values = values >> 8

@@ -64,7 +64,7 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
     work = Work(settings.out.absolute())
     explicit = {**config, **{k: dump(settings)[k] for k in (*PATH_KEYS, *NETWORK_KEYS) if config.get(k)}}
     if settings.demo:
-        settings = check(_demo(settings.job, work, keep_demo) | dict(config), source)
+        settings = check(_demo(settings.job, settings.demo, work, keep_demo) | dict(config), source)
     if settings.input is None:
         raise InputError(f"{source}: `input` is not set; it names the images, the sheet or the bags")
     graph = Graph(read_sealed(work.root / "memory.json"))
@@ -127,7 +127,7 @@ def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> t
     return model["job"], check(trained | dict(config), source)
 
 
-def _demo(job: str, work: Work, keep: bool) -> dict[str, Any]:
+def _demo(job: str, which: bool | str, work: Work, keep: bool) -> dict[str, Any]:
     """The dotted settings that run the demo of `job`; its `write_demo(folder)` makes the files.
 
     Without `keep`, files that the output folder lacks are made elsewhere, and last only as the process does.
@@ -135,9 +135,13 @@ def _demo(job: str, work: Work, keep: bool) -> dict[str, Any]:
     if job == "predict":
         raise InputError("predict has no demo; run the tag or diagnose demo, and predict with its model.h5")
     module, folder = f"regionmetric.jobs.{job}.demo", work.root / "demo" / job
+    if isinstance(which, str):
+        if job != "segment":
+            raise InputError(f"the demo {which!r} is one of segment, not of {job}")
+        module, folder = f"{module}_{which}", folder.with_name(which)
 
     def stamp() -> list[str]:
-        return [code_of(module).fingerprint, str(folder), *map(file_digest, sorted(folder.glob("*")))]
+        return [code_of(module).fingerprint, str(folder), *map(file_digest, sorted(folder.rglob("*.*")))]
 
     made = read_sealed(folder.with_suffix(".json"))
     if made and made["stamp"] == stamp():

@@ -8,7 +8,7 @@ from PIL import Image
 
 from regionmetric.files.masks import palette
 from regionmetric.files.seeds import Seeds
-from regionmetric.jobs.segment.measure import kept_pixels
+from regionmetric.jobs.segment.counting import kept_pixels
 from regionmetric.jobs.segment.result import Result
 from regionmetric.jobs.segment.scores import boundary
 from regionmetric.regions.resize import resample, shrink, working_shape

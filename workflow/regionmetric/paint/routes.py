@@ -11,7 +11,7 @@ from regionmetric.errors import InputError
 from regionmetric.files.legend import default_colour, from_hex, to_hex
 from regionmetric.files.masks import cutout_png, mask_png
 from regionmetric.files.photos import photo_size, read_photo
-from regionmetric.jobs.segment.measure import kept_pixels
+from regionmetric.jobs.segment.counting import kept_pixels
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange, Marks, runs_of
 from regionmetric.paint.pictures import next_stroke, photo_jpeg, shown_shape, view_url

@@ -6,30 +6,52 @@ import numpy as np
 from PIL import Image
 
 _THUMBNAIL = 360
+_ROWS = 512
+_WIDEST = 4
 
 
-def overlay(photo: np.ndarray, mask: np.ndarray, palette: np.ndarray, target: int | None) -> np.ndarray:
-    """`photo` with each class tinted and outlined in its colour; all but a `target` class is dimmed."""
+def overlay(
+    photo: np.ndarray,
+    mask: np.ndarray,
+    palette: np.ndarray,
+    target: int | None,
+    objects: np.ndarray | None = None,
+) -> np.ndarray:
+    """`photo` with each class tinted and outlined in its colour; all but a `target` class is dimmed.
+
+    With the ids of `objects`, each of those is outlined instead.
+    """
     colours = palette.copy()
     strength = np.full(256, 90, np.uint8)
     if target:
-        colours[:], strength[:] = 0, 140
+        colours[:], strength[:] = 0, 140 if objects is None else 40
         colours[target], strength[target] = palette[target], 30
-    width = max(1, round(max(mask.shape) / 400))
-    edge = np.zeros(mask.shape, bool)
-    for inside, own in ((edge, mask), (edge.T, mask.T)):
-        differs = own[width:] != own[:-width]
-        inside[width:] |= differs
-        inside[:-width] |= differs
-    alpha = strength[mask]
-    alpha[edge & (mask == target) if target else edge] = 255
-    tint = Image.fromarray(mask)
-    tint.putpalette(colours.tobytes())
-    return np.asarray(Image.composite(tint.convert("RGB"), Image.fromarray(photo), Image.fromarray(alpha)))
+    # Many small objects would vanish under lines that grow with the picture.
+    ids, width = (mask, round(max(mask.shape) / 400)) if objects is None else (objects, 1)
+    width, tinted = min(max(width, 1), _WIDEST), np.empty_like(photo)
+    for top in range(0, len(mask), _ROWS):
+        rows = slice(max(top - width, 0), top + _ROWS + width)
+        part, edge = mask[rows], np.zeros(mask[rows].shape, bool)
+        for inside, own in ((edge, ids[rows]), (edge.T, ids[rows].T)):
+            differs = own[width:] != own[:-width]
+            inside[width:] |= differs
+            inside[:-width] |= differs
+        alpha = strength[part]
+        alpha[edge & (ids[rows] > 0) & (part == target if target else True)] = 255
+        tint = Image.fromarray(part)
+        tint.putpalette(colours.tobytes())
+        mixed = Image.composite(tint.convert("RGB"), Image.fromarray(photo[rows]), Image.fromarray(alpha))
+        tinted[top : top + _ROWS] = np.asarray(mixed)[top - rows.start :][:_ROWS]
+    return tinted
 
 
 def thumbnail(
-    photo: np.ndarray, mask: np.ndarray, palette: np.ndarray, target: int | None = None, strokes: bool = False
+    photo: np.ndarray,
+    mask: np.ndarray,
+    palette: np.ndarray,
+    target: int | None = None,
+    strokes: bool = False,
+    objects: np.ndarray | None = None,
 ) -> np.ndarray:
     """A small `overlay`; with `strokes`, 0 in `mask` is unpainted and thin lines stay visible."""
     image = Image.fromarray(photo)
@@ -37,7 +59,8 @@ def thumbnail(
     small = np.array(image)
     starts = [np.arange(small.shape[i]) * mask.shape[i] // small.shape[i] for i in (0, 1)]
     if not strokes:
-        return overlay(small, mask[np.ix_(*starts)], palette, target)
+        at = np.ix_(*starts)
+        return overlay(small, mask[at], palette, target, None if objects is None else objects[at])
     marks = np.maximum.reduceat(np.maximum.reduceat(mask, starts[0], axis=0), starts[1], axis=1)
     share = 0.45 if np.count_nonzero(marks) > marks.size / 4 else 1.0
     small[marks > 0] = share * palette[marks[marks > 0]] + (1 - share) * small[marks > 0]

@@ -27,16 +27,19 @@ class Settings(Section):
     """Segment: a folder of stroke files, or one."""
     trimaps: Path | None = None
     """Segment: a folder of trimaps, or one, in place of `seeds`."""
+    objects: Path | None = None
+    """Segment: a folder of complete outlines (label images or GeoJSON), or one, in place of `seeds`."""
     truth: Path | None = None
     """Segment: a folder of true masks, or one, to score against."""
     model: Path | None = None
     """Predict: the `model.h5` of an earlier run."""
-    demo: bool = False
-    """Runs the job on its built-in example, in place of `input`."""
+    demo: bool | Literal["micrographs"] = False
+    """Runs the job on its built-in example, in place of `input`. Segment has a second one, `micrographs`."""
     out: Path = Path("results")
     """The output folder."""
     methods: tuple[str, ...] = ()
-    """The methods to compare; the first is the main one. Empty: `nime-plus`, or `rb2c-plus` for tag."""
+    """The methods to compare; the first is the main one. Empty: `nime-plus`; `objects` with
+    outlines; `rb2c-plus` for tag."""
     features: Literal["handcrafted", "dinov2", "sam2"] = "handcrafted"
     """How regions are described. `dinov2` and `sam2` (segment only) need the extra `deep`."""
     seed: int = Field(0, ge=0, lt=2**31)

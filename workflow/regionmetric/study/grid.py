@@ -32,7 +32,7 @@ def grid(settings: Settings) -> Grid:
     """Expand the sweep, checking every value."""
     base = {key: value for key, value in dump(settings).items() if not key.startswith("sweep.")}
     axes = {key: _values(base, key, values) for key, values in settings.sweep.items()}
-    default = "rb2c-plus" if settings.job == "tag" else "nime-plus"
+    default = "rb2c-plus" if settings.job == "tag" else "objects" if settings.objects else "nime-plus"
     methods = list(dict.fromkeys(itertools.chain(settings.methods, *axes.pop("methods", [])))) or [default]
     repeats = max(axes.pop("repeats", [settings.repeats]))
     firsts = axes.pop("seed", [settings.seed])

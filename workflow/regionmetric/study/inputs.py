@@ -1,8 +1,7 @@
 """What every job's plan does with its input files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib import metadata
-from pathlib import Path
 from typing import Any
 
 from regionmetric import __version__
@@ -31,28 +30,14 @@ def provenance(graph: Graph, settings: Settings) -> Provenance:
     )
 
 
-def weigh_images(graph: Graph, settings: Settings, paths: Iterable[Path]) -> None:
-    """Have memory and time estimated from the images' decoded sizes, which their headers give."""
-    decoded = graph.scanner("regionmetric.files.photos:decoded_bytes", settings.photos)
-    for path in paths:
-        graph.weigh(path, decoded(path) or 0)
-
-
-def with_one_white(graph: Graph, settings: Settings, paths: Iterable[Path]) -> Settings:
-    """Settings that read all these images on one scale, as one model across them needs."""
-    if settings.photos.white:
-        return settings
-    levels = map(graph.scanner("regionmetric.files.photos:white_level", settings.photos), paths)
-    white = max(filter(None, levels), default=None)
-    return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
-
-
-def read_model(settings: Settings, parts: Sequence[str], fixed: Sequence[str]) -> dict[str, Any]:
+def read_model(
+    settings: Settings, parts: Sequence[str], fixed: Sequence[str], optional: Sequence[str] = ()
+) -> dict[str, Any]:
     """The `parts` of `settings.model`. The settings `fixed` went into its fit, so a change is refused."""
     from regionmetric.files import store
 
     assert settings.model is not None
-    model = store.read(settings.model, "model", [*parts, "settings"])
+    model = store.read(settings.model, "model", [*parts, *optional, "settings"])
     if absent := [part for part in parts if part not in model]:
         raise InputError(f"{settings.model}: damaged; it lacks {', '.join(absent)}")
     for key, value in pick(settings, *fixed).items():

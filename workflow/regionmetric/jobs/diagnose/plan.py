@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError, warn
-from regionmetric.files.listing import IMAGE_SUFFIXES, list_images
+from regionmetric.files.listing import IMAGE_SUFFIXES
+from regionmetric.files.sets import PictureFiles, source_of
 from regionmetric.files.sheets import SheetRow, read_sheet
 from regionmetric.files.text import listed, word_key
 from regionmetric.jobs.diagnose import stages
@@ -20,7 +21,8 @@ from regionmetric.settings.subset import pick
 from regionmetric.study.crossval import Split, plan_fits
 from regionmetric.study.design import Design, Trial
 from regionmetric.study.grid import grid
-from regionmetric.study.inputs import RESULT_FILES, provenance, read_model, weigh_images, with_one_white
+from regionmetric.study.inputs import RESULT_FILES, provenance, read_model
+from regionmetric.study.pictures import Pictures
 
 if TYPE_CHECKING:
     from regionmetric.jobs.diagnose.records import Called, Found
@@ -78,8 +80,8 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
     assert settings.input is not None and settings.model is not None
     model = read_model(settings, ["classes", "measurements", "own_cells"], ["diagnose", "cells.neighbours"])
     if _is_images(settings.input):
-        images = list_images(settings.input, [settings.out])
-        rows = [SheetRow(name, path, (), None, None, None, 0) for name, path in images.items()]
+        images = Pictures(graph, settings).listed(settings.input, [settings.out])
+        rows = [SheetRow(name, source_of(paths), (), None, None, None, 0) for name, paths in images.items()]
     else:
         rows = read_sheet(settings.input, "diagnose", need_labels=False)
     known = {word_key(label) for label in model["classes"]}
@@ -133,20 +135,26 @@ def _resolve(graph: Graph, settings: Settings, rows: Sequence[SheetRow]) -> Sett
     settings = settings.model_copy(
         update={"cells": settings.cells.model_copy(update={"measurements": source})}
     )
-    return with_one_white(graph, settings, [row.image for row in rows if row.image])
+    images = _images(graph, settings, rows)
+    return Pictures(graph, settings).with_one_white(image.paths for image in images if image)
+
+
+def _images(graph: Graph, settings: Settings, rows: Sequence[SheetRow]) -> list[PictureFiles | None]:
+    pictures = Pictures(graph, settings)
+    return [pictures.argument(pictures.files(row.image)) if row.image else None for row in rows]
 
 
 def _describe(
     graph: Graph, settings: Settings, rows: Sequence[SheetRow], columns: list[str] | None = None
 ) -> list[Unit["Found"]]:
-    weigh_images(graph, settings, [row.image for row in rows if row.image])
+    images = list(zip(rows, _images(graph, settings, rows), strict=True))
     step, deep = Step(graph, stages.diagnose_cells, settings, "photos", *_CELL_KEYS), None
     if settings.features != "handcrafted":
         deep = Step(graph, stages.diagnose_deep, settings, "photos", "deep", *_SCALE_KEYS)
-    seen = [deep.each(row.id, image=row.image) if deep and row.image else None for row in rows]
+    seen = [deep.each(row.id, image=image) if deep and image else None for row, image in images]
     return [
-        step.each(row.id, image=row.image, cells=row.cells, columns=columns, deep=patches)
-        for row, patches in zip(rows, seen, strict=True)
+        step.each(row.id, image=image, cells=row.cells, columns=columns, deep=patches)
+        for (row, image), patches in zip(images, seen, strict=True)
     ]
 
 
@@ -170,10 +178,11 @@ def _conclude(
     )
     graph.publishes(results, *RESULT_FILES, "predictions.tsv", *["model.h5"] * bool(saving))
     step, drawn = Step(graph, stages.diagnose_draw, points[0][0], "photos", tolerant=True, keeps=1e6), []
+    files = _images(graph, points[0][0], rows)
     for number, chunk in enumerate(chunks):
         cells, paths = (
             {rows[i].id: images[i].cells for i in chunk},
-            {rows[i].id: rows[i].image for i in chunk},
+            {rows[i].id: files[i] for i in chunk},
         )
         where = graph.shard(str(number)), _label(rows, chunk)
         unit = step.add(*where, results=results, chunk=number, cells=cells, image=paths)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from regionmetric.engine.task import Unit
 from regionmetric.files.legend import Box
+from regionmetric.files.sets import PictureFiles
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.segment.records import Adjacency, Embedding, Scored, Segmented, Superpixels
+    from regionmetric.jobs.segment.records import Adjacency, Scored, Seen, Segmented, Superpixels
 
 
 @dataclass(frozen=True)
@@ -19,25 +20,26 @@ class Marking:
     trimap: Path | None = None
     colour_ids: dict[str, int] | None = None
     box: Box | None = None
+    outlines: Path | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.seeds or self.trimap or self.box)
+        return bool(self.seeds or self.trimap or self.box or self.outlines)
 
 
 @dataclass(frozen=True)
 class Described:
-    """What does not depend on a photo's seeds."""
+    """What a method builds on that does not depend on a photo's seeds."""
 
-    features: Unit["Superpixels"]
-    graphs: Unit["Adjacency"]
-    deep: Unit["Embedding"] | None = None
+    features: Unit["Superpixels"] | None = None
+    graphs: Unit["Adjacency"] | None = None
+    deep: Unit["Seen"] | None = None
 
 
 @dataclass(frozen=True)
 class Shot:
-    """A photo in a run with one model for all."""
+    """A picture with all that makes its `Frame`."""
 
-    photo: Path
+    photo: PictureFiles
     described: Described
     marking: Marking = Marking()
     adjacent: list[Described] = field(default_factory=list)
@@ -50,6 +52,6 @@ class Shot:
 class Attempt:
     """One method at one sweep point on one photo."""
 
-    features: Unit["Superpixels"]
+    features: Unit["Superpixels"] | None
     fit: Unit["Segmented"]
     score: Unit["Scored"] | None

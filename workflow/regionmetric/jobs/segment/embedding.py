@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from regionmetric.files.picture import Picture
 from regionmetric.jobs.segment.records import Embedding, Level
 from regionmetric.regions import sam
 from regionmetric.regions.dinov2 import PatchGrid, patch_features
@@ -19,6 +20,13 @@ def embed(photo: np.ndarray, settings: Settings) -> Embedding:
     else:
         levels = [patch_features(photo, settings.deep, np.inf, _PATCHES, _TILE).patches]
     return Embedding(settings.features, [pack(level) for level in levels])
+
+
+def embed_planes(picture: Picture, settings: Settings) -> list[Embedding]:
+    """Each plane as it is shown. Only a single one keeps the levels that prompts need."""
+    picture.check_size()
+    found = (embed(picture.legible(plane), settings) for plane in range(picture.planes))
+    return [one if picture.planes == 1 else Embedding(one.kind, one.levels[-1:]) for one in found]
 
 
 def pooled_features(deep: Embedding, labels: np.ndarray) -> np.ndarray:

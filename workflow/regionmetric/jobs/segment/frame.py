@@ -1,44 +1,69 @@
-"""A model across photos, and a photo as it meets one."""
+"""A model across pictures, and a picture as it meets one."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 
+from regionmetric.files.picture import Picture
 from regionmetric.files.seeds import Seeds
+from regionmetric.jobs.segment.records import Embedding, Verdict
 from regionmetric.jobs.segment.result import Result
-from regionmetric.jobs.segment.scene import Scene
-from regionmetric.jobs.segment.views import Verdict, View
 from regionmetric.settings.run import Settings
+
+if TYPE_CHECKING:
+    from regionmetric.jobs.segment.scene import Scene
+    from regionmetric.jobs.segment.views import View
 
 
 @dataclass(frozen=True)
 class Frame:
-    scene: Scene
+    """A picture with its marks, and with what a method builds on."""
+
+    picture: Picture
     seeds: Seeds
     """They may mark any number of classes, or none."""
-    adjacent: Sequence[View] = ()
+    described: "Scene | None" = None
+    """Its regions."""
+    adjacent: Sequence["View"] = ()
     """The frames before and after it in a sequence."""
     carried: Verdict | None = None
+    deep: Sequence[Embedding] = ()
+    """What a network saw in each plane, for a method without regions."""
+    outlines: np.ndarray | None = None
+    """The id of each object, if all are outlined."""
+    plane: int | None = None
+    """The only plane of a stack to predict."""
+
+    @property
+    def scene(self) -> "Scene":
+        assert self.described is not None
+        return self.described
 
     @cached_property
-    def view(self) -> View:
+    def view(self) -> "View":
+        from regionmetric.jobs.segment.views import View
+
         return View(self.scene.regions, self.scene.neighbours, self.scene.deep)
 
 
 class Model(Protocol):
     @staticmethod
     def collect(frame: Frame, settings: Settings) -> Any:
-        """The examples of a photo that has strokes. They are loaded as this function's return type."""
+        """The examples of a picture that has marks. They are loaded as this function's return type."""
 
     @classmethod
     def fit(cls, examples: Iterable[Any], settings: Settings) -> Self:
-        """Learn from those of all painted photos, which have two classes or more between them."""
+        """Learn from those of all marked pictures, which have two classes or more between them."""
 
     @property
     def ids(self) -> np.ndarray:
         """(k,) uint8 class ids, ascending."""
+
+    @property
+    def background(self) -> int | None:
+        """The class that is not made of objects, if the model can tell."""
 
     def predict(self, frame: Frame) -> Result: ...

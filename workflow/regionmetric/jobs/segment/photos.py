@@ -6,18 +6,19 @@ from pathlib import Path
 from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, warn
 from regionmetric.files.legend import Legend, assign_colour_ids, read_legend
-from regionmetric.files.listing import list_images, pair
+from regionmetric.files.listing import pair
 from regionmetric.files.text import listed
 from regionmetric.jobs.segment.arguments import Marking
 from regionmetric.settings.run import Settings
+from regionmetric.study.pictures import Files, Pictures
 
-DESCRIBE_KEYS = ("superpixels", "segment.working_megapixels")
+_OUTLINES = (".geojson", ".json")
 
 
 @dataclass
 class Photo:
     id: str
-    path: Path
+    files: Files
     truth: Path | None
     marking: Marking
     legend: Legend
@@ -27,11 +28,13 @@ class Photo:
 def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     """All photos of `settings.input`, in the order of their ids, whether or not they have seeds."""
     assert settings.input is not None
-    paths = list_images(settings.input, [settings.seeds, settings.trimaps, settings.truth, settings.out])
-    seeds, trimaps, truths = (
-        pair(paths, s) if s else {} for s in (settings.seeds, settings.trimaps, settings.truth)
+    paths = Pictures(graph, settings).listed(
+        settings.input, [settings.seeds, settings.trimaps, settings.objects, settings.truth, settings.out]
     )
-    marks = {*seeds.values(), *trimaps.values(), *truths.values()} if settings.input.is_dir() else set()
+    seeds, trimaps = (pair(paths, s) if s else {} for s in (settings.seeds, settings.trimaps))
+    outlines, truths = (pair(paths, s, _OUTLINES) if s else {} for s in (settings.objects, settings.truth))
+    paired = (seeds, trimaps, outlines, truths) if settings.input.is_dir() else ()
+    marks = {path for files in paired for path in files.values()}
     if settings.truth and not truths:
         raise InputError(f"{settings.truth}: no file has the name of a photo in {settings.input}")
     legend = read_legend(settings.seeds) if settings.seeds else Legend()
@@ -40,10 +43,14 @@ def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     colour_ids, colours = assign_colour_ids(found, legend)
     photos = []
     for name, path in paths.items():
-        if path not in marks:
+        if path[0] not in marks:
             own = legend.colours | {key: colours[key] for key in colour_ids.get(name, {}).values()}
             marking = Marking(
-                seeds.get(name), trimaps.get(name), colour_ids.get(name), legend.boxes.get(name)
+                seeds.get(name),
+                trimaps.get(name),
+                colour_ids.get(name),
+                legend.boxes.get(name),
+                outlines.get(name),
             )
             photos.append(Photo(name, path, truths.get(name), marking, Legend(legend.names, own)))
     return photos

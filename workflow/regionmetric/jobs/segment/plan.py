@@ -1,29 +1,34 @@
 """The units of the segment job."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError, warn
+from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.segment import plan_model, stages
-from regionmetric.jobs.segment.arguments import Attempt, Described
+from regionmetric.jobs.segment.arguments import Attempt
+from regionmetric.jobs.segment.learners import has_own_model
 from regionmetric.jobs.segment.methods import METHODS
-from regionmetric.jobs.segment.photos import DESCRIBE_KEYS, Photo, find_photos, warn_of
+from regionmetric.jobs.segment.photos import Photo, find_photos, warn_of
+from regionmetric.jobs.segment.plan_model import Fits
+from regionmetric.jobs.segment.plan_pictures import Shots
 from regionmetric.settings.run import Settings
 from regionmetric.study.design import Design, Trial
 from regionmetric.study.folds import make_folds
 from regionmetric.study.grid import grid
-from regionmetric.study.inputs import RESULT_FILES, provenance, weigh_images, with_one_white
+from regionmetric.study.inputs import RESULT_FILES, provenance
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.segment.records import Segmented, Simulated
+    from regionmetric.jobs.segment.records import Simulated
     from regionmetric.study.comparison import Comparison
 
 _FOLDS = 5
 _GRAPH_KERNELS = ["dp", "hd", "mp"]
-_OUTPUTS = ("masks/{}.png", "cutouts/{}.png", "overlays/{}.jpg", "confidence/{}.png")
+_OF_PLANES = ("masks/{}.png", "cutouts/{}.png", "confidence/{}.png")
+_OF_STACKS = ("masks/{}.tif", "confidence/{}.tif")
+_OF_OBJECTS = ("objects/{}.tif", "objects/{}.geojson")
 
 
 @dataclass
@@ -33,76 +38,54 @@ class Run:
     repeat: int
     point: int
     method: str
-    settings: Settings
+    pictures: Shots
     attempts: list[Attempt]
 
 
 def plan(graph: Graph, settings: Settings) -> None:
-    source = settings.seeds or settings.trimaps
-    if not source or (settings.seeds and settings.trimaps):
-        raise InputError("segment needs either `seeds` or `trimaps`")
+    sources = [source for source in (settings.seeds, settings.trimaps, settings.objects) if source]
+    if len(sources) != 1:
+        raise InputError("segment needs either `seeds` or `trimaps`, or else `objects`")
     found = find_photos(graph, settings)
-    if not (photos := [photo for photo in found if photo.marking]):
+    if not (marked := [photo for photo in found if photo.marking]):
         raise InputError(
-            f"{source}: no file has the name of a photo in {settings.input}, such as {found[0].id}.png"
+            f"{sources[0]}: no file has the name of a photo in {settings.input}, such as {found[0].id}.png"
         )
     tries, runs, models, simulated = grid(settings), [], [], []
     across = plan_model.is_wanted(settings, tries.methods)
     passed_over = [photo for photo in found if not (photo.marking or across)]
     warn_of(passed_over, "passed over, for want of seeds")
-    photos = plan_model.arrange(found) if across else photos
+    photos = plan_model.arrange(found) if across else marked
     graph.choose_shards(len(photos), settings)
     for repeat in range(len(tries.seeds)):
         for point in range(len(tries.points)):
             chosen = tries.settings(point, repeat)
-            if across:
-                chosen = with_one_white(graph, chosen, [photo.path for photo in photos])
-            all_described = describe(graph, chosen, photos)
+            pictures = plan_model.alike(graph, chosen, photos) if across else Shots(graph, chosen)
             for method in tries.methods:
-                described = _for_method(all_described, method)
                 own = plan_model.first_frame(chosen, photos, method) if across else photos
-                fits = fit(graph, chosen, method, own, described)
+                fits = fit(pictures, method, own)
                 if across:
-                    fits, model = plan_model.fit(graph, chosen, method, photos, described, fits)
-                    models += [(chosen, model)] if (repeat, method) == (0, tries.methods[0]) else []
-                runs.append(Run(repeat, point, method, chosen, score(graph, chosen, photos, described, fits)))
+                    fits, model = plan_model.fit(pictures, method, photos, fits)
+                    models += (
+                        [(pictures.settings, model)] if (repeat, method) == (0, tries.methods[0]) else []
+                    )
+                runs.append(Run(repeat, point, method, pictures, score(pictures, method, photos, fits)))
                 if repeat == point == 0 and settings.segment.simulate:
-                    simulated += simulate(graph, chosen, method, photos, described)
+                    simulated += simulate(pictures, method, photos)
     choice = conclude(graph, settings, photos, runs, passed_over, simulated)
-    if settings.segment.model:
+    if settings.segment.model or settings.objects:
         plan_model.save(graph, models, choice, photos[0].legend)
 
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
-    if settings.seeds or settings.trimaps:
+    if settings.seeds or settings.trimaps or settings.objects:
         raise InputError("predict takes no seeds; to learn from more, run segment with `segment.model: true`")
     photos, method = find_photos(graph, settings), settings.methods[0]
     graph.choose_shards(len(photos), settings)
-    described = _for_method(describe(graph, settings, photos), method)
-    attempts = score(
-        graph, settings, photos, described, plan_model.predict(graph, settings, photos, described)
+    pictures, fits = plan_model.predict(graph, settings, photos)
+    conclude(
+        graph, settings, photos, [Run(0, 0, method, pictures, score(pictures, method, photos, fits))], [], []
     )
-    conclude(graph, settings, photos, [Run(0, 0, method, settings, attempts)], [], [])
-
-
-def describe(graph: Graph, settings: Settings, photos: list[Photo]) -> dict[str, Described]:
-    weigh_images(graph, settings, [photo.path for photo in photos])
-    features = Step(graph, stages.features, settings, "photos", *DESCRIBE_KEYS)
-    graphs, deep = Step(graph, stages.graphs), None
-    if settings.features != "handcrafted":
-        deep = Step(graph, stages.segment_deep, settings, "photos", "features", "deep")
-    described = {}
-    for photo in photos:
-        regions = features.each(photo.id, photo=photo.path)
-        seen = deep.each(photo.id, photo=photo.path) if deep else None
-        described[photo.id] = Described(regions, graphs.each(photo.id, features=regions), seen)
-    return described
-
-
-def _for_method(described: dict[str, Described], method: str) -> dict[str, Described]:
-    if "deep" in METHODS[method].builds_on:
-        return described
-    return {name: replace(one, deep=None) if one.deep else one for name, one in described.items()}
 
 
 def _fit_keys(settings: Settings, method: str) -> list[str]:
@@ -110,12 +93,12 @@ def _fit_keys(settings: Settings, method: str) -> list[str]:
     return ["photos", "segment.object", *["deep"] * prompts]
 
 
-def fit(
-    graph: Graph, settings: Settings, method: str, photos: list[Photo], described: Mapping[str, Described]
-) -> dict[str, Unit["Segmented"]]:
+def fit(pictures: Shots, method: str, photos: list[Photo]) -> Fits:
     """Each photo segmented from its own seeds."""
-    line = replace(METHODS[method], model=None)
-    step = Step(graph, stages.segment_fit, settings, *_fit_keys(settings, method), method=line)
+    graph, settings, line = pictures.graph, pictures.settings, METHODS[method]
+    keys = _fit_keys(settings, method)
+    by_function = Step(graph, stages.segment_fit, settings, *keys, method=replace(line, model=None))
+    by_model = Step(graph, stages.segment_fit, settings, *keys, method=replace(line, function=None))
     columns = Step(
         graph, stages.segment_kernels, settings, "segment.object", "segment.regions_per_class", "kernels"
     )
@@ -124,48 +107,46 @@ def fit(
     kinds = _GRAPH_KERNELS if set(kinds) <= set(_GRAPH_KERNELS) else kinds
     fits = {}
     for photo in photos:
-        own, marking, kernels = described[photo.id], photo.marking, None
+        outline, kernels = pictures.outline(photo.files), None
+        own = has_own_model(method, outline.is_photo, outline.planes, bool(photo.marking.box))
+        shot = pictures.shot(photo, method, regions=not own)
         if "kernels" in line.builds_on:
-            kernels = columns.each(photo.id, described=own, marking=marking, kernels=kinds)
-        fits[photo.id] = step.each(
-            photo.id, method=method, photo=photo.path, described=own, marking=marking, kernels=kernels
-        )
+            kernels = columns.each(photo.id, described=shot.described, marking=shot.marking, kernels=kinds)
+        step = by_model if own else by_function
+        fits[photo.id] = shot, step.each(photo.id, method=method, shot=shot, kernels=kernels)
     return fits
 
 
-def score(
-    graph: Graph,
-    settings: Settings,
-    photos: list[Photo],
-    described: Mapping[str, Described],
-    fits: Mapping[str, Unit["Segmented"]],
-) -> list[Attempt]:
-    step, attempts = Step(graph, stages.segment_score, settings, "segment.truth"), []
+def score(pictures: Shots, method: str, photos: list[Photo], fits: Fits) -> list[Attempt]:
+    """Split each mask's objects if that is asked for, and score it if it has truth."""
+    graph, settings, attempts = pictures.graph, pictures.settings, []
+    split = Step(graph, stages.segment_split, settings, "photos")
+    step = Step(graph, stages.segment_score, settings, "photos", "segment.truth")
     for photo in photos:
-        regions, own, colours = described[photo.id].features, fits[photo.id], photo.legend.colours
-        truth = photo.truth
-        scored = (
-            step.each(photo.id, fit=own, features=regions, truth=truth, colours=colours) if truth else None
-        )
+        (shot, own), scored = fits[photo.id], None
+        regions, truth, colours = shot.described.features, photo.truth, photo.legend.colours
+        if settings.segment.split and "outlines" not in METHODS[method].builds_on:
+            own = split.each(photo.id, photo=shot.photo, fit=own)
+        if truth:
+            scored = step.each(
+                photo.id, photo=shot.photo, fit=own, features=regions, truth=truth, colours=colours
+            )
         attempts.append(Attempt(regions, own, scored))
     return attempts
 
 
-def simulate(
-    graph: Graph, settings: Settings, method: str, photos: list[Photo], described: Mapping[str, Described]
-) -> list[Unit["Simulated"]]:
+def simulate(pictures: Shots, method: str, photos: list[Photo]) -> list[Unit["Simulated"]]:
     """One unit for each photo that has seeds and truth."""
+    settings, line = pictures.settings, replace(METHODS[method], model=None)
     if not settings.truth:
         raise InputError("segment.simulate needs `truth`, from which the simulated user sees what is wrong")
-    keys, line = (*_fit_keys(settings, method), "segment.truth", "segment.simulate"), METHODS[method]
-    step = Step(graph, stages.segment_simulate, settings, *keys, method=replace(line, model=None))
+    keys = (*_fit_keys(settings, method), "segment.truth", "segment.simulate")
+    step = Step(pictures.graph, stages.segment_simulate, settings, *keys, method=line)
     return [
         step.each(
             photo.id,
             method=method,
-            photo=photo.path,
-            described=described[photo.id],
-            marking=photo.marking,
+            shot=pictures.shot(photo, method, regions=True),
             truth=photo.truth,
             colours=photo.legend.colours,
         )
@@ -193,7 +174,8 @@ def conclude(
 
     step = Step(graph, stages.segment_draw, tolerant=True, keeps=20_000)
     first = [run for run in runs if run.repeat == 0 and (choice or run.point == 0)]
-    reading = [run.settings.photos.model_dump(exclude_none=True) for run in first[:: len(design.methods)]]
+    main = first[:: len(design.methods)]
+    reading = [run.pictures.settings.photos.model_dump(exclude_none=True) for run in main]
     folds = {trial.test[0]: trial.fold for trial in design.trials if choice and trial.repeat == 0}
     drawn = {}
     for place, photo in enumerate(photos):
@@ -202,14 +184,15 @@ def conclude(
         }
         unit = step.each(
             photo.id,
-            photo=photo.path,
+            photo=PictureFiles(photo.files),
             legend=photo.legend,
             attempts=attempts,
             reading=reading,
             choice=choice,
             fold=folds.get(place, "all"),
         )
-        drawn[photo.id] = graph.publishes(unit, *(name.format(photo.id) for name in _OUTPUTS))
+        names = dict.fromkeys(name.format(photo.id) for run in main for name in _outputs(run, photo))
+        drawn[photo.id] = graph.publishes(unit, *names)
     about, others = provenance(graph, settings), [photo.id for photo in passed_over]
     results = Step(graph, stages.segment_results, tolerant=True).add(
         "all", "", about=about, design=design, drawn=drawn, passed_over=others, simulated=simulated
@@ -218,6 +201,12 @@ def conclude(
     report = Step(graph, stages.segment_report, tolerant=True).add("all", "", results=results, drawn=drawn)
     graph.publishes(report, "report.html")
     return choice
+
+
+def _outputs(run: Run, photo: Photo) -> list[str]:
+    stack = run.pictures.outline(photo.files).planes > 1
+    split = run.pictures.settings.segment.split or "outlines" in METHODS[run.method].builds_on
+    return ["overlays/{}.jpg", *(_OF_STACKS if stack else _OF_PLANES), *_OF_OBJECTS * split]
 
 
 def _design(settings: Settings, runs: list[Run]) -> Design:

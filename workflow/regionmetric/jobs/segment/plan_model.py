@@ -1,7 +1,7 @@
 """The units of one model across photos, and of sequences of frames."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -10,35 +10,72 @@ from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError
 from regionmetric.files.legend import Legend
 from regionmetric.jobs.segment import stages
-from regionmetric.jobs.segment.arguments import Described, Shot
+from regionmetric.jobs.segment.arguments import Marking, Shot
+from regionmetric.jobs.segment.learners import kept_settings, learner_of
 from regionmetric.jobs.segment.methods import METHODS
-from regionmetric.jobs.segment.photos import DESCRIBE_KEYS, Photo
+from regionmetric.jobs.segment.photos import Photo
+from regionmetric.jobs.segment.plan_pictures import Shots
 from regionmetric.settings.run import Settings
-from regionmetric.settings.subset import pick
+from regionmetric.study.inputs import read_model
+from regionmetric.study.pictures import Pictures
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.segment.records import Segmented, Trained
-    from regionmetric.jobs.segment.views import Verdict
+    from regionmetric.jobs.segment.records import Segmented, Trained, Verdict
     from regionmetric.study.comparison import Comparison
 
 # A frame looks this far back for one that is readable.
 _LOOK_BACK = 3
 
 
+Fits = dict[str, tuple[Shot, Unit["Segmented"]]]
+"""Each photo as a method saw it, and its mask, by id."""
+
+
 def is_wanted(settings: Settings, methods: list[str]) -> bool:
     """Whether one model serves all photos. What cannot be combined with the answer is refused."""
-    wanted = settings.segment.model or settings.segment.sequence
+    wanted = settings.segment.model or settings.segment.sequence or bool(settings.objects)
     for key in {"segment.model", "segment.sequence"} & settings.sweep.keys():
         raise InputError(f"sweep: {key!r} cannot be swept; run once for each value, in its own folder")
+    outlined = [name for name, line in METHODS.items() if "outlines" in line.builds_on]
+    from_strokes = [name for name, line in METHODS.items() if line.model and name not in outlined]
     for method in methods:
+        if method in outlined and not settings.objects:
+            raise InputError(f"{method} learns from complete outlines; give them with --objects")
+        if settings.objects and method not in outlined:
+            raise InputError(
+                f"{method} learns from strokes; with --objects, choose from {', '.join(outlined)}"
+            )
         if wanted and not METHODS[method].model:
             raise InputError(
                 f"{method} needs seeds on every photo, so it cannot serve `segment.model` or "
-                f"`segment.sequence`; choose from {', '.join(m for m in METHODS if METHODS[m].model)}"
+                f"`segment.sequence`; choose from {', '.join(from_strokes)}"
             )
-        if not (wanted or METHODS[method].function):
-            raise InputError(f"{method} learns one model for all photos; add --set segment.model=true")
+        _check_extra(method)
+    if settings.objects and settings.features != "handcrafted":
+        raise InputError("--objects takes no --features; its network is --methods objects-deep")
     return wanted
+
+
+def _check_extra(method: str) -> None:
+    if METHODS[method].options.get("deep"):
+        from regionmetric.regions.objects.model import require_torch
+
+        require_torch()
+
+
+def alike(graph: Graph, settings: Settings, photos: Sequence[Photo]) -> Shots:
+    """The photos as one model needs them: in the marked ones' channels and, for regions, on one scale."""
+    pictures, sequence = Pictures(graph, settings), settings.segment.sequence
+    for photo in photos if sequence else ():
+        if pictures.outline(photo.files).planes > 1:
+            raise InputError(
+                f"{photo.files[0]}: segment.sequence joins files of one plane each. A stack's planes are "
+                "neighbours without it, so leave it out"
+            )
+    channels = pictures.shared_channels(photo.files for photo in photos if photo.marking)
+    if any("regions" in METHODS[learner_of(method, sequence)].builds_on for method in settings.methods):
+        settings = pictures.with_one_white(photo.files for photo in photos)
+    return Shots(graph, settings, channels)
 
 
 def arrange(photos: Sequence[Photo]) -> list[Photo]:
@@ -58,28 +95,24 @@ def first_frame(settings: Settings, photos: Sequence[Photo], method: str) -> lis
     return [photo for photo in photos if photo.marking][:1] if starts else []
 
 
-def fit(
-    graph: Graph,
-    settings: Settings,
-    method: str,
-    photos: Sequence[Photo],
-    described: Mapping[str, Described],
-    start: dict[str, Unit["Segmented"]],
-) -> tuple[dict[str, Unit["Segmented"]], Unit["Trained"]]:
-    """Each photo's mask by id, and the model behind them. `start` holds the fit of the `first_frame`."""
-    linked = settings.segment.sequence and settings.segment.time_neighbours
-    line, keys = replace(METHODS[method], function=None), ("photos", "segment.object")
-    frames = [described[photo.id] for photo in photos]
-    shots = []
+def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> tuple[Fits, Unit["Trained"]]:
+    """Each photo's mask, and the model behind them. `start` holds the fit of the `first_frame`."""
+    graph, settings = pictures.graph, pictures.settings
+    learner = learner_of(method, settings.segment.sequence)
+    line, keys = replace(METHODS[learner], function=None), ("photos", "segment.object")
+    regions = "regions" in line.builds_on
+    linked = regions and settings.segment.sequence and settings.segment.time_neighbours
+    shots = [pictures.shot(photo, learner, regions) for photo in photos]
+    frames = [shot.described for shot in shots]
     for place, photo in enumerate(photos):
         beside = [frames[other] for other in (place - 1, place + 1) if linked and 0 <= other < len(photos)]
-        shots.append(Shot(photo.path, frames[place], photo.marking, beside, start.get(photo.id)))
+        shots[place] = replace(shots[place], adjacent=beside, start=start.get(photo.id, (None, None))[1])
 
     painted = [place for place, photo in enumerate(photos) if photo.marking]
-    collect = Step(graph, stages.segment_examples, settings, *keys, method=line, tolerant=True, keeps=2e6)
-    examples = [collect.each(photos[place].id, method=method, shot=shots[place]) for place in painted]
+    collect = Step(graph, stages.segment_examples, settings, *keys, method=line, tolerant=True, keeps=4e6)
+    examples = [collect.each(photos[place].id, learner=learner, shot=shots[place]) for place in painted]
     learn = Step(graph, stages.segment_model, settings, "segment.object", method=line, tolerant=True, keeps=0)
-    model = learn.add("all", "", method=method, painted=examples)
+    model = learn.add("all", "", learner=learner, painted=examples)
     carried: dict[int, Unit[Verdict]] = {}
     if linked and "carry" in line.builds_on:
         carry = Step(graph, stages.segment_carry, settings, *keys, method=line, tolerant=True, keeps=0)
@@ -88,14 +121,19 @@ def fit(
             back = [place + n * (-1 if place >= painted[0] else 1) for n in range(1, _LOOK_BACK + 1)]
             earlier = [(frames[other], carried[other]) for other in back if other in carried]
             carried[place] = carry.add(
-                "all", photos[place].id, method=method, shot=shots[place], model=model, earlier=earlier
+                "all", photos[place].id, learner=learner, shot=shots[place], model=model, earlier=earlier
             )
     apply = Step(graph, stages.segment_apply, settings, *keys, method=replace(line, reads=()), tolerant=True)
-    return {
-        photo.id: shot.start
-        or apply.each(photo.id, method=method, shot=shot, fitted=model, carried=carried.get(n))
-        for n, (photo, shot) in enumerate(zip(photos, shots, strict=True))
-    }, model
+    fits = {}
+    for place, (photo, shot) in enumerate(zip(photos, shots, strict=True)):
+        # Outlines are only learned from.
+        seen, verdict = (
+            replace(shot, marking=Marking()) if shot.marking.outlines else shot,
+            carried.get(place),
+        )
+        own = shot.start or apply.each(photo.id, learner=learner, shot=seen, fitted=model, carried=verdict)
+        fits[photo.id] = shot, own
+    return fits, model
 
 
 def save(
@@ -106,25 +144,24 @@ def save(
 ) -> None:
     """Publish model.h5. `models` has the main method's at each sweep point."""
     method = models[0][0].methods[0]
-    keys = ("photos", "features", "deep.dinov2", "deep.sam2", *DESCRIBE_KEYS)
-    kept = [(pick(settings, *keys) | {"methods": [method]}, model) for settings, model in models]
+    kept = [(kept_settings(settings, method), model) for settings, model in models]
     step = Step(graph, stages.segment_save, tolerant=True)
     graph.publishes(step.add("all", "", method=method, models=kept, choice=choice, legend=legend), "model.h5")
 
 
-def predict(
-    graph: Graph, settings: Settings, photos: Sequence[Photo], described: Mapping[str, Described]
-) -> dict[str, Unit["Segmented"]]:
+def predict(graph: Graph, settings: Settings, photos: Sequence[Photo]) -> tuple[Shots, Fits]:
     """Each photo's mask from the saved `settings.model`."""
-    method = settings.methods[0]
-    step = Step(
-        graph,
-        stages.segment_apply,
-        settings,
-        "photos",
-        method=replace(METHODS[method], function=None, reads=()),
+    model = read_model(settings, [], [], ["learner", "channels"])
+    learner = model.get("learner") or learner_of(settings.methods[0], on_regions=True)
+    if learner not in METHODS:
+        raise InputError(f"{settings.model}: its model {learner!r} is unknown; upgrade regionmetric")
+    _check_extra(learner)
+    pictures, line = Shots(graph, settings, model.get("channels")), METHODS[learner]
+    apply = Step(
+        graph, stages.segment_apply, settings, "photos", method=replace(line, function=None, reads=())
     )
-    shots = {photo.id: Shot(photo.path, described[photo.id]) for photo in photos}
-    return {
-        name: step.each(name, method=method, shot=shot, model=settings.model) for name, shot in shots.items()
+    shots = {photo.id: pictures.shot(photo, learner, "regions" in line.builds_on) for photo in photos}
+    return pictures, {
+        name: (shot, apply.each(name, learner=learner, shot=shot, model=settings.model))
+        for name, shot in shots.items()
     }

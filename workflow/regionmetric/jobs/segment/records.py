@@ -44,6 +44,11 @@ class Embedding:
     levels: list[Level]
 
 
+@dataclass(frozen=True)
+class Seen:
+    planes: list[Embedding]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Segmented(Result):
     """A result, with what scoring and drawing need of the seeds."""
@@ -52,6 +57,8 @@ class Segmented(Result):
     classes: list[int]
     object_id: int | None
     legend: Legend
+    background: int | None = None
+    """The class that the model takes for no object."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,8 @@ class Painted:
     classes: list[int]
     object_id: int | None
     legend: Legend
+    channels: tuple[str, ...]
+    pixel_size: float | None
 
 
 @dataclass(frozen=True)
@@ -72,13 +81,31 @@ class Trained:
     object: int | None
     colours: dict[int, tuple[int, int, int]]
     names: dict[int, str]
+    learner: str | None = None
+    """The line of `METHODS` that has the model's class. This and what follows are not in format 1."""
+    channels: tuple[str, ...] | None = None
+    pixel_size: float | None = None
+    objects: Any = None
+    """In model.h5, a model of outlines stands here, where diagnose finds it too."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a model makes of a photo's regions. Classes are numbered by their position in `Model.ids`."""
+
+    embedding: np.ndarray
+    """(n, r) float32."""
+    scores: np.ndarray
+    """(n, k) float32; higher is likelier."""
+    classes: np.ndarray
+    """(n,)."""
 
 
 @dataclass(frozen=True)
 class Scored:
     scores: dict[str, float | None]
-    region_classes: np.ndarray
-    """The true class of each region."""
+    region_classes: np.ndarray | None
+    """The true class of each region, if there are regions."""
 
 
 @dataclass(frozen=True)
@@ -115,4 +142,5 @@ class Drawn:
     methods: dict[str, Learned] = field(default_factory=dict)
     sketches: dict[str, Sketch] = field(default_factory=dict)
     seeds: bytes = b""
-    objects: list[list[Any]] = field(default_factory=list)
+    objects: dict[str, list[Any]] = field(default_factory=dict)
+    """The picture's part of objects.tsv, by column."""

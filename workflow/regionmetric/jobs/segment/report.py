@@ -16,6 +16,7 @@ from regionmetric.report.plots import figure, plot_uri
 _MOST_PICTURES = 400
 _MOST_PLOTS = 6
 _MOST_CURVES = 100
+_MOST_HISTOGRAMS = 15
 Methods = dict[str, Learned]
 TEMPLATE = Path(__file__).with_suffix(".html")
 
@@ -39,6 +40,8 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
         "spread": _spread(done, methods) if scored and len(done) > 1 else None,
         "learning": _learning(done, methods),
         "simulation": _simulation(results.simulation),
+        "counts": results.counts,
+        "objects": _objects(results) if len(results.measures["class"]) > 2 * len(done) else None,
     }
 
 
@@ -57,6 +60,30 @@ def _spread(photos: dict[str, Methods], methods: list[str]) -> str:
     axis.set(xlabel="photos, from each method's worst to its best", ylabel="IoU", ylim=(0, 1.02))
     axis.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     drawn.legend(loc="outside right upper")
+    return plot_uri(drawn)
+
+
+def _objects(results: Results) -> str:
+    """Histograms of the counts, and of each class's sizes, shapes and mean intensities."""
+    measures = dict(results.measures)
+    classes = measures.pop("class")
+    if any(np.isfinite(measures[name]).all() for name in {"area_um2", "volume_um3"} & measures.keys()):
+        del measures["area"]
+    names = list(measures)[:_MOST_HISTOGRAMS]
+    rows = len(names) // 4 + 1
+    drawn = figure(10.8, 2.2 * rows)
+    first, *axes = (drawn.add_subplot(rows, 4, place + 1) for place in range(len(names) + 1))
+    first.hist(list(results.counts.values()), "sturges", color="#777777", rwidth=0.9)
+    first.set(xlabel="objects in a picture", ylabel="pictures")
+    first.locator_params(integer=True)
+    for name, axis in zip(names, axes, strict=True):
+        known = np.isfinite(measures[name])
+        edges = np.histogram_bin_edges(measures[name][known], 30)
+        for key in np.unique(classes):
+            axis.hist(measures[name][known & (classes == key)], edges, alpha=0.7, label=f"class {key:.0f}")
+        axis.set(xlabel=name, ylabel="objects")
+    if len(np.unique(classes)) > 1:
+        axes[0].legend()
     return plot_uri(drawn)
 
 

@@ -10,9 +10,9 @@ class Result:
     """A mask, and what the method learned on the way. What a method does not have is None or empty."""
 
     mask: np.ndarray
-    """(H, W) uint8 class ids. A method may give it at the working size; `run_method` enlarges it."""
+    """(H, W) or (planes, H, W) uint8 class ids. `run_method` enlarges one of the working size."""
     confidence: np.ndarray | None = None
-    """(h, w) uint8 at the working size: 0 where two classes tie, 255 where it is certain or painted."""
+    """uint8, perhaps at the working size: 0 where two classes tie, 255 where it is certain or painted."""
     embedding: np.ndarray | None = None
     """(n, d) float32: the regions in the learned space."""
     objective: np.ndarray | None = None
@@ -21,6 +21,8 @@ class Result:
     """The weight of each kernel."""
     chosen: dict[str, float] = field(default_factory=dict)
     """Settings that were chosen from the seeds."""
+    objects: np.ndarray | None = None
+    """The int32 id of each object, in the mask's shape. They count from 1 in each time point."""
 
 
 def confidence_of(scores: np.ndarray) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 METRICS = ("iou", "dice", "boundary_f", "error_unknown", "error_all")
+OBJECT_METRICS = ("object_f1", "panoptic_quality", "count_error")
 # Boundaries match within this share of the diagonal, as in the DAVIS benchmark.
 _TOLERANCE = 0.008
 _BINS = 12
@@ -38,16 +39,27 @@ def boundary_scores(mask: np.ndarray, truth: np.ndarray, classes: list[int]) -> 
     from scipy import ndimage
     from scipy.spatial import KDTree
 
-    reach = float(np.ceil(_TOLERANCE * np.hypot(*mask.shape)))
-    nearest = None
-    if not truth.all():
-        nearest = ndimage.distance_transform_edt(truth == 0, return_distances=False, return_indices=True)
-        truth = truth[nearest[0], nearest[1]]
+    reach = float(np.ceil(_TOLERANCE * np.hypot(*mask.shape[-2:])))
+    points: dict[int, list[list[np.ndarray]]] = {key: [[], []] for key in classes}
+    for z, (found, true) in enumerate(
+        zip(*(a.reshape(-1, *a.shape[-2:]) for a in (mask, truth)), strict=True)
+    ):
+        if not true.any():
+            continue
+        nearest = None
+        if not true.all():
+            nearest = ndimage.distance_transform_edt(true == 0, return_distances=False, return_indices=True)
+            true = true[nearest[0], nearest[1]]
+        for key in classes:
+            for image, listed in zip((found, true), points[key], strict=True):
+                edge = np.argwhere(boundary(image == key))
+                if nearest is not None:
+                    edge = edge[np.hypot(*(nearest[:, edge[:, 0], edge[:, 1]] - edge.T)) <= reach]
+                # The planes lie too far apart for their boundaries to match.
+                listed.append(edge + np.array([z * (len(found) + 2 * int(reach)), 0]))
     scores = []
     for key in classes:
-        edges = [np.argwhere(boundary(image == key)) for image in (mask, truth)]
-        if nearest is not None:
-            edges = [e[np.hypot(*(nearest[:, e[:, 0], e[:, 1]] - e.T)) <= reach] for e in edges]
+        edges = [np.concatenate([np.empty((0, 2)), *listed]) for listed in points[key]]
         if not all(map(len, edges)):
             scores.append(float(not any(map(len, edges))))
             continue

@@ -19,14 +19,18 @@ class SegmentSettings(Section):
     object: int | None = Field(None, ge=1, le=255)
     """The class id of the object. Empty: of two classes the lower id, or for coloured strokes the class that
     covers less of the border."""
-    truth: Literal["auto", "object", "classes"] = "auto"
-    """What the truth files hold: an object mask (0 and 255, with 128 ignored; or 0 and 1), or class ids with
-    0 ignored. `auto` tells by their values."""
+    truth: Literal["auto", "object", "classes", "instances"] = "auto"
+    """What the truth files hold: an object mask (0 and 255, with 128 ignored; or 0 and 1), class ids with
+    0 ignored, or an id for each object (a label image or GeoJSON). `auto` tells by their values."""
     simulate: int = Field(0, ge=0, le=100)
     """Strokes that a simulated user adds to each photo's seeds, each in the largest wrong area. Needs
     `truth`; gives IoU against the number of strokes, for every method."""
     model: bool = False
     """Fit one model on all painted photos, apply it to every photo, and save it as `model.h5`."""
+    absolute: bool = False
+    """Intensity itself is the signal: a model of pixels or objects does not even out the exposures."""
+    split: bool = False
+    """Separate touching objects, and write `objects/` with an id for each."""
     sequence: bool = False
     """The photos are frames, in the natural order of their names. The first painted frame is carried through
     them, and later painted frames correct it."""

@@ -51,18 +51,6 @@ class View:
         return np.column_stack(sums) / (sizes[:, None] * np.sqrt(sizes.mean()))
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """What a model makes of a photo's regions. Classes are numbered by their position in `Model.ids`."""
-
-    embedding: np.ndarray
-    """(n, r) float32."""
-    scores: np.ndarray
-    """(n, k) float32; higher is likelier."""
-    classes: np.ndarray
-    """(n,)."""
-
-
 def scaling(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The (d,) centre and factor that bring the features' total variance to about 1.
 

@@ -37,3 +37,12 @@ class Labelling:
     labels: list[list[int]]
     label_count: int
     groups: list[str | None]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """How the pictures of one model are seen. The defaults are those of format 1."""
+
+    channels: tuple[str, ...] | None = None
+    values: str | None = None
+    """The number type of the pictures, if their regions are also described by each channel's own values."""

@@ -1,6 +1,5 @@
 """The images or ready-made bags of a tag run, checked before any work starts."""
 
-import warnings
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,11 +9,11 @@ from typing import Any
 from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags import layouts
-from regionmetric.files.listing import list_images
 from regionmetric.files.sheets import fold_faults, read_sheet
 from regionmetric.files.text import counting_order, listed, refuse, usual_spellings
 from regionmetric.limits import MAX_TAGS
 from regionmetric.settings.run import Settings
+from regionmetric.study.pictures import Files, Pictures
 
 FOLDS = 5
 _OUTLINE = "regionmetric.files.bags.read:outline"
@@ -27,7 +26,7 @@ class Item:
     group: str | None = None
     fold: str | None = None
     row: int = 0
-    image: Path | None = None
+    image: Files | None = None
 
 
 @dataclass
@@ -45,26 +44,27 @@ class Source:
 
 def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, Any] | None = None) -> Source:
     """`like` holds the `columns` and `width` of the training bags, when `path` is not for training."""
-    layout = layouts.layout_of(path)
+    layout, pictures = layouts.layout_of(path), Pictures(graph, settings)
     if layout == "images":
         if settings.job != "predict":
             raise InputError(
                 f"{path}: tag needs a sheet with the columns 'image' and 'labels', or a file of bags"
             )
-        images = list_images(path, [settings.out])
-        return Source([Item(name, [], image=image) for name, image in images.items()])
+        return Source(
+            [Item(name, [], image=image) for name, image in pictures.listed(path, [settings.out]).items()]
+        )
     if layout == "sheet":
         alone = like is None and settings.tag.test is None
         rows = read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone)
-        return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, r.image) for r in rows])
-    files = layouts.files_of(path)
-    options = {"matlab_instances": settings.tag.matlab_instances, **(like or {})}
+        images = (pictures.files(row.image) if row.image else None for row in rows)
+        return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, next(images)) for r in rows])
+    files, options = (
+        layouts.files_of(path),
+        {"matlab_instances": settings.tag.matlab_instances, **(like or {})},
+    )
     digests = [graph.file(other)[0] for other in files[1:]]
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # the stage that reads the bags gives them, in every run
-        # A scan keeps quiet about a file that it refuses, so the second call is there to raise.
-        found = graph.scanner(_OUTLINE, options, *digests)(files[0])
-        found = found or resolve_name(_OUTLINE)(files[0], options)
+    # A scan keeps quiet about a file that it refuses, so the second call is there to raise.
+    found = graph.scanner(_OUTLINE, options, *digests)(files[0]) or resolve_name(_OUTLINE)(files[0], options)
     items = [Item(*item) for item in found["items"]]
     return Source(items, files, options, found["instances"], found["width"], found["columns"])
 
@@ -90,9 +90,8 @@ def _joined(train: list[Item], test: list[Item], path: Path) -> list[Item]:
     if not any(item.labels for item in test):
         raise InputError(f"{path}: nothing here has a label to be scored by; use `predict` for it")
     if twice := {item.image for item in train if item.image} & {item.image for item in test}:
-        raise InputError(
-            f"{path}: these test images are training images too: {listed(sorted(map(str, twice)))}"
-        )
+        names = listed(sorted(str(files[0]) for files in twice))
+        raise InputError(f"{path}: these test images are training images too: {names}")
     prefix = "test-" if {item.id for item in train} & {item.id for item in test} else ""
     items = [replace(item, fold="train") for item in train]
     items += [replace(item, id=prefix + item.id, fold="test") for item in test]

@@ -1,16 +1,16 @@
 """The units of the tag job, and of predicting with its model."""
 
 from collections import Counter, defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags.layouts import layout_of
+from regionmetric.files.records import from_record
 from regionmetric.files.text import listed, word_key
 from regionmetric.jobs.tag import stages
-from regionmetric.jobs.tag.arguments import BagFiles, Division, Labelling
+from regionmetric.jobs.tag.arguments import BagFiles, Division, Labelling, Sight
 from regionmetric.jobs.tag.items import FOLDS, Item, Source, read_source, training_items, vocabulary
 from regionmetric.jobs.tag.methods import METHODS
 from regionmetric.limits import MAX_BAG_NEIGHBOURS
@@ -19,7 +19,8 @@ from regionmetric.settings.subset import pick
 from regionmetric.study.crossval import Split, plan_fits
 from regionmetric.study.design import Design, Trial
 from regionmetric.study.grid import grid
-from regionmetric.study.inputs import RESULT_FILES, provenance, read_model, weigh_images, with_one_white
+from regionmetric.study.inputs import RESULT_FILES, provenance, read_model
+from regionmetric.study.pictures import Files, Outline, Pictures
 
 if TYPE_CHECKING:
     from regionmetric.jobs.tag.records import Gathered, Tags
@@ -39,7 +40,7 @@ def plan(graph: Graph, settings: Settings) -> None:
     def bags_of(point: Settings) -> Unit["Gathered"]:
         key = repr(pick(point, *_REGION_KEYS, "features", "deep.dinov2"))
         if key not in gathered:
-            gathered[key] = _gather(graph, point, sources, items, labels)
+            gathered[key] = _gather(graph, point, sources, items, labels, _sight(graph, point, items))
         return gathered[key]
 
     def fit(point: Settings, method: str, split: Split) -> Unit["Tags"]:
@@ -65,7 +66,9 @@ def plan(graph: Graph, settings: Settings) -> None:
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
     assert settings.model is not None and settings.input is not None
-    model = read_model(settings, ["labels", "columns", "width", "from_images"], ["bags", "superpixels"])
+    model = read_model(
+        settings, ["labels", "columns", "width", "from_images"], ["bags", "superpixels"], ["sight"]
+    )
     if (layout_of(settings.input) in ("sheet", "images")) != model["from_images"]:
         needed = "images" if model["from_images"] else "ready-made bags"
         raise InputError(f"{settings.input}: {settings.model} was trained on {needed}, and needs those")
@@ -74,16 +77,24 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
     if unknown := sorted({label for item in items for label in item.labels if word_key(label) not in known}):
         warn(f"labels that the model lacks are not scored: {listed(unknown)}")
     graph.choose_shards(len(items), settings)
-    bags = _gather(graph, settings, [source], items, model["labels"])
-    step = Step(graph, stages.tag_predict, method=METHODS[method])
-    tags = step.add("all", "", model=settings.model, bags=bags)
-    trial = Trial(0, 0, method, "outer", "", [*range(len(items))], tags)
-    design = Design([method], [settings.seed], [{}], [trial])
+    sight = from_record(Sight, model.get("sight", {}))
+    bags = _gather(graph, settings, [source], items, model["labels"], sight)
+    tags = Step(graph, stages.tag_predict, method=METHODS[method]).add(
+        "all", "", model=settings.model, bags=bags
+    )
+    design = Design(
+        [method], [settings.seed], [{}], [Trial(0, 0, method, "outer", "", [*range(len(items))], tags)]
+    )
     _conclude(graph, settings, items, model["labels"], design, [bags], [])
 
 
 def _gather(
-    graph: Graph, settings: Settings, sources: list[Source], items: list[Item], labels: list[str]
+    graph: Graph,
+    settings: Settings,
+    sources: list[Source],
+    items: list[Item],
+    labels: list[str],
+    sight: Sight,
 ) -> Unit["Gathered"]:
     """The unit that holds every item's bag, labels and group."""
     column = {word_key(x): i for i, x in enumerate(labels)} | {x: i for i, x in enumerate(labels)}
@@ -97,29 +108,51 @@ def _gather(
     for source in sources:
         if source.files:
             graph.weigh(source.files[0], 8 * source.instances * source.width)
-    weigh_images(graph, settings, _images(items))
+    pictures = Pictures(graph, settings)
+    outlines = {item.id: pictures.outline(item.image) for item in items if item.image}
+    if stacks := [name for name, outline in outlines.items() if outline.planes > 1]:
+        warn(f"a stack is seen as its maximum projection; photos.page takes one plane: {listed(stacks)}")
+    if sight.values and (odd := [k for k, v in outlines.items() if v.channels and v.dtype != sight.values]):
+        warn(f"values are compared as they are, but these pictures are not {sight.values}: {listed(odd)}")
     if settings.job != "predict":
-        settings = with_one_white(graph, settings, _images(items))
-    stage, keys = stages.tag_regions, [*_REGION_KEYS]
+        settings = pictures.with_one_white(_images(items))
+    keeps = 20_000 + 3_000 * settings.bags.regions
+    step = Step(graph, stages.tag_regions, settings, *_REGION_KEYS, keeps=keeps)
     if settings.features != "handcrafted":
-        stage, keys = stages.tag_deep, [*keys, "deep.dinov2", "deep.device"]
-    step = Step(graph, stage, settings, *keys, keeps=20_000 + 3_000 * settings.bags.regions)
-    regions = [step.each(item.id, photo=item.image) for item in items if item.image]
-    gather = Step(graph, stages.tag_bags, tolerant=True)
-    return gather.add("all", "", items=labelling, files=files, regions=regions)
+        step = Step(
+            graph, stages.tag_deep, settings, *_REGION_KEYS, "deep.dinov2", "deep.device", keeps=keeps
+        )
+    photos = {item.id: pictures.argument(item.image, sight.channels) for item in items if item.image}
+    regions = [step.each(name, photo=photo, values=bool(sight.values)) for name, photo in photos.items()]
+    return Step(graph, stages.tag_bags, tolerant=True).add(
+        "all", "", items=labelling, files=files, regions=regions
+    )
 
 
-def _images(items: list[Item]) -> list[Path]:
+def _sight(graph: Graph, settings: Settings, items: list[Item]) -> Sight:
+    """Colours of 8 bits describe a photo. They lose too much of measured values, or of many channels."""
+    pictures = Pictures(graph, settings)
+    channels = pictures.shared_channels(_images(items))
+    types = Counter(own.dtype for own in map(pictures.outline, _images(items)) if own.channels)
+    deep = channels[:1] != ("red",) and not {"uint8", "bool"} & types.keys()
+    beyond = types and (deep or not Outline(channels).is_photo)
+    return Sight(channels, types.most_common(1)[0][0] if beyond else None)
+
+
+def _images(items: list[Item]) -> list[Files]:
     return [item.image for item in items if item.image]
 
 
 def _kept(graph: Graph, settings: Settings, items: list[Item], method: str) -> dict[str, Any]:
-    """The settings that a model passes on to `predict`."""
+    """What a model passes on to `predict` of how it was planned."""
     keys = ["features", "bags", "tag.matlab_instances"]
     if items[0].image:
-        settings = with_one_white(graph, settings, _images(items))
+        settings = Pictures(graph, settings).with_one_white(_images(items))
         keys += _REGION_KEYS if settings.features == "handcrafted" else [*_REGION_KEYS, "deep.dinov2"]
-    return pick(settings, *keys) | {"methods": [method]}
+    return {
+        "settings": pick(settings, *keys) | {"methods": [method]},
+        "sight": _sight(graph, settings, items),
+    }
 
 
 def _conclude(

@@ -7,16 +7,21 @@ import numpy as np
 from regionmetric.engine.task import Task, Unit
 from regionmetric.files.cells import read_cells
 from regionmetric.files.photos import read_photo
+from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.diagnose.describe import describe, with_patches
 from regionmetric.jobs.diagnose.records import Found, Patches, Shapes
 
 
 def diagnose_cells(
-    task: Task, image: Path | None, cells: Path | None, columns: list[str] | None, deep: Unit[Patches] | None
+    task: Task,
+    image: PictureFiles | None,
+    cells: Path | None,
+    columns: list[str] | None,
+    deep: Unit[Patches] | None,
 ) -> Found:
     photo, given = read_photo(image, task.settings.photos) if image else None, None
     if cells:
-        name, shape = image.name if image else None, None if photo is None else photo.shape[:2]
+        name, shape = image.paths[0].name if image else None, None if photo is None else photo.shape[:2]
         given = read_cells(cells, task.settings.cells.pixel_size, name, shape)
     found = describe(photo, given, task.settings.cells, columns)
     tissue = found.tissue

@@ -1,13 +1,13 @@
 """Each image's scored cells as a table, as GeoJSON and drawn on the image."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from regionmetric.engine.task import Task, Unit
 from regionmetric.files.geojson import geojson_bytes
 from regionmetric.files.photos import read_photo
+from regionmetric.files.sets import PictureFiles
 from regionmetric.files.tables import tsv_bytes
 from regionmetric.jobs.diagnose.overlay import cell_colours, class_colours, overlay
 from regionmetric.jobs.diagnose.records import Drawn, Found, Shapes
@@ -22,7 +22,7 @@ def diagnose_draw(
     results: Unit[Results],
     chunk: int,
     cells: dict[str, list[Unit[Found]]],
-    image: dict[str, Path | None],
+    image: dict[str, PictureFiles | None],
 ) -> Drawn:
     """`cells`, at each sweep point, and `image` are by id."""
     found, thumbnails = results.get(Results, f"views/{chunk}"), {}

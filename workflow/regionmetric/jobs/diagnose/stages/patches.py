@@ -1,12 +1,11 @@
 """What DINOv2 sees in an image, at the scale where a patch is about one nucleus."""
 
-from pathlib import Path
-
 import numpy as np
 
 from regionmetric.engine.task import Task
 from regionmetric.errors import warn
 from regionmetric.files.photos import read_photo
+from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.diagnose.records import Patches
 from regionmetric.regions.dinov2 import patch_features
 
@@ -14,7 +13,7 @@ _NUCLEUS = 12  # in the network's pixels, of which a patch has 14
 _MOST_PATCHES = 250_000
 
 
-def diagnose_deep(task: Task, image: Path) -> Patches:
+def diagnose_deep(task: Task, image: PictureFiles) -> Patches:
     photo = read_photo(image, task.settings.photos)
     grid = patch_features(photo, task.settings.deep, _NUCLEUS / task.settings.cells.pixels, _MOST_PATCHES)
     if grid.patches[..., 0].size > 0.99 * _MOST_PATCHES:

@@ -10,8 +10,9 @@ from regionmetric.errors import InputError
 from regionmetric.jobs.segment.columns import training_regions
 from regionmetric.jobs.segment.frame import Frame
 from regionmetric.jobs.segment.marks import mark_regions
+from regionmetric.jobs.segment.records import Verdict
 from regionmetric.jobs.segment.result import Result, confidence_of
-from regionmetric.jobs.segment.views import Verdict, neighbourhoods, scaling
+from regionmetric.jobs.segment.views import neighbourhoods, scaling
 from regionmetric.learn.kernel_metric import KernelMetric, fit_metric
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernels_between
 from regionmetric.settings.run import Settings
@@ -82,6 +83,10 @@ class RegionModel:
     def ids(self) -> np.ndarray:
         """(k,) uint8 class ids, ascending."""
         return self.metric.classes.astype(np.uint8)
+
+    @property
+    def background(self) -> None:
+        return None
 
     def predict(self, frame: Frame) -> Result:
         verdict, labels = self.classify(frame), frame.scene.regions.labels

@@ -4,15 +4,14 @@ from regionmetric.engine.task import Task, Unit
 from regionmetric.jobs.segment.arguments import Described, Shot
 from regionmetric.jobs.segment.loading import load_frame, load_model, load_view
 from regionmetric.jobs.segment.methods.plus.model import SmoothedModel
-from regionmetric.jobs.segment.records import Trained
-from regionmetric.jobs.segment.views import Verdict
+from regionmetric.jobs.segment.records import Trained, Verdict
 
 
 def segment_carry(
-    task: Task, method: str, shot: Shot, model: Unit[Trained], earlier: list[tuple[Described, Unit[Verdict]]]
+    task: Task, learner: str, shot: Shot, model: Unit[Trained], earlier: list[tuple[Described, Unit[Verdict]]]
 ) -> Verdict:
     """`earlier` are the frames before it, the nearest first; any of them may have failed."""
-    frame, (fitted, _) = load_frame(task, shot), load_model(method, model)
+    frame, fitted = load_frame(task, shot), load_model(learner, model).model
     assert isinstance(fitted, SmoothedModel)
     before = ((load_view(described), unit.load(Verdict)) for described, unit in earlier if not unit.failure)
     return fitted.reason(frame, next(before, None))

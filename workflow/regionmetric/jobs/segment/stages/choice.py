@@ -2,11 +2,11 @@
 
 from regionmetric.engine.task import Task
 from regionmetric.jobs.segment.records import Scored
-from regionmetric.jobs.segment.scores import METRICS
+from regionmetric.jobs.segment.scores import METRICS, OBJECT_METRICS
 from regionmetric.study.comparison import Comparison, Scores, compare
 from regionmetric.study.design import Design, Trial
 
-_FAILED: Scores = {name: float(name.startswith("error")) for name in METRICS}
+_FAILED: Scores = {name: float("error" in name) for name in (*METRICS, *OBJECT_METRICS)}
 
 
 def segment_choice(task: Task, design: Design) -> Comparison:
@@ -20,10 +20,12 @@ def load_scores(design: Design) -> dict[str, Scores]:
 
 def compare_photos(design: Design, scores: dict[str, Scores]) -> Comparison:
     possible = {(trial.method, *trial.test) for trial in design.trials if trial.unit.key in scores}
+    counted = any("object_f1" in row for row in scores.values())
+    names = (*METRICS, *OBJECT_METRICS * counted)
 
     def measure(trials: list[Trial]) -> Scores:
         rows = [scores.get(t.unit.key, _FAILED) for t in trials if (t.method, *t.test) in possible]
-        values = {name: [v for row in rows if (v := row[name]) is not None] for name in METRICS if rows}
+        values = {name: [v for row in rows if (v := row.get(name)) is not None] for name in names if rows}
         return {name: sum(v) / len(v) if v else None for name, v in values.items()} | {"photos": len(rows)}
 
-    return compare(design, "iou", measure)
+    return compare(design, "panoptic_quality" if counted else "iou", measure)

@@ -1,12 +1,11 @@
-"""What a pretrained network sees in a photo."""
-
-from pathlib import Path
+"""What a pretrained network sees in a picture."""
 
 from regionmetric.engine.task import Task
-from regionmetric.files.photos import read_photo
-from regionmetric.jobs.segment.embedding import embed
-from regionmetric.jobs.segment.records import Embedding
+from regionmetric.files.photos import open_picture
+from regionmetric.files.sets import PictureFiles
+from regionmetric.jobs.segment.embedding import embed_planes
+from regionmetric.jobs.segment.records import Seen
 
 
-def segment_deep(task: Task, photo: Path) -> Embedding:
-    return embed(read_photo(photo, task.settings.photos), task.settings)
+def segment_deep(task: Task, photo: PictureFiles) -> Seen:
+    return Seen(embed_planes(open_picture(photo, task.settings.photos), task.settings))

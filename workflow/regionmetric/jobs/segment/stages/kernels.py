@@ -8,5 +8,6 @@ from regionmetric.jobs.segment.records import Superpixels
 
 
 def segment_kernels(task: Task, described: Described, marking: Marking, kernels: list[str]) -> Columns:
+    assert described.features is not None
     seeds = load_seeds(task, marking, described.features.load(Superpixels, "shape").shape)
     return learning_columns(load_view(described), seeds, kernels, task.settings)

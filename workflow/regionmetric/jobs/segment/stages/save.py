@@ -3,8 +3,8 @@
 from typing import Any
 
 from regionmetric.engine.task import Task, Unit
-from regionmetric.files import store
 from regionmetric.files.legend import Legend
+from regionmetric.jobs.segment.learning import model_bytes
 from regionmetric.jobs.segment.records import Trained
 from regionmetric.study.comparison import Comparison
 
@@ -20,6 +20,4 @@ def segment_save(
     comparison = (choice and choice.get(Comparison)) or Comparison()
     settings, unit = models[comparison.choice(method).get("all", 0)]
     if trained := unit.get(Trained):
-        named = {"colours": trained.colours | legend.colours, "names": trained.names | legend.names}
-        saved = vars(trained) | named | {"job": "segment", "settings": settings}
-        task.publish("model.h5", store.to_bytes(saved, "model"))
+        task.publish("model.h5", model_bytes(trained, settings, legend))

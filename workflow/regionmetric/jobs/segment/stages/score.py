@@ -7,30 +7,65 @@ import numpy as np
 
 from regionmetric.engine.task import Task, Unit
 from regionmetric.errors import InputError, warn
-from regionmetric.files.labels import values_in
+from regionmetric.files.labels import Size, values_in
 from regionmetric.files.legend import Colour
+from regionmetric.files.objects import holds_objects, read_objects
+from regionmetric.files.photos import open_picture
+from regionmetric.files.sets import PictureFiles
 from regionmetric.files.text import listed
 from regionmetric.files.truth import read_truth
+from regionmetric.jobs.segment.counting import kept_pixels, objects_by_time
 from regionmetric.jobs.segment.records import Scored, Segmented, Superpixels
 from regionmetric.jobs.segment.scores import mask_scores, region_classes
+from regionmetric.regions.objects.scores import score_objects
+
+_SCORED = ("mask", "painted", "object_id", "classes", "legend", "background", "objects")
 
 
 def segment_score(
-    task: Task, fit: Unit[Segmented], features: Unit[Superpixels], truth: Path, colours: dict[int, Colour]
+    task: Task,
+    photo: PictureFiles,
+    fit: Unit[Segmented],
+    features: Unit[Superpixels] | None,
+    truth: Path,
+    colours: dict[int, Colour],
 ) -> Scored:
-    found = fit.load(Segmented, "mask", "painted", "object_id", "classes", "legend")
-    mask, colours = found.mask, found.legend.colours | colours
-    true, target, rest = load_truth(task, truth, mask.shape, found.classes, found.object_id, colours)
-    if target:
-        mask = np.where(mask == target, mask, np.uint8(rest))
-    regions = features.load(Superpixels, "labels").labels
-    return Scored(mask_scores(mask, true, found.painted == 0, target), region_classes(regions, true))
+    found, picture = fit.load(Segmented, *_SCORED), open_picture(photo, task.settings.photos)
+    kind, counted = task.settings.segment.truth, {}
+    expected = found.objects is not None
+    if kind == "instances" or (kind == "auto" and holds_objects(truth, picture, found.classes, expected)):
+        objects = read_objects(truth, picture)
+        target: int | None = found.object_id or found.classes[0]
+        rest = next(key for key in found.classes[::-1] if key != target)
+        inside = kept_pixels(found.mask, found.object_id, found.background), objects > 0
+        mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
+        counted = _object_scores(found, objects, picture.times)
+    else:
+        colours = found.legend.colours | colours
+        true, target, rest = load_truth(task, truth, picture, found.classes, found.object_id, colours)
+        mask = np.where(found.mask == target, found.mask, np.uint8(rest)) if target else found.mask
+    regions = region_classes(features.load(Superpixels, "labels").labels, true) if features else None
+    return Scored(mask_scores(mask, true, found.painted == 0, target) | counted, regions)
+
+
+def _object_scores(found: Segmented, truth: np.ndarray, times: int) -> dict[str, float | None]:
+    """Pooled over the time points."""
+    pairs = zip(objects_by_time(found, times), truth.reshape(times, -1, *truth.shape[-2:]), strict=True)
+    each = [score_objects(ids, true) for (_, ids), true in pairs]
+    count, true_count = sum(one.count for one in each), sum(one.true_count for one in each)
+    weights = [one.count + one.true_count for one in each] if count + true_count else None
+    return {
+        "object_f1": float(np.average([one.f1 for one in each], weights=weights)),
+        "panoptic_quality": float(np.average([one.panoptic_quality for one in each], weights=weights)),
+        "count_error": abs(count - true_count) / max(true_count, 1),
+        "true_count": true_count,
+    }
 
 
 def load_truth(
     task: Task,
     path: Path,
-    shape: tuple[int, ...],
+    shape: Size,
     classes: Sequence[int],
     object_id: int | None,
     colours: dict[int, Colour],
@@ -40,13 +75,15 @@ def load_truth(
     others = [key for key in classes if key != target]
     # Against an object mask, all the other classes are one background.
     rest = others[0] if len(others) == 1 else max(set(range(1, 256)) - set(classes), default=others[-1])
-    truth = read_truth(path, shape, task.settings.segment.truth, target, rest, colours)
+    kind = task.settings.segment.truth
+    truth = read_truth(path, shape, "object" if kind == "instances" else kind, target, rest, colours)
     if not truth.any():
         raise InputError(f"{path}: every pixel is ignored, so there is nothing to score against")
     present = set(values_in(truth))
     if unknown := sorted(present - {rest, *classes}):
         doubt = f"it is read as class ids with 0 ignored, and no stroke has the id {listed(unknown)}"
-        warn(f"{path}: {doubt}. If it is an object mask, set segment.truth=object.")
+        fix = "If it is an object mask, set segment.truth=object; if each object has an id, instances"
+        warn(f"{path}: {doubt}. {fix}.")
     elif len(others) > 1 and rest in present and not object_id:
         warn(
             f"{path}: of {len(classes)} classes, class {target} is scored as the object; see segment.object."

@@ -11,8 +11,8 @@ from regionmetric.engine.task import Task
 from regionmetric.files.labels import values_in
 from regionmetric.files.legend import Colour
 from regionmetric.files.seeds import Seeds
-from regionmetric.jobs.segment.arguments import Described, Marking
-from regionmetric.jobs.segment.loading import load_scene, load_seeds
+from regionmetric.jobs.segment.arguments import Shot
+from regionmetric.jobs.segment.loading import load_frame
 from regionmetric.jobs.segment.records import Simulated
 from regionmetric.jobs.segment.scores import mask_scores
 from regionmetric.jobs.segment.segmenting import run_method
@@ -24,16 +24,10 @@ _LENGTH = 0.2
 
 
 def segment_simulate(
-    task: Task,
-    method: str,
-    photo: Path,
-    described: Described,
-    marking: Marking,
-    truth: Path,
-    colours: dict[int, Colour],
+    task: Task, method: str, shot: Shot, truth: Path, colours: dict[int, Colour]
 ) -> Simulated:
-    scene = load_scene(task, photo, described)
-    seeds = load_seeds(task, marking, scene.photo.shape)
+    frame = load_frame(task, shot, need_two=True)
+    scene, seeds = frame.scene, frame.seeds
     true, target, rest = load_truth(
         task, truth, seeds.labels.shape, seeds.classes, seeds.object_id, seeds.colours | colours
     )

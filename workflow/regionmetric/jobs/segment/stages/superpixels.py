@@ -1,17 +1,16 @@
 """A photo's superpixels with their 148 features, and which of them touch."""
 
-from pathlib import Path
-
 import numpy as np
 
 from regionmetric.engine.task import Task, Unit
 from regionmetric.files.photos import read_photo
+from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.segment.records import Adjacency, Superpixels
 from regionmetric.jobs.segment.scene import describe
 from regionmetric.regions.graphs import adjacent
 
 
-def features(task: Task, photo: Path) -> Superpixels:
+def features(task: Task, photo: PictureFiles) -> Superpixels:
     pixels = read_photo(photo, task.settings.photos)
     found = describe(pixels, task.settings)
     labels = found.labels.astype(np.min_scalar_type(len(found.features)))

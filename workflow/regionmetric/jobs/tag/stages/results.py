@@ -46,9 +46,10 @@ def tag_results(
     labels: list[str],
     kept: list[dict[str, Any]],
 ) -> Results:
-    """`bags`, and the settings to be `kept` in the model, are by sweep point. A prediction keeps none."""
-    needed = ("y", "present", "catalogue", "columns")
-    usable = [unit.load(Gathered, *needed) for unit in bags if not unit.failure]
+    """`bags`, and what is to be `kept` in the model, are by sweep point. A prediction keeps none."""
+    usable = [
+        unit.load(Gathered, "y", "present", "catalogue", "columns") for unit in bags if not unit.failure
+    ]
     if not usable or (not kept and design.trials[0].unit.failure):
         raise InputError("no results, since nothing could be tagged")
     y, ids, main = usable[0].y, usable[0].catalogue.ids, design.methods[0]
@@ -98,17 +99,17 @@ def tag_results(
     )
 
 
-def _model(final: Trial, bags: Unit[Gathered], labels: list[str], settings: dict[str, Any]) -> Record:
+def _model(final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any]) -> Record:
     fit, gathered = final.unit.load(Tags, "model", "known"), bags.load(Gathered, "columns", "pictures")
     train = fit.model.pop("train")
-    kept = set(train[evenly(len(train), MODEL_PICTURES)].tolist())
+    shown = set(train[evenly(len(train), MODEL_PICTURES)].tolist())
     pictures = {
-        key: Album.of([album[i] if i in kept else b"" for i in train.tolist()])
+        key: Album.of([album[i] if i in shown else b"" for i in train.tolist()])
         for key, album in (gathered.pictures or {}).items()
     }
     return fit.model | {
         "job": "tag",
-        "settings": settings,
+        **kept,
         "labels": labels,
         "from_images": bool(pictures),
         "columns": gathered.columns,

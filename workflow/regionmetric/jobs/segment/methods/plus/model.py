@@ -10,8 +10,9 @@ from regionmetric.jobs.segment.marks import mark_regions
 from regionmetric.jobs.segment.methods.plus.labelling import from_scores
 from regionmetric.jobs.segment.methods.plus.recipe import Recipe
 from regionmetric.jobs.segment.methods.region_model import RegionModel
+from regionmetric.jobs.segment.records import Verdict
 from regionmetric.jobs.segment.result import Result
-from regionmetric.jobs.segment.views import Verdict, View, time_links
+from regionmetric.jobs.segment.views import View, time_links
 from regionmetric.learn.maxflow import potts_labels
 from regionmetric.regions.graphs import borders
 

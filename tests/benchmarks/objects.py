@@ -1,0 +1,83 @@
+"""Objects against true outlines: python -m tests.benchmarks.objects split|nuclei|held-out|monuseg [deep]."""
+
+import sys
+import time
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from regionmetric.files.objects import read_objects
+from regionmetric.files.photos import open_picture
+from regionmetric.jobs.segment.pixels import examples as strokes
+from regionmetric.jobs.segment.pixels.model import PixelModel
+from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.regions.objects.examples import collect
+from regionmetric.regions.objects.measure import connected_parts
+from regionmetric.regions.objects.model import ObjectModel
+from regionmetric.regions.objects.scores import score_objects
+from regionmetric.regions.objects.split import split_objects
+from tests.benchmarks.timing import data_folder
+
+HELD_OUT = (2, 5, 8, 12)
+
+
+def outlined(name):
+    folder = data_folder() / name
+    pictures = {path.stem: open_picture(path) for path in sorted((folder / "images").iterdir())}
+    return [(one, read_objects(folder / "instances" / f"{stem}.png", one)) for stem, one in pictures.items()]
+
+
+def painted(name):
+    return [np.array(Image.open(path)) for path in sorted((data_folder() / name).iterdir())]
+
+
+def report(name, find, cases):
+    start = time.process_time()
+    found = [find(given) for given, _ in cases]
+    seconds = (time.process_time() - start) / len(cases)
+    scores = [score_objects(one, truth) for one, (_, truth) in zip(found, cases, strict=True)]
+    f1, quality, error = np.mean([(s.f1, s.panoptic_quality, abs(s.count_error)) for s in scores], axis=0)
+    print(
+        f"{name}: F1 {f1:.3f}, panoptic quality {quality:.3f}, count error {error:.1%}, "
+        f"{sum(s.count for s in scores)} objects for {sum(s.true_count for s in scores)}, "
+        f"{seconds:.2f} CPU s an image; quality by image {[round(s.panoptic_quality, 2) for s in scores]}"
+    )
+
+
+def split():
+    """The first two images of many/nuclei are the painted ones."""
+    nuclei, options = outlined("many/nuclei"), PixelOptions()
+    pairs = zip(nuclei, painted("many/nuclei/seeds"), strict=False)
+    model = PixelModel.fit([strokes.collect(one, seeds[None], options) for (one, _), seeds in pairs], options)
+    masks = [(model.predict(picture)[0] == 1, truth) for picture, truth in nuclei]
+    sets = {"nuclei from strokes": masks[2:], "the painted nuclei from strokes": masks[:2]}
+    for name, cases in (("nuclei", nuclei[2:]), ("monuseg/test", outlined("monuseg/test"))):
+        sets[f"true masks of {name}"] = [(truth > 0, truth) for _, truth in cases]
+    for name, key in (("many/cracks", 1), ("grabcut", 255)):
+        wholes = [truth == key for truth in painted(f"{name}/truth")]
+        sets[f"true masks of {name}"] = [(mask, ndimage.label(mask, np.ones((3, 3)))[0]) for mask in wholes]
+    for name, cases in sets.items():
+        report(f"{name}, unsplit", connected_parts, cases)
+        report(f"{name}, split", split_objects, cases)
+
+
+def learn(name, deep):
+    cases = outlined("many/nuclei" if name == "nuclei" else "monuseg/train")
+    if name == "nuclei":
+        train, test = cases[:2], cases[2:]
+    elif name == "held-out":
+        train, test = [c for i, c in enumerate(cases) if i not in HELD_OUT], [cases[i] for i in HELD_OUT]
+    else:
+        train, test = cases, outlined("monuseg/test")
+    start = time.process_time()
+    model = ObjectModel.fit([collect(*case) for case in train], deep=deep)
+    print(f"trained in {time.process_time() - start:.0f} CPU s; {model.thresholds}")
+    report(name, lambda picture: model.predict(picture)[0][0], test)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "split":
+        split()
+    else:
+        learn(sys.argv[1], "deep" in sys.argv)

@@ -1,0 +1,90 @@
+"""The models that classify every pixel of a picture, in any number of channels and planes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from regionmetric.files.labels import label_shape, values_in
+from regionmetric.jobs.segment.frame import Frame
+from regionmetric.jobs.segment.pixels import examples, forest
+from regionmetric.jobs.segment.pixels.describe import Deep
+from regionmetric.jobs.segment.pixels.model import PixelModel
+from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.jobs.segment.result import Result
+from regionmetric.settings.run import Settings
+
+
+class _ByPixel:
+    pixels: Any
+
+    @property
+    def ids(self) -> np.ndarray:
+        return self.pixels.ids
+
+    @property
+    def background(self) -> int:
+        return self.pixels.background
+
+    def predict(self, frame: Frame) -> Result:
+        picture, planes = frame.picture, None if frame.plane is None else [frame.plane]
+        found = self.pixels.predict_planes(picture, planes, _deep(frame))
+        if planes or picture.planes == 1:
+            return Result(*next(found))
+        mask, confidence = np.empty((2, *label_shape(picture)), np.uint8)
+        for plane, both in enumerate(found):
+            mask[plane], confidence[plane] = both
+        return Result(mask, confidence)
+
+
+@dataclass(frozen=True)
+class Pixels(_ByPixel):
+    pixels: PixelModel
+
+    @staticmethod
+    def collect(frame: Frame, settings: Settings) -> examples.PixelExamples:
+        options = PixelOptions(absolute=settings.segment.absolute)
+        return examples.collect(frame.picture, _labels(frame), options, _deep(frame))
+
+    @classmethod
+    def fit(cls, parts: Iterable[examples.PixelExamples], settings: Settings) -> Self:
+        options = PixelOptions(absolute=settings.segment.absolute)
+        return cls(PixelModel.fit(list(parts), options, settings.seed))
+
+
+@dataclass(frozen=True)
+class Forest(_ByPixel):
+    pixels: forest.ForestModel
+
+    @staticmethod
+    def collect(frame: Frame, settings: Settings) -> forest.ForestExamples:
+        options = forest.ForestOptions(absolute=settings.segment.absolute)
+        return forest.collect(frame.picture, _labels(frame), options)
+
+    @classmethod
+    def fit(cls, parts: Iterable[forest.ForestExamples], settings: Settings) -> Self:
+        options = forest.ForestOptions(absolute=settings.segment.absolute)
+        return cls(forest.ForestModel.fit(list(parts), options, settings.seed))
+
+
+def _labels(frame: Frame) -> np.ndarray:
+    """(planes, h, w) strokes. A box without any on its object stands for the object that is cut from it."""
+    picture, seeds, labels = frame.picture, frame.seeds, frame.seeds.labels
+    if seeds.box and picture.planes == 1 and seeds.classes != values_in(labels):
+        from regionmetric.jobs.segment.api import make_scene
+        from regionmetric.jobs.segment.methods.plus.labelling import nime_plus
+        from regionmetric.jobs.segment.segmenting import keep_painted
+
+        defaults = Settings.model_validate({})
+        scene = make_scene(picture.rgb(), defaults)
+        labels = keep_painted(nime_plus(scene, seeds, defaults), scene, seeds).mask
+    return labels.reshape(picture.planes, *picture.shape)
+
+
+def _deep(frame: Frame) -> Deep | None:
+    if not frame.deep:
+        return None
+    from regionmetric.jobs.segment.embedding import unpack
+
+    return lambda plane: unpack(frame.deep[plane].levels[-1])

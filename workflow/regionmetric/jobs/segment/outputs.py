@@ -1,0 +1,56 @@
+"""The files that a segmented picture gives: its mask, confidence, cut-out, overlay and objects."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from regionmetric.files.legend import Legend
+from regionmetric.files.masks import cutout_png, label_stack_tiff, mask_png
+from regionmetric.files.picture import Picture
+from regionmetric.jobs.segment.counting import kept_pixels, objects_by_time
+from regionmetric.jobs.segment.records import Segmented
+from regionmetric.regions.objects.measure import measure_objects
+from regionmetric.report.overlays import grey_png
+
+Publish = Callable[[str, bytes], None]
+"""Takes a path with {} for the picture's id, and the content."""
+
+_GREYS = {value: (value,) * 3 for value in range(256)}
+
+
+def publish_masks(
+    publish: Publish, picture: Picture, shown: np.ndarray, found: Segmented, legend: Legend
+) -> None:
+    """`shown` is the picture in RGB. A stack has no cut-out."""
+    if picture.planes > 1:
+        publish("masks/{}.tif", label_stack_tiff(found.mask, picture, legend.colours))
+        if found.confidence is not None:
+            publish("confidence/{}.tif", label_stack_tiff(found.confidence, picture, _GREYS))
+        return
+    publish("masks/{}.png", mask_png(found.mask, legend.colours))
+    publish("cutouts/{}.png", cutout_png(shown, kept_pixels(found.mask, found.object_id, found.background)))
+    if found.confidence is not None:
+        publish("confidence/{}.png", grey_png(found.confidence, picture.shape))
+
+
+def publish_objects(
+    publish: Publish, picture: Picture, found: Segmented, legend: Legend
+) -> dict[str, list[Any]]:
+    """Returns the picture's part of objects.tsv. Only objects with ids of their own get files."""
+    measured = [
+        (None if found.objects is None else ids, measure_objects(mask, ids, picture, time))
+        for time, (mask, ids) in enumerate(objects_by_time(found, picture.times))
+    ]
+    if found.objects is not None:
+        from regionmetric.regions.objects.export import objects_geojson
+
+        planes, most = found.objects.reshape(-1, *picture.shape), max(int(found.objects.max()), 2**8)
+        publish("objects/{}.tif", label_stack_tiff(planes, picture, largest=most))
+        split = ((ids, table) for ids, table in measured if ids is not None)
+        publish("objects/{}.geojson", objects_geojson(split, legend.names, legend.colours))
+    columns = {name: np.concatenate([table[name] for _, table in measured]) for name in measured[0][1]}
+    if picture.dtype.kind != "f":
+        columns |= {f"total_{name}": columns[f"total_{name}"].astype(np.int64) for name in picture.channels}
+    names = [legend.names.get(key) for key in columns["class"].tolist()]
+    return {name: values.tolist() for name, values in columns.items()} | {"name": names}

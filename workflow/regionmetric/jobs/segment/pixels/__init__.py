@@ -1,0 +1,1 @@
+"""One model for many pictures that classifies every pixel, fitted on the strokes of a few."""

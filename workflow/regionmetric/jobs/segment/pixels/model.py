@@ -1,0 +1,137 @@
+"""The pixel model: fitted on the examples of the painted pictures, applied window by window."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from regionmetric.files.picture import Picture
+from regionmetric.jobs.segment.pixels.classifier import Classifier
+from regionmetric.jobs.segment.pixels.describe import Deep, mixed
+from regionmetric.jobs.segment.pixels.examples import PixelExamples, Samples, painted_classes
+from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.jobs.segment.pixels.patches import Projection, spread_over
+from regionmetric.jobs.segment.pixels.training import train
+from regionmetric.jobs.segment.pixels.votes import Evidence, learn_metric, vote
+from regionmetric.learn.perceptron import softmax
+from regionmetric.learn.threads import one_blas_thread
+from regionmetric.regions.exposure import Exposure, check_channels
+from regionmetric.regions.pixel_features import margin, smooth
+from regionmetric.regions.windows import tiles
+
+_MOST_PER_CLASS = 20_000
+_MOST_PROBES = 400
+# Planes of up to this many windows are classified once; larger ones again for each adjacent plane.
+_KEPT_WINDOWS = 4
+
+
+@dataclass(frozen=True)
+class PixelModel:
+    """A perceptron on a filter bank, then the votes of regions, their neighbours and adjacent planes."""
+
+    options: PixelOptions
+    channels: tuple[str, ...]
+    ids: np.ndarray
+    """(k,) uint8 class ids, ascending."""
+    shares: np.ndarray
+    """(k,): how much of the painted pictures each class is estimated to cover."""
+    exposure: Exposure
+    """Typical of the painted pictures."""
+    projection: Projection
+    classifier: Classifier
+    metric: np.ndarray
+    """(r, c) float32: from the smoothed channels to the space in which regions are cut and compared."""
+    twins: np.ndarray
+    """(p, 2) places in `ids`: the pairs of classes that the wider neighbourhood tells apart."""
+
+    @classmethod
+    def fit(cls, examples: Sequence[PixelExamples], options: PixelOptions, seed: int = 0) -> Self:
+        """Learn from what `collect` took, with the same `options`, from each painted picture."""
+        ids = painted_classes(
+            np.concatenate([np.empty(0, np.uint8), *(part.pixels.ids for part in examples)])
+        )
+        for part in examples:
+            check_channels(part.channels, examples[0].channels, "A painted picture")
+        exposure = Exposure.typical([own for part in examples for own in part.exposures])
+        most, probed = (-(-count // len(examples)) for count in (_MOST_PER_CLASS, _MOST_PROBES))
+        pixels = Samples.join([p.under(p.pixels.thinned(most), exposure, options) for p in examples])
+        probes = Samples.join([p.under(p.probes.thinned(probed), exposure, options) for p in examples])
+        with one_blas_thread():
+            projection = Projection.fit(pixels.deep[:, 0], options.deep_components)
+            pixels, probes = (replace(part, deep=projection.apply(part.deep)) for part in (pixels, probes))
+            classifier, shares, twins = train(pixels, probes, ids, examples[0].channels, options, seed)
+            metric = learn_metric([pixels.features[pixels.ids == key, 0, :, 0, 0] for key in ids])
+        return cls(
+            options, examples[0].channels, ids, shares, exposure, projection, classifier, metric, twins
+        )
+
+    @property
+    def background(self) -> int:
+        """The id of the class that covers most of the painted pictures."""
+        return int(self.ids[self.shares.argmax()])
+
+    def predict(
+        self, picture: Picture, plane: int = 0, deep: Deep | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """A plane's (h, w) uint8 class ids and confidence: 0 where two classes tie, 255 where certain."""
+        return next(self.predict_planes(picture, [plane], deep))
+
+    def predict_planes(
+        self, picture: Picture, planes: Iterable[int] | None = None, deep: Deep | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """`predict` for each of `planes` (default: all), with the work shared between adjacent ones."""
+        check_channels(picture.channels, self.channels, picture.source)
+        options, size = self.options, self.options.region_size
+        reach = margin(options.scales) + size * (int(3 * options.reach / size) + options.region_rounds)
+        windows = list(tiles(picture.shape, options.window, reach))
+
+        @lru_cache(3)
+        def exposure(time: int) -> Exposure:
+            own = self.exposure if options.absolute else Exposure.measure(picture, time, options)
+            return own.beside(self.exposure, options)
+
+        @lru_cache(3)
+        def grid(plane: int) -> np.ndarray:
+            return self.projection.apply(np.empty((1, 1, 0)) if deep is None else deep(plane))
+
+        @lru_cache(3 * len(windows) if picture.planes > 1 and len(windows) <= _KEPT_WINDOWS else 0)
+        def evidence(plane: int, number: int) -> Evidence:
+            window = windows[number].read
+            pixels = exposure(plane // picture.depth).apply(picture.read(plane, window), options.spike)
+            seen = spread_over(grid(plane), picture.shape, window) if grid(plane).size else None
+            return self._evidence(mixed(pixels, self.channels), seen)
+
+        for plane in range(picture.planes) if planes is None else planes:
+            mask, confidence = np.empty(picture.shape, np.uint8), np.empty(picture.shape, np.uint8)
+            beside = _adjacent(picture, plane) if options.plane_vote else []
+            with one_blas_thread():
+                for number, tile in enumerate(windows):
+                    found = {other: evidence(other, number) for other in sorted([plane, *beside])}
+                    chances = vote(found.pop(plane), [*found.values()], self.twins, options)
+                    mask[tile.kept], confidence[tile.kept] = decide(chances[:, *tile.inner], self.ids)
+            yield mask, confidence
+
+    def _evidence(self, planes: np.ndarray, deep: np.ndarray | None) -> Evidence:
+        logits = self.classifier.logits(planes, self.options.scales, deep)
+        chances = softmax(np.stack([smooth(plane, self.options.smoothing) for plane in logits]), axis=0)
+        looks = np.einsum("rc,chw->rhw", self.metric, planes)
+        return Evidence.gather(
+            np.stack([smooth(p, self.options.smoothing) for p in looks]), chances, self.options
+        )
+
+
+def decide(chances: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest of `ids` under (k, h, w) `chances`, and its lead over the second, from 0 to 255."""
+    mask, best, second = np.full(chances.shape[1:], ids[0]), chances[0], np.zeros_like(chances[0])
+    for key, other in zip(ids[1:], chances[1:], strict=True):
+        mask[other > best] = key
+        best, second = np.maximum(best, other), np.maximum(second, np.minimum(best, other))
+    return mask, np.rint(255 * (best - second)).astype(np.uint8)
+
+
+def _adjacent(picture: Picture, plane: int) -> list[int]:
+    """The planes above and below in a Z stack; in a plain time series, the frames before and after."""
+    run = picture.depth if picture.depth > 1 else picture.planes
+    return [other for other in (plane - 1, plane + 1) if other // run == plane // run]

@@ -1,0 +1,44 @@
+"""All that steers the pixel model. A model keeps the options that it was fitted with."""
+
+from dataclasses import dataclass
+
+from regionmetric.regions.exposure import ExposureOptions
+
+
+@dataclass(frozen=True)
+class PixelOptions(ExposureOptions):
+    """`absolute` is for users. The other fields are the method's constants; lengths are in pixels."""
+
+    scales: tuple[float, ...] = (0.8, 1.6, 3.2, 6.4)
+    hidden: tuple[int, ...] = (32, 16)
+    steps: int = 600
+    gain_jitter: tuple[float, float] = (0.35, 0.25)
+    offset_jitter: tuple[float, float] = (0.15, 0.04)
+    """Deviations in training, of log gain and of the offset in spans: common to the channels, and of each."""
+    feature_noise: float = 0.35
+    coarse_noise: float = 0.2
+    """Further noise on the coarsest scale, of which a stroke holds few independent samples."""
+    unpainted: float = 1.0
+    """The weight of the unpainted pixels, under the labels that the model gives them, against the strokes."""
+    prior: float = 0.25
+    """The power of the classes' estimated shares that multiplies the second network's odds."""
+    deep_components: int = 32
+    deep_noise: float = 0.5
+
+    smoothing: float = 1.0
+    region_size: int = 8
+    region_rounds: int = 3
+    compactness: float = 0.3
+    reach: float = 16.0
+    """The deviation of the Gaussian over which regions are neighbours."""
+    likeness: float = 0.3
+    """The squared distance in the learned metric at which a neighbour's vote falls to 1 / e."""
+    region_vote: float = 0.5
+    neighbour_vote: float = 0.5
+    plane_vote: float = 1.0
+    """Weights against the pixel's own 1: of its region, that region's neighbours, and each adjacent plane."""
+    twin_vote: float = 3.0
+    """The power of the neighbourhood's say between two classes that single pixels confuse."""
+
+    window: int = 768
+    """The windows' side, without margins. A multiple of `region_size` and of the filters' stride."""

@@ -1,0 +1,1 @@
+"""Separate, measure, score and learn objects."""

@@ -1,0 +1,77 @@
+"""What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from regionmetric.engine.graph import Graph
+from regionmetric.files.listing import list_pictures, picture_files
+from regionmetric.files.sets import PictureFiles
+from regionmetric.settings.run import Settings
+
+Files = tuple[Path, ...]
+_COLOURS, _GREY = ("red", "green", "blue"), ("grey",)
+
+
+@dataclass(frozen=True)
+class Outline:
+    """That of a refused picture is empty; the stage that reads it names the fault."""
+
+    channels: tuple[str, ...] = ()
+    planes: int = 1
+    dtype: str = "uint8"
+
+    @property
+    def is_photo(self) -> bool:
+        """Whether one plane of red, green and blue can hold all of it."""
+        return self.planes == 1 and (len(self.channels) <= 3 or self.channels == (*_COLOURS, "alpha"))
+
+
+class Pictures:
+    """The pictures of a run as `settings.photos` reads them. A file is opened only if its content is new."""
+
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        self._graph, self._settings = graph, settings
+        self._links = graph.scanner("regionmetric.files.decode:linked_files")
+        self._scan = graph.scanner("regionmetric.files.photos:outline", settings.photos)
+        self.outline = cache(self._outline)
+
+    def listed(self, source: Path, exclude: Iterable[Path | None]) -> dict[str, Files]:
+        """The pictures in a folder, or the one that `source` is, by id."""
+        return list_pictures(source, self._settings.photos, self._links, exclude)
+
+    def files(self, path: Path) -> Files:
+        """All the files of the picture that a sheet names."""
+        return picture_files(path, self._settings.photos, self._links)
+
+    def _outline(self, files: Files) -> Outline:
+        """It also has memory and time estimated from the decoded size."""
+        found = self._scan(files)
+        for path in files:
+            self._graph.weigh(path, found["bytes"] // len(files) if found else 0)
+        return Outline(tuple(found["channels"]), found["planes"], found["dtype"]) if found else Outline()
+
+    def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
+        """The channels on which to train across pictures: the commonest, or colours if grey is mixed in."""
+        counts = Counter(filter(None, (self.outline(files).channels for files in pictures)))
+        commonest = max(sorted(counts), key=counts.__getitem__, default=())
+        return _COLOURS if commonest == _GREY and _COLOURS in counts else commonest
+
+    def argument(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
+        """The picture for a stage, held to a model's `channels`. A model of format 1 has None: any photo."""
+        own = self.outline(files)
+        if channels is None:
+            channels = () if own.is_photo else _COLOURS
+        return PictureFiles(files, tuple(channels) if channels and tuple(channels) != own.channels else None)
+
+    def with_one_white(self, pictures: Iterable[Files]) -> Settings:
+        """Settings that show all these pictures on one scale, as one model of their colours needs."""
+        settings = self._settings
+        if settings.photos.white:
+            return settings
+        scan = self._graph.scanner("regionmetric.files.photos:white_level", settings.photos)
+        levels = (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
+        white = max(filter(None, levels), default=None)
+        return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
