@@ -1,4 +1,4 @@
-"""Detection of nuclei against CRCHistoPhenotypes' centres, matched one to one within 6 pixels."""
+"""The detector of nuclei: F1 on CRCHistoPhenotypes' centres, and panoptic quality on MoNuSeg's outlines."""
 
 import time
 
@@ -6,32 +6,43 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
+from skimage.draw import polygon
 
 from regionmetric.files.cells import read_cells
 from regionmetric.files.photos import read_photo
+from regionmetric.jobs.diagnose.describe import describe
 from regionmetric.jobs.diagnose.settings import CellSettings
-from regionmetric.regions.nuclei import find_nuclei
-from regionmetric.regions.stains import unmixing
+from regionmetric.regions.objects.scores import score_objects
+from tests.benchmarks.objects import outlined
 from tests.benchmarks.timing import data_folder
 
 
-def main():
-    folder, settings, counts, seconds = data_folder() / "crchisto", CellSettings(), [], 0
+def centres():
+    folder, counts, start = data_folder() / "crchisto", [], time.process_time()
     for number in range(1, 101):
-        photo = read_photo(folder / "images" / f"img{number}.jpg")
-        start = time.process_time()
-        found = find_nuclei(photo, unmixing(photo), settings.pixels, settings.contrast)
-        seconds += time.process_time() - start
+        found = describe(read_photo(folder / "images" / f"img{number}.jpg"), None, CellSettings()).tissue.centres
         true = read_cells(folder / "centres" / f"img{number}.csv").xy
         matched = (maximum_bipartite_matching(csr_array(cdist(found, true) <= 6)) >= 0).sum()
         counts.append((matched, len(found), len(true)))
-    # The detector's constants were chosen on every third tile.
+    # The detector's constants were chosen on every third tile, and on monuseg/train.
     for name, rows in (("all tiles", counts), ("unseen tiles", np.delete(counts, slice(0, None, 3), axis=0))):
         matched, found, true = np.sum(rows, axis=0)
         f1 = 2 * matched / (found + true)
         print(f"{name}: precision {matched / found:.3f}, recall {matched / true:.3f}, F1 {f1:.3f}")
-    print(f"{seconds / 100:.3f} CPU seconds a tile")
+    print(f"{(time.process_time() - start) / 100:.3f} CPU seconds to find and describe a tile's cells")
+
+
+def outlines(name):
+    qualities = []
+    for picture, truth in outlined(name):
+        ids = np.zeros_like(truth)
+        for number, outline in enumerate(describe(picture.rgb(), None, CellSettings(pixel_size=0.25)).outlines, 1):
+            ids[polygon(*(outline.T[::-1] - 0.5), ids.shape)] = number
+        qualities.append(score_objects(ids, truth).panoptic_quality)
+    print(f"{name}: panoptic quality {np.mean(qualities):.3f}")
 
 
 if __name__ == "__main__":
-    main()
+    outlines("monuseg/train")
+    outlines("monuseg/test")
+    centres()

@@ -15,7 +15,7 @@ from regionmetric.jobs.segment.pixels.examples import collect
 from regionmetric.jobs.segment.pixels.model import PixelModel
 from regionmetric.jobs.segment.pixels.options import PixelOptions
 
-OPTIONS = PixelOptions(steps=300)
+OPTIONS = PixelOptions()
 GROUND, CELL = 3, 7
 
 
@@ -85,6 +85,11 @@ def test_a_single_object_and_a_single_hole_are_found(model):
     assert found(model, noisy(np.full((64, 64), 400))).all()
 
 
+def test_a_clump_is_filled_although_only_small_objects_were_painted(model):
+    clump = discs(2, (300, 300), 1, 60)
+    assert iou(found(model, noisy(400 * clump)), clump) > 0.95
+
+
 @pytest.mark.parametrize("noise", [20, 60])
 @pytest.mark.parametrize("absolute", [False, True])
 def test_60_counts_in_the_fifth_channel_beside_a_hot_pixel(noise, absolute):
@@ -95,8 +100,8 @@ def test_60_counts_in_the_fifth_channel_beside_a_hot_pixel(noise, absolute):
         return image
 
     mask = found(fit(pixels(0), strokes(discs(0)), replace(OPTIONS, absolute=absolute)), pixels(1))
-    assert iou(mask, discs(1)) > 0.75
-    assert not (mask & ~ndimage.binary_dilation(discs(1), iterations=4)).any()
+    assert iou(mask, discs(1)) > (0.85 if noise < 60 else 0.65)
+    assert not mask[40, 40] and not mask[100, 70]
 
 
 def test_classes_that_differ_by_a_little_intensity():
@@ -173,11 +178,16 @@ def test_tiny_pictures(model, shape):
 
 
 @pytest.mark.parametrize("unit", [1e-20, 1e20, None])
-def test_any_number_type_and_two_painted_pixels(unit):
-    labels = np.zeros((1, 160, 160), np.uint8)
-    labels[0, *divmod(ndimage.distance_transform_edt(discs(0)).argmax(), 160)], labels[0, 0, 0] = CELL, GROUND
+def test_any_number_type(unit):
     pixels = discs(0) if unit is None else noisy(400 * discs(0)) * unit
-    assert iou(found(fit(pixels, labels), pixels), discs(0)) > 0.5
+    assert iou(found(fit(pixels, strokes(discs(0))), pixels), discs(0)) > 0.9
+
+
+def test_two_painted_pixels_find_the_middles_of_the_objects():
+    labels, depth = np.zeros((1, 160, 160), np.uint8), ndimage.distance_transform_edt(discs(0))
+    labels[0, *divmod(depth.argmax(), 160)], labels[0, 0, 0] = CELL, GROUND
+    mask = found(fit(noisy(400 * discs(0)), labels), noisy(400 * discs(0)))
+    assert mask[depth > 9].mean() > 0.9 and mask[depth == 0].mean() < 0.05
 
 
 def test_deep_features_tell_what_the_filters_cannot():

@@ -47,6 +47,9 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         assert result is not None
         return result
 
+    def opacity(plane: int, window: Window) -> np.ndarray | None:
+        return series.read(int(table[divmod(plane, depth)][0]) // len(series.samples), window).alpha
+
     picture = Picture(
         series.shape,
         names,
@@ -60,6 +63,7 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         levels=tuple(shape[::-1] if series.sideways else shape for shape in series.levels),
         source=str(source),
         white=settings.white,
+        opacity=opacity if (spare and count - 1 not in wanted) or not series.numbered else None,
     )
     if spare and count - 1 not in wanted:
         picture = picture.select(range(count - 1), distinct_names(names[:-1]))

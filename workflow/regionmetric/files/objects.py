@@ -67,7 +67,7 @@ def holds_objects(path: Path, shape: Size, classes: Sequence[int], expected: boo
         return False
     pieces = sum(label(stack, return_num=True)[1] for stack in stacks)
     if len(values - {*classes}) < 2:
-        return expected and pieces == count and np.count_nonzero(ids) < ids.size / 2
+        return bool(expected and pieces == count and np.count_nonzero(ids) < ids.size / 2)
     return pieces <= 2 * count
 
 

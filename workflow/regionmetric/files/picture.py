@@ -53,6 +53,8 @@ class Picture:
     """The value that `rgb` shows as 255, if there are more than 8 bits. None: `own_white`."""
     palette: np.ndarray | None = field(default=None, repr=False)
     """The (n, 3) uint8 colours in which `rgb` shows the values of a single channel."""
+    opacity: Callable[[int, Window], np.ndarray | None] | None = field(default=None, repr=False)
+    """Gives the (h, w) alpha of a plane's window, if the file has any."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", self.levels or (self.shape,))
@@ -104,6 +106,11 @@ class Picture:
             count = np.count_nonzero(~(np.abs(pixels) < np.float64(1e30)).all(axis=2))
             raise InputError(f"{self.source}: {count:,} of the pixels are NaN or infinite. Fill them in.")
         return pixels
+
+    def visible(self, plane: int = 0, window: Window | None = None) -> np.ndarray | None:
+        """(h, w), false where the picture is wholly transparent. None if it is so nowhere in the window."""
+        alpha = self.opacity(plane, window or np.s_[:, :]) if self.opacity else None
+        return None if alpha is None or alpha.all() else alpha > 0
 
     def check_size(self, shape: tuple[int, int] | None = None) -> None:
         """Refuse a plane, or a window of `shape`, that is too large to be read at once."""

@@ -17,11 +17,17 @@ _PLAIN = {str, int, float, bool, NoneType, bytes}
 
 
 def to_record(value: Any, other: Callable[[Any, str], Any] | None = None, name: str = "") -> Any:
-    """`other(value, name of its field)` converts what is neither plain nor made of fields, such as a path."""
+    """`other(value, name of its field)` converts what is neither plain nor made of fields, such as a path.
+
+    A field called `paths` goes by the name of its owner.
+    """
     if type(value) in _PLAIN:
         return value
     if names := keys_of(type(value)):
-        return {key: to_record(getattr(value, field), other, key) for field, key in names.items()}
+        return {
+            key: to_record(getattr(value, field), other, name if key == "paths" else key)
+            for field, key in names.items()
+        }
     if isinstance(value, list | tuple):
         return [item if type(item) in _PLAIN else to_record(item, other, name) for item in value]
     if isinstance(value, dict):

@@ -16,6 +16,8 @@ from regionmetric.files.tables import Table, read_table
 from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
 
 _PATIENT = re.compile(r"(patient|subject|case|donor)s?[ _-]?(id|no|number)?|groups")
+_MICRONS = r"([uµμ]m|microns?)(/(px|pixel))?"
+_PIXEL_SIZE = re.compile(rf"pixel[ _-]?size([ _-]?[(\[]?{_MICRONS}[)\]]?)?|mpp")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class SheetRow:
     fold: str | None
     cells: Path | None
     row: int
+    pixel_size: float | None = None
+    """In µm."""
 
 
 def read_sheet(
@@ -47,6 +51,7 @@ def read_sheet(
     faults: list[str] = []
     images = _files(table, "image", faults)
     cells = _files(table, "cells", faults) if job == "diagnose" else [None] * len(table)
+    sizes = _pixel_sizes(table, faults) if job == "diagnose" else [None] * len(table)
     labels = read_labels(table, label_names, several=job == "tag")
     groups, given = read_groups(table), read_folds(table)
 
@@ -55,7 +60,7 @@ def read_sheet(
     }
     faults += [f"row {row}: no image is named" for i, row in enumerate(table.row_numbers) if i not in named]
     rows = [
-        SheetRow(name, images[i], labels[i], groups[i], given[i], cells[i], table.row_numbers[i])
+        SheetRow(name, images[i], labels[i], groups[i], given[i], cells[i], table.row_numbers[i], sizes[i])
         for i, name in zip(named, ids_of(list(named.values()), path.parent), strict=True)
     ]
     rows_of = defaultdict(list)
@@ -132,6 +137,18 @@ def fold_faults(labelled: Sequence[tuple[int, str | None, str | None]], folds: i
 
 def _rows(numbers: list[int]) -> str:
     return f"row {numbers[0]}" if len(numbers) == 1 else f"rows {listed(numbers)}"
+
+
+def _pixel_sizes(table: Table, faults: list[str]) -> list[float | None]:
+    """Each row's µm a pixel. The unit may follow the number, or the column's name."""
+    sizes: list[float | None] = []
+    column = next((name for name in table.columns if _PIXEL_SIZE.fullmatch(word_key(name))), "pixel_size")
+    for row, cell in zip(table.row_numbers, table.text(column), strict=True):
+        number = re.fullmatch(rf"(\d*[.,]?\d+(e-?\d)?) ?({_MICRONS})?", word_key(cell))
+        sizes.append((number and float(number[1].replace(",", "."))) or None)
+        if cell and not sizes[-1] and cell.casefold() not in NO_VALUE:
+            faults.append(f"row {row}: the pixel_size {cell[:40]!r} is not a number of µm, such as 0.25")
+    return sizes
 
 
 def _files(table: Table, column: str, faults: list[str]) -> list[Path | None]:

@@ -30,6 +30,8 @@ class ExposureOptions:
     """A block has structure if its contrast is this many times the deviation that noise alone would cause."""
     tolerance: float = 0.2
     """How near, in spans, a blank channel must lie to a painted level to be taken at its word."""
+    faint: float = 0.15
+    """A span below this share of the painted one may be that of noise."""
     spike: float = 2.0
     """A pixel that stands out from its neighbours by this many spans is hot or dead."""
 
@@ -50,10 +52,13 @@ class Exposure:
         """From the blocks with structure in all planes of one time, however few or many those are."""
         planes = range(time * picture.depth, (time + 1) * picture.depth)
         parts = [
-            [_blocks(channel, options.structure) for channel in np.moveaxis(picture.read(*place), 2, 0)]
+            [_blocks(channel) for channel in np.moveaxis(picture.read(*place), 2, 0)]
             for place in some_tiles(picture.shape, planes, _MOST_TILES)
         ]
-        values, busy = (np.concatenate([[pair[i] for pair in part] for part in parts], 1) for i in (0, 1))
+        values, contrast = (np.concatenate([[pair[i] for pair in part] for part in parts], 1) for i in (0, 1))
+        busy = contrast > options.structure
+        # Among many blocks of noise, a few pass by chance.
+        busy &= ((contrast.max(axis=1) > 2 * options.structure) | (busy.mean(axis=1) > 0.1))[:, None]
         if colour := picture.channels == COLOURS:
             busy[:] = busy.any(axis=0)
         ends = options.tail, 100 - options.tail
@@ -83,7 +88,10 @@ class Exposure:
         levels = np.array([painted.black, painted.median, painted.black + painted.span])
         known = np.abs(self.median - levels).min(axis=0) <= options.tolerance * painted.span
         black = painted.black + np.where(known, 0, self.median - painted.median)
-        blank = self.blank | painted.blank
+        # Noise that a camera or JPEG has smoothed passes for structure, but it is faint and symmetric.
+        skews = [np.abs((one.median - one.black) / one.span - 0.5) for one in (self, painted)]
+        faint = (self.span < options.faint * painted.span) & (skews[0] < 0.1) & (skews[1] > 0.25)
+        blank = self.blank | painted.blank | faint
         return type(self)(
             np.where(blank, black, self.black), np.where(blank, painted.span, self.span), self.median, blank
         )
@@ -105,8 +113,8 @@ def check_channels(found: tuple[str, ...], wanted: tuple[str, ...], source: str)
         )
 
 
-def _blocks(channel: np.ndarray, structure: float) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 64) smoothed values of a plane's blocks of 32 pixels a side, and which (n,) have structure."""
+def _blocks(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (n, 64) smoothed values of a plane's blocks of 32 pixels a side, and their (n,) contrast to noise."""
     plane = channel.astype(np.float32)
     even = np.pad(plane, [(0, size % 2) for size in plane.shape], "edge")
     corners = np.abs(even[::2, ::2] - even[1::2, ::2] - even[::2, 1::2] + even[1::2, 1::2])
@@ -121,8 +129,8 @@ def _blocks(channel: np.ndarray, structure: float) -> tuple[np.ndarray, np.ndarr
         for part in (small, np.abs(smooth(small, 0.8) - smooth(small, 2.4)))
     )
     # White noise whose `corners` have the mean 1 leaves a deviation of 0.038 in `detail`.
-    noise = max(0.038 * corners.mean(where=corners <= np.percentile(corners[::2, ::2], 99.9)), 0)
-    return values, detail.max(axis=1) > structure * noise + 1e-5 * np.abs(small).max()
+    noise = 0.038 * corners.mean(where=corners <= np.percentile(corners[::2, ::2], 99.9))
+    return values, detail.max(axis=1) / (noise + 2.5e-6 * np.abs(small).max() + 1e-37)
 
 
 @njit(cache=True, nogil=True)

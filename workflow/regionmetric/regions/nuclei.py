@@ -1,4 +1,4 @@
-"""Find nuclei on the haematoxylin channel and outline them, without a trained model.
+"""Outline nuclei from their centres, and find the centres as the models of format 1 did.
 
 Positions are (x, y) in pixels from the image's top left corner, so the first pixel's centre is (0.5, 0.5).
 """

@@ -1,6 +1,7 @@
 """Separate haematoxylin from eosin by colour deconvolution (Ruifrok and Johnston 2001)."""
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 # Optical density of each stain in red, green and blue: QuPath's default H&E vectors.
@@ -13,24 +14,40 @@ _STRONG = np.array([1.5, 0.6])  # a well-stained slide's 99th percentile of each
 _MOST_GAIN = 3.0  # more would turn the noise of an empty tile into nuclei
 
 
-def unmixing(photo: NDArray[np.uint8], normalise: bool = False) -> NDArray[np.float32]:
+def unmixing(photo: NDArray[np.uint8], normalise: bool = False, pixels: int = 25_000) -> NDArray[np.float32]:
     """The (3, 2) matrix that turns optical densities into amounts of haematoxylin and eosin.
 
     With `normalise`, each stain is scaled so that its 99th percentile over the photo's tissue is that of a
     well-stained slide. That is the second step of Macenko et al. (2009); the stain vectors stay fixed.
+    The percentile is that of about so many `pixels`.
     """
     stains = np.array([HAEMATOXYLIN, EOSIN])
     matrix = np.linalg.pinv(stains / np.linalg.norm(stains, axis=1, keepdims=True))
-    if normalise:
-        step = max(1, int(np.sqrt(photo.shape[0] * photo.shape[1] / 250_000)))
-        density = _DENSITY[photo[::step, ::step]].reshape(-1, 3)
-        tissue = density[density.mean(axis=1) > _GLASS]
-        if len(tissue):
-            strong = np.percentile(tissue @ matrix, 99, axis=0)
-            matrix *= _STRONG / np.maximum(strong, _STRONG / _MOST_GAIN)
+    if normalise and len(tissue := tissue_densities(photo, pixels)):
+        strong = np.percentile(tissue @ matrix, 99, axis=0)
+        matrix *= _STRONG / np.maximum(strong, _STRONG / _MOST_GAIN)
     return matrix.astype(np.float32)
+
+
+def tissue_densities(photo: NDArray[np.uint8], most: int = 25_000) -> NDArray[np.float32]:
+    """The (n, 3) optical densities of the tissue among `most` evenly spaced pixels, or a few more."""
+    step = max(1, int(np.sqrt(photo.shape[0] * photo.shape[1] / most)))
+    density = _DENSITY.take(photo[::step, ::step]).reshape(-1, 3)
+    return density[(density[:, 0] + density[:, 1] + density[:, 2]) / 3 > _GLASS]
 
 
 def separate(photo: NDArray[np.uint8], matrix: NDArray[np.float32]) -> NDArray[np.float32]:
     """Amounts of haematoxylin and eosin, (2, h, w), of an (h, w, 3) photo."""
-    return np.ascontiguousarray(np.moveaxis(_DENSITY[photo] @ matrix, -1, 0))
+    stains = np.empty((2, *photo.shape[:2]), np.float32)
+    _add_channels(np.require(photo, np.uint8, ["C", "W"]), _DENSITY[:, None] * matrix[:, None], stains)
+    return stains
+
+
+@njit(cache=True, nogil=True)
+def _add_channels(photo: np.ndarray, amounts: np.ndarray, stains: np.ndarray) -> None:
+    """`amounts` (3, 256, 2) is what each value of each channel adds to each stain."""
+    for y in range(photo.shape[0]):
+        for x in range(photo.shape[1]):
+            red, green, blue = photo[y, x, 0], photo[y, x, 1], photo[y, x, 2]
+            for n in range(2):
+                stains[n, y, x] = amounts[0, red, n] + amounts[1, green, n] + amounts[2, blue, n]

@@ -1,7 +1,7 @@
 """From a photo, the user's own cells, or both, to described cells with outlines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,22 +10,34 @@ from PIL import Image, ImageDraw
 from regionmetric.errors import InputError
 from regionmetric.files.cell_list import Cells
 from regionmetric.files.text import word_key
+from regionmetric.jobs.diagnose.canvas import Canvas
+from regionmetric.jobs.diagnose.measurements import readable
+from regionmetric.jobs.diagnose.scale import Scale
 from regionmetric.jobs.diagnose.settings import CellSettings
 from regionmetric.jobs.diagnose.tissue import MEASURED, Tissue
 from regionmetric.limits import MAX_CELLS
+from regionmetric.regions.appearance import appearance
 from regionmetric.regions.cell_features import describe_cells
+from regionmetric.regions.contours import find_contours
 from regionmetric.regions.dinov2 import PatchGrid
-from regionmetric.regions.nuclei import find_nuclei, grow_nuclei, outline_nuclei
+from regionmetric.regions.scanned import without_black
 from regionmetric.regions.stains import unmixing
+from regionmetric.regions.tiles import pixels_of
+
+Outlines = Sequence[NDArray[np.floating] | None]
 
 
 @dataclass(frozen=True)
 class Described:
+    """Positions are in the pixels of the photo as it was given."""
+
     tissue: Tissue
     numbers: NDArray[np.intp]
     """Each cell's place in the user's file, or among those found, from 1."""
     outlines: Sequence[NDArray[np.floating]]
     """Each cell's (k, 2) polygon; k is 0 for a point."""
+    measurements: dict[str, NDArray[np.floating]] = field(default_factory=dict)
+    """Some of the features under readable names, in µm if the pixel size is known."""
 
 
 def describe(
@@ -33,42 +45,109 @@ def describe(
     given: Cells | None,
     settings: CellSettings,
     columns: Sequence[str] | None = None,
+    *,
+    scale: Scale | None = None,
+    pixel_size: float | None = None,
+    scanned: NDArray[np.bool_] | None = None,
+    coarse: bool = False,
+    zoom: float | None = None,
 ) -> Described:
     """Describe the `given` cells, or those found in the photo.
 
-    `columns` are the measurements to take, where the settings ask for measurements; by default all.
+    columns: the measurements to take, where the settings ask for measurements; by default all.
+    scale: the model's; by default that of a model of this photo alone.
+    pixel_size: the photo's, in µm; by default that of the settings.
+    scanned: (h, w), false where the photo shows nothing.
+    coarse: lose the detail that a scan at half the model's magnification would lack.
+    zoom: the factor that brings the photo to the model's scale, if it is known already.
     """
-    diameter = settings.pixels
-    unmix = None if photo is None else unmixing(photo, settings.normalise_stains)
-    if given is not None:
-        # A label image's centres are means of pixel indices; a pixel's centre lies half a pixel further.
-        centres = given.xy + (0 if given.label_image is None else 0.5)
-    elif photo is not None and unmix is not None:
-        centres = find_nuclei(photo, unmix, diameter, settings.contrast)
-    else:
+    if photo is None and given is None:
         raise InputError("neither an image nor cells are given")
+    pixel_size = pixel_size or settings.pixel_size
+    scale = scale or Scale.of_training(settings, [pixel_size])
+    measured = settings.measurements in ("add", "only") or photo is None
+    own, values = _measurements(given, columns) if measured else ([], np.empty((len(given or ()), 0)))
+    found = None if given is None else _in_order(given, own, values, settings.labels)
+    zoom = 1 if photo is None else zoom or scale.zoom(pixel_size, settings.nucleus(pixel_size))
+    if photo is not None:
+        if given is None:
+            scanned = without_black(photo, scanned, scale.diameter / zoom)
+        canvas = Canvas.of(photo, scanned, zoom)
+        found = _on_canvas(canvas.coarse() if coarse else canvas, given, found, settings, scale)
+    assert found is not None
+    diameter = scale.diameter / zoom * (pixel_size or 1)
+    return replace(found, measurements=readable(found.tissue, diameter, "um" if pixel_size else "px", own))
+
+
+def _in_order(given: Cells, own: Sequence[str], values: NDArray[np.floating], labelled: bool) -> Described:
+    """The cells as their file has them, ordered by position."""
+    # A label image's centres are means of pixel indices; a pixel's centre lies half a pixel further.
+    centres = given.xy + (0 if given.label_image is None else 0.5)
+    order = np.lexsort((np.nansum(values, axis=1), *centres.T))
+    classes = np.array(given.labels)[order] if given.labels and labelled else None
+    names = [MEASURED + word_key(name) for name in own]
+    drawn = [given.outlines[cell] if given.outlines else None for cell in order]
+    outlines = [np.empty((0, 2)) if outline is None else outline for outline in drawn]
+    return Described(
+        Tissue(centres[order], names, values[order].astype(np.float32), classes), order + 1, outlines
+    )
+
+
+def _on_canvas(
+    canvas: Canvas, given: Cells | None, found: Described | None, settings: CellSettings, scale: Scale
+) -> Described:
+    """Find the cells unless they are given, outline those without an outline, and add their features."""
+    photo, diameter = canvas.photo, scale.diameter
+    unmix = unmixing(photo, settings.normalise_stains, *[250_000] * scale.format_1)
+    if given is None or found is None:
+        labels, centres, corners = _detect(canvas, unmix, settings.contrast, scale)
+        tissue = Tissue(canvas.outwards(centres), [], np.empty((len(centres), 0), np.float32))
+        outlines = list(canvas.outwards(corners))
+        found = Described(tissue, np.arange(len(centres)) + 1, outlines)
+    elif len(centres := canvas.inwards(found.tissue.centres)):
+        from regionmetric.regions.nuclei import grow_nuclei, outline_nuclei
+
+        if given.label_image is not None:
+            labels = np.append(0, np.argsort(found.numbers) + 1).astype(np.int32)[given.label_image]
+            outlines, labels = list(outline_nuclei(labels, found.tissue.centres)), canvas.labels(labels)
+        else:
+            drawn = [canvas.inwards(outline) if len(outline) else None for outline in found.outlines]
+            if all(outline is not None for outline in drawn):
+                labels, outlines = _fill(np.zeros(photo.shape[:2], np.int32), drawn), list(found.outlines)
+            else:
+                labels = _fill(grow_nuclei(photo, unmix, centres, diameter), drawn)
+                grown = canvas.outwards(outline_nuclei(labels, centres))
+                outlines = [
+                    one if len(one) else other for one, other in zip(found.outlines, grown, strict=True)
+                ]
+        found = replace(found, outlines=outlines)
+    if settings.measurements == "only" or not len(centres):
+        return found
+    tissue = found.tissue.extended(*describe_cells(photo, unmix, labels, centres, diameter, canvas.counted))
+    return replace(found, tissue=replace(tissue, look=appearance(photo, canvas.counted, diameter)))
+
+
+def _detect(
+    canvas: Canvas, unmix: NDArray[np.float32], contrast: float, scale: Scale
+) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.floating]]:
+    """A label image, the centres and the outlines, ordered by position."""
+    corners: NDArray[np.floating]
+    if scale.format_1:
+        from regionmetric.regions.nuclei import find_nuclei, grow_nuclei, outline_nuclei
+
+        centres = find_nuclei(canvas.photo, unmix, scale.diameter, contrast)
+        labels = grow_nuclei(canvas.photo, unmix, centres, scale.diameter)
+        corners = outline_nuclei(labels, centres)
+    else:
+        labels, centres, corners = find_contours(canvas.photo, unmix, scale.diameter, contrast)
     if len(centres) > MAX_CELLS:
         raise InputError(f"{len(centres):,} nuclei were found, over the limit of {MAX_CELLS:,} an image")
-    measured = settings.measurements in ("add", "only") or photo is None
-    names, values = _measurements(given, columns) if measured else ([], np.empty((len(centres), 0)))
-    order = np.lexsort((np.nansum(values, axis=1), *centres.T))
-    centres = centres[order]
-    classes = np.array(given.labels)[order] if given and given.labels and settings.labels else None
-    tissue = Tissue(centres, names, values[order].astype(np.float32), classes)
-    drawn = [given.outlines[cell] if given and given.outlines else None for cell in order]
-    outlines = list(np.empty((len(order), 0, 2), np.float32))
-    if photo is not None and unmix is not None and len(centres):
-        if given is not None and given.label_image is not None:
-            labels = np.append(0, np.argsort(order) + 1).astype(np.int32)[given.label_image]
-        elif all(outline is not None for outline in drawn):
-            labels = _fill(np.zeros(photo.shape[:2], np.int32), drawn)
-        else:
-            labels = _fill(grow_nuclei(photo, unmix, centres, diameter), drawn)
-        outlines = list(outline_nuclei(labels, centres))
-        if settings.measurements != "only":
-            tissue = tissue.extended(*describe_cells(photo, unmix, labels, centres, diameter))
-    outlines = [found if own is None else own for own, found in zip(drawn, outlines, strict=True)]
-    return Described(tissue, order + 1, outlines)
+    order = np.lexsort(centres.T)
+    if canvas.counted is not None:
+        order = order[canvas.counted[tuple(pixels_of(centres[order], labels.shape).T)]]
+    ids = np.zeros(len(centres) + 1, np.int32)
+    ids[order + 1] = np.arange(len(order)) + 1
+    return ids.take(labels), centres[order], corners[order]
 
 
 def with_patches(tissue: Tissue, patches: NDArray[np.floating], shape: tuple[int, ...]) -> Tissue:
@@ -93,10 +172,10 @@ def _measurements(
     values = given.select(columns, allow_missing=given.row_numbers is None)
     if len(huge := np.argwhere(np.abs(values) > 1e30)):
         raise InputError(f"{given.path}: the measurement {columns[huge[0, 1]]!r} has values beyond 1e30")
-    return [MEASURED + word_key(name) for name in columns], values
+    return list(columns), values
 
 
-def _fill(labels: NDArray[np.int32], outlines: Sequence[NDArray[np.floating] | None]) -> NDArray[np.int32]:
+def _fill(labels: NDArray[np.int32], outlines: Outlines) -> NDArray[np.int32]:
     """Paint the cells that have outlines into `labels`."""
     if all(outline is None for outline in outlines):
         return labels

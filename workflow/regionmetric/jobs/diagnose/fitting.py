@@ -9,6 +9,7 @@ import numpy as np
 from regionmetric.errors import InputError, warn
 from regionmetric.files.text import listed, usual_spellings, word_key
 from regionmetric.jobs.diagnose.classifiers import CellClassifier, Classifiers, Floats, Indices, unfitted
+from regionmetric.jobs.diagnose.doubts import Usual
 from regionmetric.jobs.diagnose.labels import NEGATIVE
 from regionmetric.jobs.diagnose.methods import METHODS
 from regionmetric.jobs.diagnose.model import Model, pool
@@ -30,6 +31,8 @@ class Case(NamedTuple):
     tissue: Tissue
     label: str
     group: str | None = None
+    coarse: Tissue | None = None
+    """The same image with less detail. A model that learns from both holds at a lower magnification."""
 
 
 def shared_features(tissues: Mapping[str, Tissue]) -> list[str]:
@@ -64,6 +67,10 @@ def fit_model(
     if not cases:
         raise InputError("no training image has cells; check cells.diameter and cells.contrast")
     parts = parts or unfitted(method)
+    patients = [f"group {case.group}" if case.group else f"image {i:09}" for i, case in enumerate(cases)]
+    originals = len(cases)
+    patients += [patient for patient, case in zip(patients, cases, strict=True) if case.coarse]
+    cases = [*cases, *(Case(case.coarse, case.label) for case in cases if case.coarse)]
     tissues = [case.tissue for case in cases]
     names = list(names or shared_features({f"case {i}": one for i, one in enumerate(tissues)}))
     seen, y = np.unique([classes.index(case.label) for case in cases], return_inverse=True)
@@ -72,7 +79,7 @@ def fit_model(
     neighbours = settings.cells.neighbours if "neighbours" in METHODS[method].builds_on else 0
     model = Model(method, list(classes), seen.tolist(), names, *_scaling(tissues, names), neighbours)
     cells = model.cell_set(tissues)
-    patients = [f"group {case.group}" if case.group else f"image {i:09}" for i, case in enumerate(cases)]
+    model.usual = Usual.of(tissues, np.array([bag.mean(axis=0) for bag in cells.bags()]), originals)
     groups = np.unique(patients, return_inverse=True)[1]
     with one_blas_thread():
         if parts.cells:

@@ -1,12 +1,13 @@
 """A fitted method: from one image's described cells to its scores and theirs."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from regionmetric.files.records import Record, from_record, to_record
 from regionmetric.jobs.diagnose.classifiers import Classifiers, Floats, unfitted
+from regionmetric.jobs.diagnose.doubts import Usual
 from regionmetric.jobs.diagnose.tissue import Tissue
 from regionmetric.learn.logistic import log_odds
 from regionmetric.learn.threads import one_blas_thread
@@ -15,6 +16,20 @@ from regionmetric.regions.cell_set import CellSet
 _BLOCK = 8192  # cells scored at once
 _FARTHEST = 6  # standard deviations; one wild measurement must not decide an image
 _UNSEEN = 10  # how far, in log odds, a class that had no training image lies under the others
+
+
+class Verdict(NamedTuple):
+    label: str
+    score: float
+    """That of the positive label or, among more than two, of `label`."""
+    warnings: list[str]
+    """The ways in which the image is unlike the training images."""
+    scores: Floats
+    """(classes)."""
+    shares: Floats | None
+    """(n, cell classes), if the method scores cells."""
+    oddness: Floats
+    """(n): each cell's distance from the mean training cell, in deviations."""
 
 
 @dataclass
@@ -35,13 +50,23 @@ class Model:
     """How the cells' scores are pooled: see `pool`; "any" takes the most positive cell."""
     call: Floats | None = None
     """Weights from the pooled scores to the log odds of the `seen` classes."""
+    usual: Usual = field(default_factory=Usual)
+
+    def scaled(self, tissue: Tissue) -> Floats:
+        """The features scaled as in training; a missing value becomes the mean."""
+        return self._scale(tissue.select(self.names))
+
+    def _scale(self, features: Floats) -> Floats:
+        scaled = np.clip((features - self.centre) / self.spread, -_FARTHEST, _FARTHEST).astype(np.float32)
+        scaled[np.isnan(scaled)] = 0
+        return scaled
 
     def cell_set(self, tissues: list[Tissue]) -> CellSet:
-        """The cells with their features scaled as in training; a missing value becomes the mean."""
+        """The cells with their features scaled."""
         features = [tissue.select(self.names) for tissue in tissues]
         cells = CellSet.join(features, [tissue.centres for tissue in tissues], self.names, self.neighbours)
         for bag in cells.bags():
-            bag[:] = np.nan_to_num(np.clip((bag - self.centre) / self.spread, -_FARTHEST, _FARTHEST))
+            bag[:] = self._scale(bag)
         return cells
 
     def predict(self, tissue: Tissue) -> tuple[Floats, Floats | None]:
@@ -66,6 +91,14 @@ class Model:
         scores = np.full(len(self.classes), odds.min() - _UNSEEN)
         scores[self.seen] = odds
         return _leads(scores[None])[0], shares
+
+    def judge(self, tissue: Tissue) -> Verdict:
+        """All that the model says of an image that has cells."""
+        (scores, shares), scaled = self.predict(tissue), self.scaled(tissue)
+        best = int(scores.argmax())
+        score = float(scores[1 if len(scores) == 2 else best])
+        doubts = self.usual.doubts(tissue, scaled.mean(axis=0), self.names)
+        return Verdict(self.classes[best], score, doubts, scores, shares, np.sqrt((scaled**2).mean(axis=1)))
 
     def learning(self) -> Record | None:
         """The learned metric's objective per iteration, lambda and kernel weights."""

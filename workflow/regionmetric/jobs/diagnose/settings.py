@@ -1,5 +1,6 @@
 """Settings of the diagnose job."""
 
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -7,21 +8,27 @@ from pydantic import Field, model_validator
 from regionmetric.limits import MAX_KERNEL_SAMPLES
 from regionmetric.settings.section import Section
 
-_DIAMETERS = (4, 200)
+DIAMETERS = (4, 200)
+DIAMETER = 12
+DIAMETER_UM = 6
 
 
 class CellSettings(Section):
     """Finding and describing cells."""
 
-    diameter: float = Field(12, ge=_DIAMETERS[0], le=_DIAMETERS[1])
-    """A typical nucleus's diameter in pixels: about 12 at 20x, 24 at 40x. Every filter scales with it."""
-    diameter_um: float | None = Field(None, gt=0)
-    """The diameter in micrometres (about 6), in place of `diameter`. Needs `pixel_size`."""
     pixel_size: float | None = Field(None, gt=0)
-    """Micrometres a pixel. Converts `diameter_um`, and centroids that a table gives in micrometres."""
+    """Micrometres a pixel, at the level that is read. A sheet's `pixel_size` column comes before it.
+    Empty: `photos.pixel_size`, or what the file says."""
+    diameter: float | None = Field(None, ge=DIAMETERS[0], le=DIAMETERS[1])
+    """A typical nucleus's diameter in pixels: about 12 at 20x, 24 at 40x. Empty: 6 µm if the pixel size is
+    known, or else 12; for `predict`, as in training."""
+    diameter_um: float | None = Field(None, gt=0)
+    """The diameter in micrometres, in place of `diameter`. Needs a pixel size."""
+    detector: Path | None = None
+    """The `model.h5` of an object model from `segment`, which then finds the cells."""
     contrast: float = Field(0.05, gt=0, le=1)
     """How far a nucleus must stand out from its surroundings. Lower finds more nuclei, and fainter ones."""
-    normalise_stains: bool = False
+    normalise_stains: bool = True
     """Scale each image's haematoxylin and eosin to a common strength before anything is measured."""
     measurements: Literal["auto", "ignore", "add", "only"] = "auto"
     """What to do with the measurements in your own cell files: `ignore` them, `add` them to the features
@@ -31,21 +38,21 @@ class CellSettings(Section):
     neighbours: int = Field(5, ge=1, le=50)
     """How many of the nearest cells are a cell's neighbours."""
 
+    def nucleus(self, pixel_size: float | None) -> float | None:
+        """The diameter in pixels of this size, if the settings give one."""
+        return self.diameter_um / pixel_size if self.diameter_um and pixel_size else self.diameter
+
     @property
     def pixels(self) -> float:
-        """The diameter in pixels, however it was given."""
-        if self.diameter_um is None or self.pixel_size is None:
-            return self.diameter
-        return self.diameter_um / self.pixel_size
+        """The diameter in pixels as a model of format 1 takes it."""
+        return self.nucleus(self.pixel_size) or DIAMETER
 
     @model_validator(mode="after")
     def _check_diameter(self) -> Self:
-        if self.diameter_um is not None and self.pixel_size is None:
-            raise ValueError("cells.diameter_um needs cells.pixel_size, in micrometres a pixel")
-        if not _DIAMETERS[0] <= self.pixels <= _DIAMETERS[1]:
+        if not DIAMETERS[0] <= self.pixels <= DIAMETERS[1]:
             raise ValueError(
                 f"cells.diameter_um / cells.pixel_size is {self.pixels:.3g} pixels; "
-                f"nuclei must be {_DIAMETERS[0]} to {_DIAMETERS[1]} pixels wide"
+                f"nuclei must be {DIAMETERS[0]} to {DIAMETERS[1]} pixels wide"
             )
         return self
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regionmetric.errors import InputError
+from regionmetric.regions.appearance import Appearance
 
 MEASURED = "measured."
 """What the name of a feature from the user's cell file starts with."""
@@ -24,6 +25,8 @@ class Tissue:
     """(n, names); NaN where a GeoJSON cell lacks a measurement."""
     labels: NDArray[np.str_] | None = None
     """(n) given classes, "" for a cell without one."""
+    look: Appearance | None = None
+    """Of the image, if features come from it."""
 
     def __len__(self) -> int:
         return len(self.centres)

@@ -78,7 +78,7 @@ def _objects(results: Results) -> str:
     first.locator_params(integer=True)
     for name, axis in zip(names, axes, strict=True):
         known = np.isfinite(measures[name])
-        edges = np.histogram_bin_edges(measures[name][known], 30)
+        edges = np.histogram_bin_edges(measures[name][known], 30).tolist()
         for key in np.unique(classes):
             axis.hist(measures[name][known & (classes == key)], edges, alpha=0.7, label=f"class {key:.0f}")
         axis.set(xlabel=name, ylabel="objects")

@@ -35,7 +35,8 @@ def at_scale(picture: Picture, pixel_size: float | None) -> Picture:
         pixels, size = picture.read(plane, (rows, columns)), [part.stop - part.start for part in window]
         channels = (Image.fromarray(pixels[..., number].astype(np.float32)) for number in numbers)
         box = left, top, right, bottom
-        return np.dstack([one.resize((size[1], size[0]), Image.Resampling.BICUBIC, box) for one in channels])
+        small = (one.resize((size[1], size[0]), Image.Resampling.BICUBIC, box) for one in channels)
+        return np.dstack([np.asarray(one) for one in small])
 
     return replace(
         picture,
@@ -47,14 +48,16 @@ def at_scale(picture: Picture, pixel_size: float | None) -> Picture:
     )
 
 
-def resized(maps: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """(depth, h, w) uint8 or float32 maps with planes of `shape`; bilinear."""
-    return np.stack([Image.fromarray(plane).resize(shape[::-1], Image.Resampling.BILINEAR) for plane in maps])
+def resized(
+    maps: np.ndarray, shape: tuple[int, int], how: Image.Resampling = Image.Resampling.BILINEAR
+) -> np.ndarray:
+    """(depth, h, w) maps with planes of `shape`."""
+    return np.stack([np.asarray(Image.fromarray(plane).resize(shape[::-1], how)) for plane in maps])
 
 
 def ids_at(ids: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """(depth, h, w) int32 ids with planes of `shape`."""
-    return np.stack([Image.fromarray(plane).resize(shape[::-1], Image.Resampling.NEAREST) for plane in ids])
+    return resized(ids, shape, Image.Resampling.NEAREST)
 
 
 def _span(part: slice, old: int, new: int) -> tuple[slice, float, float]:

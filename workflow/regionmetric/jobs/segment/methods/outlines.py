@@ -10,7 +10,8 @@ from regionmetric.files.labels import label_shape
 from regionmetric.files.seeds import BACKGROUND, OBJECT
 from regionmetric.jobs.segment.frame import Frame
 from regionmetric.jobs.segment.result import Result
-from regionmetric.regions.objects.model import Examples, ObjectModel, collect
+from regionmetric.regions.objects.examples import Examples, collect
+from regionmetric.regions.objects.model import ObjectModel
 from regionmetric.settings.run import Settings
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.picture import Picture
-from regionmetric.jobs.segment.pixels.describe import Deep, mixed
+from regionmetric.jobs.segment.pixels.describe import BAND, Deep, mixed
 from regionmetric.jobs.segment.pixels.options import PixelOptions
 from regionmetric.jobs.segment.pixels.patches import patches_at
 from regionmetric.regions.exposure import Exposure
-from regionmetric.regions.pixel_features import KINDS, margin, pixel_features
+from regionmetric.regions.pixel_features import KINDS, feature_bands, margin
 from regionmetric.regions.windows import Tile, tiles
 
 _MOST_PER_CLASS = 3000
@@ -20,6 +20,7 @@ _UNPAINTED = 4000
 _MOST_UNPAINTED_TILES = 8
 _PROBES_PER_CLASS = 80
 _AROUND = 24
+_FEWEST_NOISY = 5
 
 
 @dataclass(frozen=True)
@@ -100,10 +101,11 @@ def collect(
         time = times.index(plane // picture.depth)
         planes = mixed(exposures[time].apply(picture.read(plane, tile.read), options.spike), picture.channels)
         down, across = y - tile.read[0].start, x - tile.read[1].start
-        features = np.hstack(
-            [pixel_features(p[..., None], options.scales)[:, down, across].T for p in planes]
-        )
-        features = features.reshape(len(y), len(planes), -1, len(KINDS))
+        features = _features_at(planes, down, across, options)
+        noisy = np.flatnonzero((ids > 0) & (random.random(len(ids)) < options.noisy_share))
+        if len(noisy) >= _FEWEST_NOISY:
+            grain = random.standard_normal(planes.shape, np.float32) * np.float32(options.sensor_noise)
+            features[noisy] = _features_at(planes + grain, down[noisy], across[noisy], options)
         seen = np.empty((len(y), 0)) if deep is None else patches_at(deep(plane), picture.shape, y, x)
         columns, count = (features, seen.astype(np.float16)), len(ids)
         pixels.append(Samples(np.full(count, time), ids, folds, *(part[:count, None] for part in columns)))
@@ -113,6 +115,15 @@ def collect(
     return PixelExamples(
         picture.channels, exposures, *(s.take(random.permutation(len(s.ids))) for s in joined)
     )
+
+
+def _features_at(planes: np.ndarray, y: np.ndarray, x: np.ndarray, options: PixelOptions) -> np.ndarray:
+    """(n, c, scales, kinds) of some pixels of (c, h, w) `planes`."""
+    features = np.empty((len(y), len(planes) * len(options.scales) * len(KINDS)), np.float32)
+    for rows, band in feature_bands(planes, options.scales, BAND):
+        within = (y >= rows.start) & (y < rows.stop)
+        features[within] = band[:, y[within] - rows.start, x[within]].T
+    return features.reshape(len(y), len(planes), -1, len(KINDS))
 
 
 def sample(

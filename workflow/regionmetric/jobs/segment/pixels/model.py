@@ -84,7 +84,9 @@ class PixelModel:
         """`predict` for each of `planes` (default: all), with the work shared between adjacent ones."""
         check_channels(picture.channels, self.channels, picture.source)
         options, size = self.options, self.options.region_size
-        reach = margin(options.scales) + size * (int(3 * options.reach / size) + options.region_rounds)
+        reach = margin(options.scales) + size * (
+            int((3 * options.reach + 2 * options.edge_reach) / size) + options.region_rounds
+        )
         windows = list(tiles(picture.shape, options.window, reach))
 
         @lru_cache(3)

@@ -13,10 +13,11 @@ from regionmetric.learn.perceptron import Perceptron, softmax
 from regionmetric.regions.pixel_features import KINDS
 
 _DRAWS_PER_STEP = 40
-# The share of the usual jitter and noise for classes that differ too finely to bear all of it.
-_GENTLE = 0.1
+# Shares of the usual disturbance of (levels, textures). Some classes differ too finely to bear all of it.
+_STRENGTHS = ((1, 1), (0.05, 2), (0.1, 0.1))
 # How much a choice must lower the error on held-out strokes.
 _GAIN = 0.02
+_LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an edge
 
 
 def train(
@@ -39,11 +40,13 @@ def train(
     plain, targets = _inputs(pixels, factors), np.eye(len(ids), dtype=np.float32)[classes]
     weights = painted / np.bincount(pixels.ids)[pixels.ids] / len(ids)
 
-    lessons = [_Lesson(pixels, channels, factors, options, strength, seed) for strength in (1, _GENTLE)]
+    lessons = [_Lesson(pixels, channels, factors, options, *strengths, seed) for strengths in _STRENGTHS]
     others = [weights * (half if (weights * half).any() else 1) for half in (~pixels.folds, pixels.folds)]
     halves = [[lesson.fit(targets, other, options.steps // 5) for other in others] for lesson in lessons]
     errors = [weights @ (_held_out(pair, plain, pixels.folds).argmax(axis=1) != classes) for pair in halves]
-    gentle = int(errors[1] < errors[0] / 2 - _GAIN / 2)
+    gentle = 0
+    for other in range(1, len(lessons)):
+        gentle = other if errors[other] < errors[gentle] / 2 - _GAIN / 2 else gentle
 
     network = lessons[gentle].fit(targets, weights, options.steps // (2 if options.unpainted else 1))
     logits = network.logits(plain[~painted])
@@ -65,13 +68,14 @@ def train(
 
 @dataclass(frozen=True)
 class _Lesson:
-    """Pixels shown as if each came from another exposure, and with noise: both times `strength`."""
+    """Pixels shown as if each came from another exposure, and with noise."""
 
     pixels: Samples
     channels: tuple[str, ...]
     factors: np.ndarray
     options: PixelOptions
-    strength: float
+    levels: float
+    textures: float
     seed: int
 
     def fit(self, targets: np.ndarray, weights: np.ndarray, steps: int) -> Perceptron:
@@ -80,8 +84,9 @@ class _Lesson:
         drawn, channels = self.pixels.take(rows), len(self.channels)
 
         def normal(deviation: float, *shape: int) -> np.ndarray:
-            return self.strength * deviation * random.standard_normal((len(rows), *shape), np.float32)
+            return self.levels * deviation * random.standard_normal((len(rows), *shape), np.float32)
 
+        _widen(drawn.features[: int(options.widened * len(rows)), 0])
         if not options.absolute:
             (gain, gains), (offset, offsets) = options.gain_jitter, options.offset_jitter
             common = mixed(np.ones(channels, np.float32), self.channels)[:, None]
@@ -92,17 +97,24 @@ class _Lesson:
             options.feature_noise,
             options.coarse_noise * np.sqrt(np.divide(options.scales, max(options.scales))),
         )
-        noise = np.append(
-            np.tile(np.repeat(by_scale, INPUTS), channels), [options.deep_noise] * drawn.deep.shape[2]
-        )
+        by_input = np.outer(by_scale, [self.levels, *[self.textures] * (INPUTS - 1)])
+        deep = [options.deep_noise * self.textures] * drawn.deep.shape[2]
+        noise = np.append(np.tile(by_input.ravel(), channels), deep)
         return Perceptron.fit(
             inputs,
             targets[rows],
             hidden=options.hidden,
             steps=steps,
-            noise=self.strength * noise,
+            noise=noise,
             seed=self.seed,
         )
+
+
+def _widen(features: np.ndarray) -> None:
+    """Flatten the coarse scales of (n, c, scales, kinds), so that a clump's inside is like an object's."""
+    within = np.flatnonzero(np.abs(features[:, :, 1, 0] - features[:, :, 2, 0]).max(axis=1) < _LEVEL)
+    features[within, :, 2:, 1:] = 0
+    features[within, :, 2:, 0] = features[within, :, 1:2, 0]
 
 
 def _inputs(samples: Samples, factors: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.learn.perceptron import softmax
 from regionmetric.regions.pixel_features import blur
 
 _MOST_DIMENSIONS = 3
@@ -65,12 +66,13 @@ def vote(own: Evidence, adjacent: Sequence[Evidence], twins: np.ndarray, options
     reach = options.reach / options.region_size
     planes = np.stack([part.means for part in (own, *adjacent)])
     by_region = options.neighbour_vote * _neighbours(planes, dimensions, reach, options.likeness)
-    by_region += options.region_vote * own.means[..., 3 + dimensions :]
     chances = own.chances + by_region.reshape(-1, count).T.take(own.regions, axis=1)
     for other in adjacent:
         distances = np.square(own.looks - other.looks).sum(axis=0) / options.likeness
         chances += options.plane_vote * np.exp(-np.minimum(distances, 30)) * other.chances
     chances /= chances.sum(axis=0)
+    if options.edge_vote:
+        chances = _snapped(own.looks, chances, options)
     nearby = {key: blur(chances[key], options.reach) for key in np.unique(twins).tolist()}
     for one, other in twins.tolist():
         # The two share out what they have together, so thin parts do not lose against what surrounds them.
@@ -79,6 +81,21 @@ def vote(own: Evidence, adjacent: Sequence[Evidence], twins: np.ndarray, options
         share = favoured / (favoured + chances[other])
         chances[one], chances[other] = total * share, np.maximum(total * (1 - share), 1e-12)
     return chances
+
+
+def _snapped(looks: np.ndarray, chances: np.ndarray, options: PixelOptions) -> np.ndarray:
+    """The chances times how well each pixel fits the looks that each class has around it.
+
+    Strokes keep away from edges, so the classifier alone puts those a pixel or two to one side.
+    """
+    weights = [blur(chance, options.edge_reach) + 1e-6 for chance in chances]
+    misfits = np.zeros_like(chances)
+    for misfit, chance, weight in zip(misfits, chances, weights, strict=True):
+        for look in looks:
+            misfit += np.square(look - blur(chance * look, options.edge_reach) / weight)
+    spread = blur((chances * misfits).sum(axis=0), options.edge_reach) + options.edge_floor
+    misfits *= -options.edge_vote / (2 * spread)
+    return softmax(misfits + np.log(chances), axis=0)
 
 
 @njit(cache=True, nogil=True)

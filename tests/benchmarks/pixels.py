@@ -1,0 +1,63 @@
+"""The pixel model against the forest, and what its parts add.
+
+python -m tests.benchmarks.pixels [ablation] [SET ...]: IoU of the unpainted pictures, over three seeds.
+"""
+
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+
+from regionmetric.jobs.segment.pixels import examples, forest
+from regionmetric.jobs.segment.pixels.model import PixelModel
+from regionmetric.jobs.segment.pixels.options import PixelOptions
+from tests.benchmarks.pixel_sets import MANY, OTHERS, collection
+
+SEEDS = (0, 1, 2)
+
+
+def without_metric(model):
+    """The channels as they are, with the same total variance."""
+    count = model.metric.shape[1]
+    return replace(model, metric=np.eye(count, dtype=np.float32) * np.float32(3 / np.sqrt(count)))
+
+
+def with_options(**options):
+    return lambda model: replace(model, options=replace(model.options, **options))
+
+
+ABLATIONS = {
+    "no learned metric": without_metric,
+    "no neighbours": with_options(neighbour_vote=0, twin_vote=0),
+    "no edge vote": with_options(edge_vote=0),
+}
+
+
+def score(data, model):
+    return data.iou([model.predict(picture)[0] for picture, _ in data.scored])
+
+
+def fitted(data, options, seeds=SEEDS):
+    parts = [examples.collect(*pair, options) for pair in data.painted]
+    return [PixelModel.fit(parts, options, seed) for seed in seeds]
+
+
+def main(words):
+    for name in [word for word in words if word != "ablation"] or (*MANY, *OTHERS):
+        data = collection(name)
+        models = fitted(data, PixelOptions())
+        row = {"nime-plus": [score(data, model) for model in models]}
+        if "ablation" in words:
+            row |= {part: [score(data, less(one)) for one in models] for part, less in ABLATIONS.items()}
+        else:
+            for absolute in (False, True):
+                options, start = forest.ForestOptions(absolute=absolute), time.process_time()
+                rival = forest.ForestModel.fit([forest.collect(*p, options) for p in data.painted], options)
+                row[f"forest{', unscaled' * absolute}"] = [score(data, rival)]
+            print(f"{name}: the forest took {time.process_time() - start:.1f} CPU s")
+        print(name, *(f"{key}: {np.mean(values):.3f}" for key, values in row.items()), sep="; ", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,88 @@
+"""A few numbers that say how an image of tissue looks as a whole. They need no cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from regionmetric.regions.smoothing import gaussian
+from regionmetric.regions.stains import separate, tissue_densities, unmixing
+from regionmetric.regions.tiles import tiles
+
+_OCTAVES = 5
+_FINEST = 0.7  # pixels; the deviation of the first blur
+_SMALLEST = 4.0  # pixels; the width of the nuclei that answer most in the first band
+_HUES = (225, 375)  # degrees: from haematoxylin's blue, through eosin's pink, to the red of blood
+_GREY = 0.06  # the saturation under which a colour has no hue
+_PALE = 215  # the grey level over which a patch is glass
+
+
+class Appearance(NamedTuple):
+    size: float
+    """Log2 of the width in pixels of the haematoxylin's most striking blobs, which are the nuclei."""
+    sharpness: float
+    """Log2 of the finest detail's strength against that of detail three times as wide."""
+    strength: float
+    """Log2 of the optical density of the tissue's darkest twentieth."""
+    hue: float
+    """Of the tissue's mean optical density, in degrees: about 0 for eosin and 90 for haematoxylin."""
+    foreign: float
+    """The share of the tissue whose colour is not that of H&E."""
+    ink: float
+    """The share of the tissue that lies within solid patches of such colours."""
+
+
+def appearance(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None, diameter: float) -> Appearance:
+    """Of the `counted` pixels, which are all if that is None. The others must be white."""
+    density = tissue_densities(photo)
+    if not len(density):
+        density = np.full((1, 3), 0.1, np.float32)
+    red, green, blue = density.mean(axis=0)
+    hue = np.degrees(np.arctan2(red - blue, (2 * green - red - blue) / np.sqrt(3))) + 35
+    strength = np.log2(np.percentile(density.sum(axis=1) / 3, 95))
+    found = (*_detail(photo, counted), strength, hue, *_foreign(photo, diameter))
+    return Appearance(*map(float, found))
+
+
+def _detail(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None) -> tuple[float, float]:
+    """The size and the sharpness, from bands of the haematoxylin that lie half an octave apart."""
+    peaks, areas, squares = np.zeros(2 * _OCTAVES), np.zeros(2 * _OCTAVES), np.zeros(2)
+    for tile in tiles(photo.shape, margin=0):
+        stain = separate(photo[tile.core], unmixing(photo))[0]
+        kept = None if counted is None else counted[tile.core]
+        level = gaussian(stain, _FINEST)
+        stain -= level
+        for octave in range(_OCTAVES):
+            middle = gaussian(level, _FINEST)
+            top = gaussian(middle, _FINEST * np.sqrt(2))
+            level -= middle
+            middle -= top
+            if octave == 0:
+                squares += [_power(band, kept) for band in (stain, middle)]
+            for number, band in enumerate((level, middle), 2 * octave):
+                # The fourth power of what is darker than its surroundings favours nuclei over fibres.
+                np.square(np.maximum(band, 0, out=band), out=band)
+                peaks[number] += _power(band, kept)
+                areas[number] += band.size if kept is None else np.count_nonzero(kept)
+            level, kept = top[::2, ::2].copy(), None if kept is None else kept[::2, ::2]
+    bands = np.arange(len(peaks))
+    weights = (peaks / np.maximum(areas, 1) + 1e-30) ** 3 * np.exp(-0.36 * bands)
+    fine, wide = np.log2(squares + 1e-9) / 2
+    return np.log2(_SMALLEST) + np.average(bands, weights=weights) / 2, fine - wide
+
+
+def _power(band: NDArray[np.float32], kept: NDArray[np.bool_] | None) -> float:
+    values = band.ravel() if kept is None else band[kept]
+    return float(np.einsum("i,i", values, values))
+
+
+def _foreign(photo: NDArray[np.uint8], diameter: float) -> tuple[float, float]:
+    """The shares of foreign colours and of ink, in patches of about one nucleus."""
+    small = Image.fromarray(photo).reduce(max(1, round(diameter)))
+    hue, saturation, _ = np.moveaxis(np.asarray(small.convert("HSV")) / 255, 2, 0)
+    tissue = np.asarray(small.convert("L")) < _PALE
+    foreign = tissue & (((360 * hue - _HUES[0]) % 360 > _HUES[1] - _HUES[0]) | (saturation < _GREY))
+    solid = foreign[1:, 1:] & foreign[:-1, 1:] & foreign[1:, :-1] & foreign[:-1, :-1]
+    area = max(np.count_nonzero(tissue), 1)
+    return np.count_nonzero(foreign) / area, np.count_nonzero(solid) / area
