@@ -8,11 +8,13 @@ dependencies:
   - matplotlib-base >=3.9
   - numba >=0.61
   - numpy >=2.0
-  - pillow >=11.0
+  - openpyxl >=3.1
+  - pillow >=11.3
   - pydantic >=2.9
   - pyyaml >=6.0
   - scikit-image >=0.25
   - scikit-learn >=1.6,<1.14
   - scipy >=1.14
+  - shapely >=2.0
   - threadpoolctl >=3.5
   - tifffile >=2024.8.10

@@ -20,7 +20,9 @@ from tests.benchmarks.timing import data_folder
 def centres():
     folder, counts, start = data_folder() / "crchisto", [], time.process_time()
     for number in range(1, 101):
-        found = describe(read_photo(folder / "images" / f"img{number}.jpg"), None, CellSettings()).tissue.centres
+        found = describe(
+            read_photo(folder / "images" / f"img{number}.jpg"), None, CellSettings()
+        ).tissue.centres
         true = read_cells(folder / "centres" / f"img{number}.csv").xy
         matched = (maximum_bipartite_matching(csr_array(cdist(found, true) <= 6)) >= 0).sum()
         counts.append((matched, len(found), len(true)))
@@ -36,7 +38,9 @@ def outlines(name):
     qualities = []
     for picture, truth in outlined(name):
         ids = np.zeros_like(truth)
-        for number, outline in enumerate(describe(picture.rgb(), None, CellSettings(pixel_size=0.25)).outlines, 1):
+        for number, outline in enumerate(
+            describe(picture.rgb(), None, CellSettings(pixel_size=0.25)).outlines, 1
+        ):
             ids[polygon(*(outline.T[::-1] - 0.5), ids.shape)] = number
         qualities.append(score_objects(ids, truth).panoptic_quality)
     print(f"{name}: panoptic quality {np.mean(qualities):.3f}")

@@ -47,7 +47,10 @@ SHIFTS = {
     "2x, size unknown": (zoomed(2), None),
     "0.5x, size unknown": (zoomed(0.5), None),
     "faded": (stained(0.6), PIXEL_SIZE),
-    "mixed with white": (lambda image: image.point(lambda value: round(0.65 * value + 0.35 * 255)), PIXEL_SIZE),
+    "mixed with white": (
+        lambda image: image.point(lambda value: round(0.65 * value + 0.35 * 255)),
+        PIXEL_SIZE,
+    ),
     "overstained": (stained(1.4), PIXEL_SIZE),
     "less haematoxylin": (stained(0.7, 0.9, 1), PIXEL_SIZE),
     "blur of 1 pixel": (lambda image: image.filter(ImageFilter.GaussianBlur(1)), PIXEL_SIZE),
@@ -79,7 +82,9 @@ def main(settings, count=24):
     def judged(photos, size):
         found = (tissue(np.asarray(photo), size) for photo in photos)
         verdicts = [model.judge(one) if one else None for one in found]
-        return np.array([[one.label, "; ".join(one.warnings)] if one else ["", "no cells"] for one in verdicts]).T
+        return np.array(
+            [[one.label, "; ".join(one.warnings)] if one else ["", "no cells"] for one in verdicts]
+        ).T
 
     first = None
     print("| Images | Right | Changed | Warned | Changed without a warning |")

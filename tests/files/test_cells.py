@@ -7,7 +7,7 @@ import tifffile
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files import cell_list
 from regionmetric.files.cells import read_cells
-from regionmetric.files.geojson import geojson_bytes
+from regionmetric.files.geojson import cell_features, collection_bytes
 
 SQUARE = [[0, 0], [4, 0], [4, 2], [4, 3], [4, 4], [0, 4], [0, 0]]
 QUPATH = (
@@ -146,7 +146,7 @@ def test_the_region_in_which_no_cell_was_found_is_no_cell(tmp_path):
     assert counts == [0, 0, 2]
     region = "a.svs - 20x\tid-0\tAnnotation\t\tStroma\tImage\tRectangle\t9\t9\t\n"
     assert cells(tmp_path, QUPATH + region, pixel_size=1).select(["Nucleus: Area"]).tolist() == [[21.5], [30]]
-    with pytest.warns(InputWarning, match="no row's 'Object type' is a cell"):
+    with pytest.warns(InputWarning, match="regions, 1 here"):
         assert len(cells(tmp_path, QUPATH.splitlines(True)[0] + region, pixel_size=1)) == 0
 
 
@@ -157,8 +157,8 @@ def test_labels_as_r_and_pandas_write_them(tmp_path):
 
 def test_written_geojson_has_what_qupath_needs_and_comes_back(tmp_path):
     xy, outlines = np.array([[2, 2], [7.5, 8]]), [np.array(SQUARE[:-1]), None]
-    text = geojson_bytes(
-        xy, outlines, ["<b>", ""], {"score": np.array([0.25, np.nan])}, {"<b>": (1, 2, 3)}
+    text = collection_bytes(
+        cell_features(xy, outlines, ["<b>", ""], {"score": np.array([0.25, np.nan])}, {"<b>": (1, 2, 3)})
     ).decode()
     kept = {"classification": {"name": "<b>", "color": [1, 2, 3]}, "measurements": {"score": 0.25}}
     assert json.loads(text) == {

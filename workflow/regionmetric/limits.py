@@ -3,6 +3,7 @@
 MAX_PIXELS = 150_000_000  # of a plane or window that is decoded at once
 MAX_VALUES = 600_000_000  # of the same, over all channels
 MAX_TILED_PIXELS = 50_000_000_000  # of a plane that is stored in tiles or chunks
+MAX_SLIDE_TILES = 200_000
 MAX_FRAMES = 1_000_000  # planes x channels of one picture
 MAX_STACK_PIXELS = 2_000_000_000  # of a stack of seeds or truth
 MAX_CLASSES = 255

@@ -21,6 +21,7 @@ stage = plan.stage("diagnose_cells")
 rule diagnose_cells:
     input:
         images=stage.given("input"),
+        detector=stage.given("cells.detector"),
         patches=stage.needs("diagnose_deep"),
     output: cells=WORK / "diagnose_cells/{batch}.tsv"
     log: stage.log
@@ -31,11 +32,26 @@ rule diagnose_cells:
     shell: RUN
 
 
+stage = plan.stage("diagnose_tiles")
+
+rule diagnose_tiles:
+    input:
+        slides=stage.given("input"),
+        detector=stage.given("cells.detector"),
+    output: cells=WORK / "diagnose_tiles/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.05), gpu=stage.gpus
+    params: launch=plan.launch
+    shell: RUN
+
+
 stage = plan.stage("diagnose_fit")
 
 rule diagnose_fit:
     input:
-        cells=stage.needs("diagnose_cells"),
+        cells=stage.needs("diagnose_cells", "diagnose_tiles"),
     output: calls=WORK / "diagnose_fit/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
@@ -50,7 +66,7 @@ stage = plan.stage("diagnose_predict")
 rule diagnose_predict:
     input:
         model=stage.given("model"),
-        cells=stage.needs("diagnose_cells"),
+        cells=stage.needs("diagnose_cells", "diagnose_tiles"),
     output: calls=WORK / "diagnose_predict/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
@@ -64,7 +80,7 @@ stage = plan.stage("diagnose_results")
 
 rule diagnose_results:
     input:
-        cells=stage.needs("diagnose_cells"),
+        cells=stage.needs("diagnose_cells", "diagnose_tiles"),
         calls=stage.needs("diagnose_fit", "diagnose_predict"),
     output: tables=WORK / "diagnose_results/{batch}.tsv"
     log: stage.log
@@ -91,12 +107,29 @@ rule diagnose_draw:
     shell: RUN
 
 
+stage = plan.stage("diagnose_map")
+
+rule diagnose_map:
+    input:
+        slides=stage.given("input"),
+        cells=stage.needs("diagnose_tiles"),
+        calls=stage.needs("diagnose_fit", "diagnose_predict"),
+        tables=stage.needs("diagnose_results"),
+    output: maps=WORK / "diagnose_map/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=2)
+    params: launch=plan.launch
+    shell: RUN
+
+
 stage = plan.stage("diagnose_report")
 
 rule diagnose_report:
     input:
         tables=stage.needs("diagnose_results"),
-        pictures=stage.needs("diagnose_draw"),
+        pictures=stage.needs("diagnose_draw", "diagnose_map"),
     output: report=WORK / "diagnose_report/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark

@@ -173,7 +173,7 @@ stage = plan.stage("segment_results")
 rule segment_results:
     input:
         scores=stage.needs("segment_score"),
-        pictures=stage.needs("segment_draw"),
+        pictures=stage.needs("segment_draw", "segment_slide"),
         curves=stage.needs("segment_simulate"),
     output: tables=WORK / "segment_results/{batch}.tsv"
     log: stage.log
@@ -189,7 +189,7 @@ stage = plan.stage("segment_report")
 rule segment_report:
     input:
         tables=stage.needs("segment_results"),
-        pictures=stage.needs("segment_draw"),
+        pictures=stage.needs("segment_draw", "segment_slide"),
     output: report=WORK / "segment_report/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark

@@ -93,3 +93,34 @@ rule segment_save:
     resources: mem_mb=stage.memory(600), runtime=stage.minutes()
     params: launch=plan.launch
     shell: RUN
+
+
+stage = plan.stage("segment_window")
+
+rule segment_window:
+    input:
+        slides=stage.given("input"),
+        saved=stage.given("model"),
+    output: masks=WORK / "segment_window/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.03)
+    params: launch=plan.launch
+    shell: RUN
+
+
+stage = plan.stage("segment_slide")
+
+rule segment_slide:
+    input:
+        slides=stage.given("input"),
+        saved=stage.given("model"),
+        masks=stage.needs("segment_window"),
+    output: pyramid=WORK / "segment_slide/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=1)
+    params: launch=plan.launch
+    shell: RUN

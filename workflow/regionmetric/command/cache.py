@@ -18,7 +18,7 @@ from regionmetric.files.ledger import LEDGER_NAME
 from regionmetric.files.text import listed
 from regionmetric.jobs.planning import build
 
-_RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json)")
+_RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json|[0-9a-f]{8})")
 
 
 def status(out: Path) -> int:

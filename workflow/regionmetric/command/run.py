@@ -8,15 +8,12 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections import Counter, deque
 from collections.abc import Mapping
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
-
+from regionmetric.command.progress import follow
 from regionmetric.engine.batches import Batch
 from regionmetric.engine.summary import Summary
 from regionmetric.engine.unchanged import is_unchanged
@@ -110,7 +107,7 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
         ) as process,
     ):
         try:
-            _follow(process, work, stale)
+            follow(process, work, stale)
         except KeyboardInterrupt:
             # Snakemake cancels its cluster jobs on an interrupt.
             os.killpg(process.pid, signal.SIGINT)
@@ -139,33 +136,3 @@ def _explain_failure(work: Work, stale: list[Batch]) -> None:
 
 def _last_line(log: Path) -> list[str]:
     return log.read_text(errors="replace").strip().splitlines()[-1:]
-
-
-def _follow(process: subprocess.Popen[bytes], work: Work, stale: list[Batch]) -> None:
-    """Until `process` ends, show bars on a terminal, or else a line for each finished stage.
-
-    Progress is read from the records as they appear, wherever the jobs run.
-    """
-    waiting = [(one.stage, deque(node.entry.key for node in one.missing)) for one in stale if one.missing]
-    totals: Counter[str] = Counter()
-    for stage, units in waiting:
-        totals[stage] += len(units)
-    left, console = totals.copy(), Console(stderr=True)
-    columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*columns, console=console, auto_refresh=False, disable=not console.is_terminal) as bars:
-        rows = {stage: bars.add_task(stage.replace("_", " "), total=total) for stage, total in totals.items()}
-        running = True
-        while running:
-            try:
-                process.wait(0.25)
-                running = False
-            except subprocess.TimeoutExpired:
-                pass
-            for stage, units in waiting:
-                while units and work.record(stage, units[0]).exists():
-                    units.popleft()
-                    bars.advance(rows[stage])
-                    left[stage] -= 1
-                    if not left[stage] and not console.is_terminal:
-                        console.out(f"{stage.replace('_', ' ')}: {totals[stage]} computed")
-            bars.refresh()

@@ -65,6 +65,8 @@ class Node:
     step: "Step[..., Any]"
     size: int
     """Bytes of decoded input behind the unit, from which memory and time are estimated."""
+    count: int = 1
+    """How many things it does, as progress shows them."""
 
 
 class Graph:

@@ -1,6 +1,7 @@
 """Copying the outputs from their records into the output folder, and removing those that are past."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from regionmetric.engine.hashes import file_digest
 from regionmetric.engine.summary import Headline, Summary
 from regionmetric.engine.task import Published, Task, Unit
 from regionmetric.engine.work import Work
-from regionmetric.files.atomic import write_atomically
+from regionmetric.files.atomic import write_atomically, writing
 from regionmetric.files.ledger import Ledger, refuse
 
 
@@ -29,10 +30,14 @@ def publish(task: Task, units: list[Unit[Any]]) -> None:
     ledger.write(out)
     for unit in new:
         files = unit.load(Published)
-        for name, data in files.published.items():
-            if present.get(name) != files.digests[name]:
-                write_atomically(out / name, data)
-            ledger.files[name] = [files.digests[name]]
+        for name, content in files.digests.items():
+            if present.get(name) != content and name in files.published:
+                write_atomically(out / name, files.published[name])
+            elif present.get(name) != content:
+                kept = unit.attachment(task.work.attachment(unit.stage, unit.key, name), content)
+                with kept.open("rb") as source, writing(out / name) as target:
+                    shutil.copyfileobj(source, target)
+            ledger.files[name] = [content]
         ledger.units[unit.key] = list(files.digests)
     current = {name for names in ledger.units.values() for name in names}
     for name in ledger.files.keys() - current:

@@ -16,7 +16,7 @@ from typing import Any, get_type_hints
 
 from regionmetric.engine.batches import Manifest, index_of
 from regionmetric.engine.graph import Entry, Recipe
-from regionmetric.engine.hashes import Hashes, digest
+from regionmetric.engine.hashes import Hashes, status
 from regionmetric.engine.locks import check_still_wanted, lock_job
 from regionmetric.engine.task import Notes, R, Task, Unit
 from regionmetric.engine.work import Work, read_sealed, sealed
@@ -25,6 +25,8 @@ from regionmetric.files import store
 from regionmetric.files.records import convert, from_record, to_record
 from regionmetric.locations import PACKAGE
 from regionmetric.settings.subset import restore
+
+_LARGE = 50e6  # bytes of a file that a job does not hash again, if it is as the plan saw it
 
 
 def main(index: Path) -> int:
@@ -108,13 +110,19 @@ class Runner:
             [warning for one in upstream for warning in one.warnings],
         )
         _drop_repeats(notes)
-        task = Task(self.work, unit.key, entry.label, restore(recipe.settings), notes, set(entry.outputs))
+        task = Task(
+            self.work, unit.stage, unit.key, entry.label, restore(recipe.settings), notes, set(entry.outputs)
+        )
         try:
             record = {} if notes.failed else _attempt(recipe, entry, needs, task)
         except _Outdated:
             return self.compute(unit)
         inputs = [(path, name.partition("/")[0]) for name, (_, path) in entry.files.items()]
         for source, content in [*inputs, *((f"{PACKAGE}/{name}", c) for name, c in recipe.sources.items())]:
+            if not self._hashes.remembered and status(source)[1] > _LARGE:
+                self._hashes.remembered = (read_sealed(self.work.root / "memory.json") or {}).get(
+                    "hashes", {}
+                )
             if self._hashes(source)[0] != content:
                 raise SetupError(f"{source} changed during the run; run the same command again")
         path = self.work.record(unit.stage, unit.key)
@@ -159,9 +167,8 @@ def _attempt(recipe: Recipe, entry: Entry, needs: dict[str, Unit[Any]], task: Ta
         warnings.simplefilter("always", InputWarning)
         try:
             record = to_record(function(task, **arguments)) or {}
-            if task.published:
-                digests = {name: digest(data) for name, data in task.published.items()}
-                record |= {"published": task.published, "digests": digests}
+            if task.digests:
+                record |= {"published": task.published, "digests": task.digests}
         except InputError as error:
             if machine_trouble(error):
                 raise SetupError(error) from error

@@ -1,10 +1,15 @@
 """What a stage is given. A stage is a function `(task, typed arguments) -> record`, named as its rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO, Generic, Protocol, TypeVar
 
+from regionmetric.engine.hashes import digest, file_digest
 from regionmetric.engine.work import Work
+from regionmetric.errors import InputError
+from regionmetric.files.atomic import writing
 from regionmetric.settings.run import Settings
 
 R = TypeVar("R")
@@ -54,6 +59,17 @@ class Unit(Generic[R]):
         assert self._cache is not None
         return self._cache.load(self, lambda path: store.load(path, self.stage, kind, only or None))
 
+    def attachment(self, path: Path, content: str) -> Path:
+        """`path`, once it holds the `content` that the unit published."""
+
+        def check(_: Path) -> Path:
+            if file_digest(path) != content:
+                raise InputError(f"{path}: damaged")
+            return path
+
+        assert self._cache is not None
+        return self._cache.load(self, check)
+
     def get(self, kind: type[R], *only: str) -> R | None:
         """The same, or None if the unit failed."""
         return None if self.failure else self.load(kind, *only)
@@ -72,6 +88,7 @@ class Task:
     """The unit that is being computed."""
 
     work: Work
+    stage: str
     key: str
     label: str
     settings: Settings
@@ -79,9 +96,22 @@ class Task:
     notes: Notes
     outputs: set[str]
     published: dict[str, bytes] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)
 
     def publish(self, path: str, data: bytes) -> None:
         """Have `data` appear at `path` in the output folder. The plan must have declared the path."""
+        self._check(path)
+        self.published[path], self.digests[path] = data, digest(data)
+
+    @contextmanager
+    def publishing(self, path: str) -> Iterator[BinaryIO]:
+        """The same for a file that is too large to be held in memory."""
+        self._check(path)
+        kept = self.work.attachment(self.stage, self.key, path)
+        with writing(kept, self.work.scratch) as stream:
+            yield stream
+        self.digests[path] = file_digest(kept)
+
+    def _check(self, path: str) -> None:
         if path not in self.outputs:
             raise KeyError(f"{path} is not among the outputs that the plan declared")
-        self.published[path] = data

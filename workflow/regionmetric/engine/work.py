@@ -40,6 +40,10 @@ class Work:
     def record(self, stage: str, key: str) -> Path:
         return self.root.joinpath(stage, "records", key[0], f"{key}.h5")
 
+    def attachment(self, stage: str, key: str, output: str) -> Path:
+        """An output that is too large for its unit's record."""
+        return self.record(stage, key).with_suffix(f".{zlib.crc32(os.fsencode(output)):08x}")
+
     def stored(self, stage: str) -> set[str]:
         """The keys of the records that a stage has."""
         folders = (self.root / stage / "records").glob("?")

@@ -63,6 +63,7 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         levels=tuple(shape[::-1] if series.sideways else shape for shape in series.levels),
         source=str(source),
         white=settings.white,
+        tiled=series.tiled,
         opacity=opacity if (spare and count - 1 not in wanted) or not series.numbered else None,
     )
     if spare and count - 1 not in wanted:

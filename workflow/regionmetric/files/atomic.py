@@ -3,11 +3,20 @@
 import os
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 
 def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> None:
-    """Write `data` to `path`, through to the disk.
+    with writing(path, scratch) as stream:
+        stream.write(data)
+
+
+@contextmanager
+def writing(path: Path, scratch: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that becomes `path` once it is written, through to the disk.
 
     The temporary file lies beside `path`, hidden, or in `scratch`, which must be on the same file system.
     """
@@ -15,7 +24,7 @@ def write_atomically(path: Path, data: bytes, scratch: Path | None = None) -> No
     temporary = (scratch or path.parent) / f".{uuid.uuid4().hex}.tmp"
     try:
         with temporary.open("wb") as stream:
-            stream.write(data)
+            yield stream
             stream.flush()
             os.fsync(stream.fileno())
         temporary.replace(path)

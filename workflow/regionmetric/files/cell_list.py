@@ -1,12 +1,12 @@
 """The cells of one image, as a user's file gives them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, warn
 from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
 from regionmetric.limits import MAX_CELLS
 
@@ -30,6 +30,8 @@ class Cells:
     """(h, w) int32, in which cell i has the value i + 1."""
     row_numbers: Sequence[int] | None = None
     """Where each cell stands in a table."""
+    gaps: bool = False
+    """Whether the program that wrote it routinely leaves some measurements out, as QuPath does."""
 
     def __len__(self) -> int:
         return len(self.xy)
@@ -60,6 +62,21 @@ def check_count(path: Path, count: int) -> None:
     """Refuse more cells than one image may have."""
     if count > MAX_CELLS:
         raise InputError(f"{path}: {count:,} cells is over the limit of {MAX_CELLS:,} an image. Cut it up.")
+
+
+def check_one_plane(path: Path, planes: Collection[object]) -> None:
+    if len(planes) > 1:
+        raise InputError(
+            f"{path}: the cells lie in {len(planes)} planes or time points. Export those of one."
+        )
+
+
+def warn_of_regions(path: Path, count: int) -> None:
+    if count:
+        warn(
+            f"{path}: annotations that are regions, {count:,} here, are not read as cells. To learn from them, "
+            "list their GeoJSON in the sheet's column `regions`."
+        )
 
 
 def tidy_labels(labels: Sequence[str]) -> list[str] | None:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError, warn
-from regionmetric.files.cell_list import Cells, check_count, tidy_labels
+from regionmetric.errors import InputError
+from regionmetric.files.cell_list import Cells, check_count, check_one_plane, tidy_labels, warn_of_regions
 from regionmetric.files.tables import Table, read_table
-from regionmetric.files.text import listed, word_key
+from regionmetric.files.text import NO_VALUE, listed, word_key
 
 _IN_PIXELS = (
     ("x", "y"),
@@ -27,9 +27,15 @@ _NOT_MEASUREMENTS = re.compile(
     r"|label|class|classification|colou?r|group|fold|centroid[- _].*|bbox-\d|unnamed: \d+"
     r"|(location|metadata|parent|filename|pathname)_.*|number_object_number|group_(index|length|number)"
     r"|.*(first|second)closestobjectnumber.*"
+    r"|[xy](m|start|min|max|\d)|b[xy]|feret[xy]|(z|time|t)[ _-]?(index|slice|point)|slice|frame|ch|channel|file ?(name)?"
+    r"|(.*[ _.])?(pos(ition)?|cent(er|re|roid)|coord(inate)?|loc(ation)?)[ _.]?[xyz]([ _.].*)?|[xyz][ _.].*|bbox.*"
     r"|areashape_(center|boundingboxm..imum)_[xyz]|mean_.*_(location_.*|number_object_number)"
 )
 _NOT_CELLS = ("annotation", "image", "tile", "tma core")  # QuPath's other object types
+_PLANES = ("Z index", "Z-slice", "Time index", "Timepoint")
+# Up to QuPath 0.4 a table has no object type, but only annotations have these.
+_OF_ANNOTATIONS = ("Num Detections", "Num points", "Perimeter µm", "Perimeter px")
+_FILE = re.compile(r"(.*\.(tiff?|png|jpe?g|bmp|svs|czi|nd2|lif))(:.*)?", re.IGNORECASE)
 
 
 def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None) -> Cells:
@@ -57,10 +63,17 @@ def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None
             f"{path}: row {table.row_numbers[np.abs(xy).max(1).argmax()]} lies outside any image."
         )
 
+    check_one_plane(path, set(zip(*map(table.text, _PLANES), strict=True)))
     label_names = ["label", "classification", "class"]
     given = table.text("label")
     # To scikit-image and napari, a `label` is the object's number.
-    if ("centroid-0" in position or len(set(given)) == len(given) > 20) and all(map(str.isdecimal, given)):
+    # To ImageJ it is the image's name, perhaps with the region's.
+    numbered = "centroid-0" in position and all(map(str.isdecimal, given))
+    if (
+        numbered
+        or len(set(given)) == len(given) > 20
+        or all(_FILE.fullmatch(one) or ":" in one.replace(": ", "") for one in given)
+    ):
         label_names.remove("label")
     labels = tidy_labels(table.text(*label_names))
     placed = {word_key(name) for pair in pairs for name in pair}
@@ -68,8 +81,19 @@ def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None
     names = [name for name in names if not _NOT_MEASUREMENTS.fullmatch(word_key(name))]
     values = table.numbers_or_nan(names)
     numeric = np.isfinite(values).any(axis=0) | (len(table) == 0)
+    numeric &= ~_follow(values, xy)
     columns = tuple(name for name, kept in zip(names, numeric, strict=True) if kept)
-    return Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers)
+    qupath = position[0].startswith("Centroid X")
+    return Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers, gaps=qupath)
+
+
+def _follow(values: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """For each column, whether it is a position under a name that we do not know."""
+    if len(xy) < 12:
+        return np.zeros(values.shape[1], bool)
+    with np.errstate(all="ignore"):
+        scaled = [(part - part.mean(axis=0)) / part.std(axis=0) for part in (values, xy)]
+        return (np.abs(scaled[0].T @ scaled[1]) > 0.995 * len(xy)).any(axis=1)
 
 
 def _take(table: Table, kept: list[int]) -> Table:
@@ -78,13 +102,23 @@ def _take(table: Table, kept: list[int]) -> Table:
 
 
 def _only_cells(table: Table) -> Table:
-    kept = [i for i, kind in enumerate(table.text("Object type")) if kind.casefold() not in _NOT_CELLS]
-    if len(table) and not kept:
-        warn(f"{table.path}: no row's 'Object type' is a cell or a detection")
+    kinds = [kind.casefold() for kind in table.text("Object type")]
+    if not table.find("Object type") and table.find("Centroid X µm", "Centroid X px"):
+        marks = zip(table.text("Name"), *map(table.text, _OF_ANNOTATIONS), strict=True)
+        kinds = [
+            "annotation"
+            * (name == "PathAnnotationObject" or any(one and one.casefold() not in NO_VALUE for one in own))
+            for name, *own in marks
+        ]
+    kept = [i for i, kind in enumerate(kinds) if kind not in _NOT_CELLS]
+    warn_of_regions(table.path, len(table) - len(kept))
     return _take(table, kept)
 
 
 def _one_image(table: Table, image_name: str | None) -> Table:
+    if table.find("Label") and all(named := [_FILE.fullmatch(one) for one in table.text("Label")]):
+        rows = [[*row, found[1] if found else ""] for row, found in zip(table.rows, named, strict=True)]
+        table = replace(table, columns=(*table.columns, "FileName_Label"), rows=rows)
     files = [name for name in table.columns if word_key(name).startswith("filename_")]
     several = [name for name in ("image", *files, "ImageNumber") if len(set(table.text(name))) > 1]
     if not several:

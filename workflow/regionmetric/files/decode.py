@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,15 @@ def _series(source: Path, paths: Sequence[Path], start: bytes, settings: PhotoSe
     suffix = ".zarr" if source != paths[0] else suffix_of(source.name)
     if suffix in PREVIEW_FIRST:
         raise UnidentifiedImageError
+    if suffix == ".mrxs" or (suffix == ".ndpi" and find_spec("openslide")):
+        if not find_spec("openslide"):
+            raise InputError(
+                f'{source}: reading {suffix} needs the extra `slides`. Run pip install ".[slides]" in '
+                "regionmetric's folder, or export the slide as OME-TIFF."
+            )
+        from regionmetric.files.formats.openslide import openslide_series
+
+        return openslide_series(source, settings.level or 0)
     if start.startswith(_TIFF_STARTS):
         from regionmetric.files.formats.tiff import tiff_series
 

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic_core import to_json
 
 from regionmetric.errors import InputError
-from regionmetric.files.cell_list import Cells, check_count, tidy_labels
+from regionmetric.files.cell_list import Cells, check_count, check_one_plane, tidy_labels, warn_of_regions
 from regionmetric.files.legend import default_colour
 from regionmetric.files.text import read_text
 from regionmetric.limits import MAX_GEOJSON_BYTES
@@ -20,7 +21,7 @@ OBJECT_ID = "object"
 # Up to QuPath 0.2 the kind of object was its "id".
 _CELLS = ("cell", "detection", "PathCellObject", "PathDetectionObject")
 _ANNOTATIONS = ("annotation", "PathAnnotationObject")
-_WIDEST = 200  # pixels; a wider annotation is a region
+_WIDEST = (5, 16)  # nuclear diameters; a wider annotation, or outline of no stated kind, is a region
 _OTHERS = ("tile", "tmaCore", "tma_core", "root", "PathTileObject", "TMACoreObject", "PathRootObject")
 _MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 
@@ -36,27 +37,33 @@ class Outline(NamedTuple):
     """Its `OBJECT_ID`, or NaN."""
 
 
-def read_geojson(path: Path) -> Cells:
+def read_geojson(path: Path, diameter: float = 12) -> Cells:
     """The file's cells and detections. Annotations count as cells only in a file that has none of those.
 
-    Even then, an outline that is alone or far too wide is the region in which no cell was found.
+    Even then, an outline that is alone or far too wide is a region, given nuclei of this `diameter`.
     """
-    wanted = _wanted(path)
-    centres, outlines, labels, measured = [], [], [], []
+    wanted, regions = _wanted(path)
+    centres, outlines, labels, measured, planes = [], [], [], [], set()
     for number, feature, kind in wanted:
         try:
             shapes = list(_shapes(feature.get("nucleusGeometry") or feature["geometry"], kind in _CELLS))
+            plane = feature["geometry"].get("plane") or {}
+            planes.add((int(plane.get("z", 0)), int(plane.get("t", 0))))
             label, values = _label(_properties(feature)), _measurements(_properties(feature))
         except _MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not a cell that can be read ({error}).") from None
         for centre, outline in shapes:
-            drawn = kind in _ANNOTATIONS and outline is not None
-            if drawn and (len(wanted) == 1 or np.ptp(np.asarray(outline), axis=0).max() > _WIDEST):
-                continue
+            if outline is not None and kind not in _CELLS:
+                wide = np.ptp(outline, axis=0).max() > _WIDEST[kind not in _ANNOTATIONS] * diameter
+                if wide or (len(wanted) == 1 and kind in _ANNOTATIONS):
+                    regions += 1
+                    continue
             centres.append(centre)
             outlines.append(outline)
             labels.append(label)
             measured.append(values)
+    check_one_plane(path, planes)
+    warn_of_regions(path, regions)
     columns = tuple(dict.fromkeys(name for values in measured for name in values))
     table = np.array([[values.get(name, math.nan) for name in columns] for values in measured])
     return Cells(
@@ -66,13 +73,14 @@ def read_geojson(path: Path) -> Cells:
         columns,
         table.reshape(len(measured), len(columns)),
         outlines if any(outline is not None for outline in outlines) else None,
+        gaps=True,
     )
 
 
 def read_outlines(path: Path) -> list[Outline]:
     """The areas of the file's cells and detections or, without those, annotations. A cell is its nucleus."""
     outlines = []
-    for number, feature, _ in _wanted(path):
+    for number, feature, _ in _wanted(path)[0]:
         try:
             geometry = feature.get("nucleusGeometry") or feature["geometry"]
             if (kind := geometry["type"]) not in ("Polygon", "MultiPolygon"):
@@ -88,19 +96,34 @@ def read_outlines(path: Path) -> list[Outline]:
     return outlines
 
 
-def _wanted(path: Path) -> list[tuple[int, dict[str, Any], object]]:
-    """The number, content and kind of each cell and detection or, without those, each annotation."""
+def read_areas(path: Path) -> list[tuple[str, dict[str, Any]]]:
+    """The class and geometry of each annotation that has an area."""
+    drawn = [one for _, one, kind in _read(path) if kind not in (*_CELLS, *_OTHERS)]
+    return [(_label(_properties(one)), one["geometry"]) for one in drawn if _is_area(one)]
+
+
+def _is_area(feature: dict[str, Any]) -> bool:
+    geometry = feature["geometry"]
+    return isinstance(geometry, dict) and geometry.get("type") in ("Polygon", "MultiPolygon")
+
+
+def _wanted(path: Path) -> tuple[list[tuple[int, dict[str, Any], object]], int]:
+    """The cells and detections or, without those, the annotations; and how many annotations that leaves out."""
+    numbered = [item for item in _read(path) if item[2] not in _OTHERS]
+    wanted = [item for item in numbered if item[2] in _CELLS] or numbered
+    check_count(path, len(wanted))
+    return wanted, len(numbered) - len(wanted)
+
+
+def _read(path: Path) -> list[tuple[int, dict[str, Any], object]]:
+    """The number, content and kind of each feature."""
     text = read_text(path, MAX_GEOJSON_BYTES)
     try:
         # Python reads the bare NaN that QuPath writes.
         features = list(_features(json.loads(text)))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: the file is not GeoJSON ({error}).") from None
-    numbered = [(number, one, _kind(one)) for number, one in enumerate(features, 1)]
-    wanted = [item for item in numbered if item[2] in _CELLS]
-    wanted = wanted or [item for item in numbered if item[2] not in _OTHERS]
-    check_count(path, len(wanted))
-    return wanted
+    return [(number, one, _kind(one)) for number, one in enumerate(features, 1)]
 
 
 def _features(content: Any) -> Iterator[dict[str, Any]]:
@@ -116,7 +139,9 @@ def _features(content: Any) -> Iterator[dict[str, Any]]:
     elif "geometry" in content:
         if content["geometry"] is not None:
             yield content
-        yield from _features(_properties(content).get("childObjects") or [])
+        yield from _features(
+            _properties(content).get("childObjects") or _properties(content).get("children") or []
+        )
     else:
         raise ValueError("an object has neither 'features' nor 'geometry'")
 
@@ -128,7 +153,12 @@ def _properties(feature: dict[str, Any]) -> dict[str, Any]:
 
 def _kind(feature: dict[str, Any]) -> object:
     properties = _properties(feature)
-    return properties.get("objectType") or properties.get("object_type") or feature.get("id")
+    return (
+        properties.get("objectType")
+        or properties.get("object_type")
+        or properties.get("type")
+        or feature.get("id")
+    )
 
 
 def _shapes(geometry: dict[str, Any], one_cell: bool) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
@@ -182,13 +212,13 @@ def _measurements(properties: dict[str, Any]) -> dict[str, float]:
     }
 
 
-def geojson_bytes(
+def cell_features(
     xy: np.ndarray,
     outlines: Sequence[np.ndarray | None] | None = None,
     classes: Sequence[str] | None = None,
     measurements: Mapping[str, np.ndarray] | None = None,
     colours: Mapping[str, Sequence[int]] | None = None,
-) -> bytes:
+) -> Iterator[dict[str, Any]]:
     """Detections that QuPath 0.4 or later imports, from (n, 2) centres and each cell's (k, 2) outline.
 
     A cell without an outline is a point. Values that are not finite are left out, so the file is strict JSON.
@@ -197,7 +227,6 @@ def geojson_bytes(
     # QuPath refuses a classification that has a name but no colour.
     shown = {name: default_colour(i % 255 + 1) for i, name in enumerate(names)} | dict(colours or {})
     columns = {name: np.asarray(values, float).tolist() for name, values in (measurements or {}).items()}
-    features = []
     for i, centre in enumerate(np.round(np.asarray(xy, float), 2).tolist()):
         geometry = {"type": "Point", "coordinates": centre}
         if outlines is not None and (outline := outlines[i]) is not None and len(outline) >= 3:
@@ -206,8 +235,7 @@ def geojson_bytes(
             geometry = {"type": "Polygon", "coordinates": [ring]} if len(ring) > 3 else geometry
         label = "" if classes is None else str(classes[i])
         values = {key: column[i] for key, column in columns.items()}
-        features.append(detection(geometry, label, shown.get(label, ()), values))
-    return collection_bytes(features)
+        yield detection(geometry, label, shown.get(label, ()), values)
 
 
 def detection(
@@ -224,5 +252,12 @@ def detection(
 
 def collection_bytes(features: Iterable[dict[str, Any]]) -> bytes:
     """The file that holds these features."""
-    texts = ",".join(json.dumps(feature, separators=(",", ":")) for feature in features)
-    return f'{{"type":"FeatureCollection","features":[{texts}]}}'.encode()
+    return b"".join(collection_chunks(features))
+
+
+def collection_chunks(features: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """The same, piece by piece."""
+    yield b'{"type":"FeatureCollection","features":['
+    for number, feature in enumerate(features):
+        yield b"," * bool(number) + to_json(feature)
+    yield b"]}"

@@ -75,6 +75,8 @@ def _picture(
     """A path with the picture's name as its stem, and the picture's files."""
     if is_zarr(path):
         return path, zarr_files(path)
+    if suffix_of(path.name) == ".mrxs":
+        return path, (path, *sorted(file for file in path.with_suffix("").glob("*") if file.is_file()))
     stem, files = ome_files(path, links)
     if files[1:]:
         return files[0].with_name(stem + files[0].suffix), files

@@ -10,6 +10,7 @@ import numpy as np
 
 from regionmetric.errors import InputError, InputWarning, machine_trouble
 from regionmetric.files.geojson import Outline, read_outlines
+from regionmetric.files.instances import on_zero_ground
 from regionmetric.files.labels import Size, label_shape, read_label_image
 from regionmetric.files.picture import Picture, Window
 
@@ -29,7 +30,7 @@ def read_objects(path: Path, shape: Size) -> np.ndarray:
     if path.suffix.lower() in GEOJSON_SUFFIXES:
         ids = _drawn(path, read_outlines(path), full)
     else:
-        ids = read_label_image(path, shape).reshape(full)
+        ids = on_zero_ground(path, read_label_image(path, shape)).reshape(full)
         if not ((ids > 0) & (ids < ids.max())).any():
             from scipy import ndimage
 

@@ -1,5 +1,6 @@
 """Open any picture, and read a single one as upright 8-bit RGB."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,13 @@ from regionmetric.files.sets import (
     source_of,
     zarr_files,
 )
+from regionmetric.files.suffixes import SLIDE_SUFFIXES, suffix_of
 from regionmetric.settings.photos import PhotoSettings
 
 Paths = Path | Sequence[Path] | PictureFiles
 """A picture's file, its Zarr folder, or all its files as `list_pictures` gives them."""
+
+_LARGEST_WHOLE = 16e6  # pixels
 
 
 def open_picture(paths: Paths, settings: PhotoSettings | None = None) -> Picture:
@@ -62,7 +66,16 @@ def outline(paths: Paths, settings: PhotoSettings | None = None) -> dict[str, An
         "bytes": picture.planes * height * width * len(picture.channels) * picture.dtype.itemsize,
         "pixel_size": picture.pixel_size and list(picture.pixel_size),
         "z_step": picture.z_step,
+        "down": picture.levels[0][1] / width,
+        "slide": _is_slide(picture, settings or PhotoSettings()),
     }
+
+
+def _is_slide(picture: Picture, settings: PhotoSettings) -> bool:
+    """Whether it is worked on in windows: a scanner's file, a pyramid or a large tiled picture, at no set level."""
+    scanned = suffix_of(picture.source) in SLIDE_SUFFIXES or len(picture.levels) > 1
+    large = picture.tiled and math.prod(picture.shape) > _LARGEST_WHOLE
+    return picture.planes == 1 and settings.level is None and (scanned or large)
 
 
 def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarray:
@@ -71,12 +84,12 @@ def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarra
     Values of more than 8 bits are scaled so that `settings.white` is 255. Without that setting the photo's
     own `white_level` is used, which is right only if no model is shared with other photos.
     """
-    return _single(paths, settings).rgb()
+    return open_single(paths, settings).rgb()
 
 
 def photo_size(paths: Paths, settings: PhotoSettings | None = None) -> tuple[int, int]:
     """The upright height and width, from the header, of a picture that `read_photo` takes."""
-    return _single(paths, settings).shape
+    return open_single(paths, settings).shape
 
 
 def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | None:
@@ -86,7 +99,8 @@ def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | 
     return None if unscaled else picture.own_white
 
 
-def _single(paths: Paths, settings: PhotoSettings | None) -> Picture:
+def open_single(paths: Paths, settings: PhotoSettings | None) -> Picture:
+    """A picture of one plane that can be read at once."""
     picture = open_picture(paths, settings)
     if picture.planes > 1:
         raise InputError(

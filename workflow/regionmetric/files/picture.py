@@ -56,6 +56,12 @@ class Picture:
     opacity: Callable[[int, Window], np.ndarray | None] | None = field(default=None, repr=False)
     """Gives the (h, w) alpha of a plane's window, if the file has any."""
 
+    tiled: bool = False
+    """Whether a window costs no more than its own pixels to read."""
+
+    sample: "Picture | None" = field(default=None, repr=False)
+    """Of the slide that this is a window of: what its exposure is measured on."""
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", self.levels or (self.shape,))
         object.__setattr__(self, "dtype", np.dtype(self.dtype).newbyteorder("="))

@@ -33,6 +33,7 @@ class SheetRow:
     row: int
     pixel_size: float | None = None
     """In µm."""
+    regions: Path | None = None
 
 
 def read_sheet(
@@ -52,6 +53,7 @@ def read_sheet(
     images = _files(table, "image", faults)
     cells = _files(table, "cells", faults) if job == "diagnose" else [None] * len(table)
     sizes = _pixel_sizes(table, faults) if job == "diagnose" else [None] * len(table)
+    regions = _files(table, "regions", faults) if job == "diagnose" else [None] * len(table)
     labels = read_labels(table, label_names, several=job == "tag")
     groups, given = read_groups(table), read_folds(table)
 
@@ -60,7 +62,17 @@ def read_sheet(
     }
     faults += [f"row {row}: no image is named" for i, row in enumerate(table.row_numbers) if i not in named]
     rows = [
-        SheetRow(name, images[i], labels[i], groups[i], given[i], cells[i], table.row_numbers[i], sizes[i])
+        SheetRow(
+            name,
+            images[i],
+            labels[i],
+            groups[i],
+            given[i],
+            cells[i],
+            table.row_numbers[i],
+            sizes[i],
+            regions[i],
+        )
         for i, name in zip(named, ids_of(list(named.values()), path.parent), strict=True)
     ]
     rows_of = defaultdict(list)

@@ -5,7 +5,8 @@ COMMON_SUFFIXES = TIFF_SUFFIXES | frozenset(
     {".avif", ".bmp", ".gif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".png", ".webp"}
     | {".pbm", ".pgm", ".pnm", ".ppm", ".bif", ".lsm", ".ndpi", ".qptiff", ".scn", ".stk", ".svs"}
 )
-INSTRUMENT_SUFFIXES = frozenset({".czi", ".lif", ".nd2", ".zarr"})
+SLIDE_SUFFIXES = frozenset({".bif", ".mrxs", ".ndpi", ".qptiff", ".scn", ".svs"})
+INSTRUMENT_SUFFIXES = frozenset({".czi", ".lif", ".mrxs", ".nd2", ".zarr"})
 ZARR_HEADS = ("zarr.json", ".zattrs")
 """The file that describes a Zarr folder, in versions 3 and 2."""
 
@@ -21,7 +22,7 @@ UNREAD = {
     for advice, suffixes in {
         _PHONE: "heic heif hif",
         _RAW: "3fr arw cr2 cr3 crw dng iiq nef nrw orf pef raf rw2 sr2 srw x3f",
-        _SLIDE: "ibl isyntax kfb mrxs ndpis sdpc svslide vms vmu vsi",
+        _SLIDE: "ibl isyntax kfb ndpis sdpc svslide vms vmu vsi",
         _MAKER: "c01 dm3 dm4 dv flex ics im3 ims lei lof mcd oib oif oir r3d sld xlef xlif zvi",
         _DICOM: "dcm dicom",
         _VOLUME: "fits mha mhd mrc nii nii.gz nrrd",

@@ -5,12 +5,12 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regionmetric.errors import InputError
 from regionmetric.files.decimals import decimal_mark, parse_number
@@ -212,6 +212,20 @@ def _cell(value: object) -> str:
     if value is None or str(value) in {"nan", "inf", "-inf"}:
         return ""
     return str(value)
+
+
+def columns_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:
+    """As `tsv_bytes`, and much quicker, from columns that are arrays of numbers or lists of few distinct texts."""
+    cells = []
+    for values in columns.values():
+        if isinstance(values, list):
+            quoted = {text: tsv_bytes([text, ""], ()).decode()[:-2] for text in set(values)}
+            cells.append([quoted[text] for text in values])
+        else:
+            listed = repr(values.tolist())[1:-1].replace("-inf", "").replace("inf", "").replace("nan", "")
+            cells.append(listed.split(", ") if len(values) else [])
+    body = "".join(f"{line}\n" for line in map("\t".join, zip(*cells, strict=True)))
+    return tsv_bytes(list(columns), ()) * header + body.encode()
 
 
 def tsv_bytes(columns: Sequence[str], rows: Iterable[Iterable[object]]) -> bytes:

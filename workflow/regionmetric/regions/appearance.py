@@ -84,5 +84,5 @@ def _foreign(photo: NDArray[np.uint8], diameter: float) -> tuple[float, float]:
     tissue = np.asarray(small.convert("L")) < _PALE
     foreign = tissue & (((360 * hue - _HUES[0]) % 360 > _HUES[1] - _HUES[0]) | (saturation < _GREY))
     solid = foreign[1:, 1:] & foreign[:-1, 1:] & foreign[1:, :-1] & foreign[:-1, :-1]
-    area = max(np.count_nonzero(tissue), 1)
-    return np.count_nonzero(foreign) / area, np.count_nonzero(solid) / area
+    area = max(int(np.count_nonzero(tissue)), 1)
+    return float(foreign.sum() / area), float(solid.sum() / area)

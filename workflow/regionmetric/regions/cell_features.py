@@ -73,7 +73,7 @@ class _Pool:
         cell = local_id.take(labels.take(places))
         # Each centre counts once more, so that a cell whose pixels others have taken still has one.
         self.cell = np.concatenate([cell[cell > 0] - 1, np.arange(len(pixels))])
-        self.places = np.concatenate([places[cell > 0], pixels @ [labels.shape[1], 1]])
+        self.places = np.concatenate([places[cell > 0], pixels[:, 0] * labels.shape[1] + pixels[:, 1]])
         self.rows, self.columns = np.divmod(self.places, labels.shape[1])
         self.area = np.bincount(self.cell)
 

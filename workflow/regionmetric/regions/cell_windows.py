@@ -147,8 +147,8 @@ def _count_patterns(
         blocks = grid[y // step]
         for offset in range(step):
             for block in range((width - offset + step - 1) // step):
-                x = np.uint64(block * step + offset)
-                blocks[block, np.uint64(5 + bins[codes[x]])] += np.float32(counted[y, x])
+                at = np.uint64(block * step + offset)
+                blocks[block, np.uint64(5 + bins[codes[at]])] += np.float32(counted[y, at])
 
 
 @njit(cache=True, nogil=True, fastmath=True)

@@ -83,12 +83,9 @@ def _fit(stain: np.ndarray, starts: np.ndarray, step: float, directions: np.ndar
             if turn < _ROUNDS - 1:
                 area = across = down = np.float32(0)
                 for k in range(_RAYS):
-                    r = np.float32(path[k] * step)
-                    area, across, down = (
-                        area + r * r,
-                        across + r**3 * directions[k, 0],
-                        down + r**3 * directions[k, 1],
-                    )
+                    reach = np.float32(path[k] * step)
+                    area += reach * reach
+                    across, down = across + reach**3 * directions[k, 0], down + reach**3 * directions[k, 1]
                 x = np.float32(min(max(x + across / area * 2 / 3, 0.5), stain.shape[1] - 1.5))
                 y = np.float32(min(max(y + down / area * 2 / 3, 0.5), stain.shape[0] - 1.5))
         edge = within = weight = beyond = 0.0

@@ -1,7 +1,7 @@
 """Evening out exposure: each channel's black and white, measured where the picture has structure."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -50,6 +50,7 @@ class Exposure:
     @classmethod
     def measure(cls, picture: Picture, time: int, options: ExposureOptions) -> Self:
         """From the blocks with structure in all planes of one time, however few or many those are."""
+        picture = replace(picture.sample, channels=picture.channels) if picture.sample else picture
         planes = range(time * picture.depth, (time + 1) * picture.depth)
         parts = [
             [_blocks(channel) for channel in np.moveaxis(picture.read(*place), 2, 0)]

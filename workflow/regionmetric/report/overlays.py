@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-_THUMBNAIL = 360
+_THUMBNAIL = 480
 _ROWS = 512
 _WIDEST = 4
 
@@ -54,9 +54,7 @@ def thumbnail(
     objects: np.ndarray | None = None,
 ) -> np.ndarray:
     """A small `overlay`; with `strokes`, 0 in `mask` is unpainted and thin lines stay visible."""
-    image = Image.fromarray(photo)
-    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
-    small = np.array(image)
+    small = np.array(Image.fromarray(photo).resize(thumbnail_shape(photo.shape)[::-1], reducing_gap=2))
     starts = [np.arange(small.shape[i]) * mask.shape[i] // small.shape[i] for i in (0, 1)]
     if not strokes:
         at = np.ix_(*starts)
@@ -65,6 +63,17 @@ def thumbnail(
     share = 0.45 if np.count_nonzero(marks) > marks.size / 4 else 1.0
     small[marks > 0] = share * palette[marks[marks > 0]] + (1 - share) * small[marks > 0]
     return small
+
+
+def thumbnail_shape(shape: tuple[int, ...]) -> tuple[int, int]:
+    zoom = min(_THUMBNAIL / max(shape[:2]), 1)
+    return max(round(shape[0] * zoom), 1), max(round(shape[1] * zoom), 1)
+
+
+def hatched(picture: np.ndarray, marked: np.ndarray) -> np.ndarray:
+    """The picture with red stripes where it is `marked`."""
+    stripes = np.add.outer(*map(np.arange, marked.shape)) % 6 < 4
+    return np.where((marked & stripes)[..., None], np.array([235, 20, 40], np.uint8), picture)
 
 
 def grey_png(values: np.ndarray, shape: tuple[int, ...]) -> bytes:

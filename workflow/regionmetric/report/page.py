@@ -1,6 +1,10 @@
 """Filling the report's templates."""
 
+import base64
+import hashlib
 import math
+import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +12,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from regionmetric.engine.task import Task
 from regionmetric.report import sweeps
+from regionmetric.report.findings import best_methods, finding, methods_paragraph
 from regionmetric.report.pictures import data_uri
 from regionmetric.report.plots import metric_title
-from regionmetric.study.comparison import Comparison
+from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS
+from regionmetric.study.design import Provenance
 from regionmetric.study.results import Outcome
+
+_HERE = Path(__file__).parent
+_FOLDERS = re.compile(r"(?<![\w./])/(?:[^\s/]+/)+(?=[^\s/])")
 
 
 def number(value: float | None) -> str:
@@ -24,25 +33,51 @@ def number(value: float | None) -> str:
 def publish_page(task: Task, outcome: Outcome | None, template: Path | None = None, **context: Any) -> None:
     """Publish report.html, which opens offline; without an `outcome`, it says only what went wrong.
 
-    `template` extends page.html, which shows the scores, sweeps, problems and settings. All values are
-    escaped; `| number` formats a score, and `| jpeg` a picture.
+    `template` extends page.html, which shows the scores, sweeps, problems, methods and settings. Of the `context`,
+    it takes `data`, a sentence on the items. All values are escaped; `| number` formats a score, and `| jpeg` a picture.
     """
-    template = template or Path(__file__).with_suffix(".html")
-    loader = FileSystemLoader([template.parent, Path(__file__).parent])
+    template = template or _HERE / "page.html"
+    loader = FileSystemLoader([template.parent, _HERE])
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"number": number, "jpeg": data_uri, "metric": metric_title}
-    comparison = outcome.comparison if outcome else Comparison()
-    rows = outcome.summary.values() if outcome else []
-    frame = {
-        "comparison": comparison,
-        "headline": comparison.headline(),
-        "metrics": list(dict.fromkeys(name for row in rows for name in row)),
-        "differences": sweeps.differences(comparison),
-        "sweep_plots": sweeps.plots(comparison),
-        **vars(task.notes),
-        **({"settings": outcome.settings, "versions": outcome.versions} if outcome else {}),
+    private, script = _without_folders(outcome.about if outcome else None), (_HERE / "page.js").read_text()
+    frame: dict[str, Any] = {
+        "errors": [(item, private(text)) for item, text in task.notes.errors],
+        "warnings": [(item, private(text)) for item, text in task.notes.warnings],
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "outcome": outcome,
     }
+    if outcome:
+        comparison, used = outcome.comparison, outcome.about.used.items()
+        frame |= {
+            "comparison": comparison,
+            "headline": comparison.headline(),
+            "metrics": list(dict.fromkeys(name for row in outcome.summary.values() for name in row)),
+            "best": best_methods(comparison),
+            "finding": finding(outcome),
+            "differences": [one for one in outcome.certainty.differences if one.metric == comparison.primary],
+            "sweep": sweeps.view(comparison),
+            "paragraph": methods_paragraph(outcome, context["data"], context["methods"]),
+            "settings": {key: [private(str(v)) for v in values if v is not None] for key, values in used},
+        }
     page = environment.get_template(template.name).render(frame | context)
     task.publish("report.html", page.encode(errors="replace"))
+
+
+def _without_folders(about: Provenance | None) -> Callable[[str], str]:
+    """Takes the folders out of the paths in a text, since a report is passed on."""
+    given = (
+        [about.settings.get(key) for key in (*PATH_KEYS, *NETWORK_KEYS)] + [*about.inputs] if about else []
+    )
+    # Folders that are known may have spaces in their names.
+    known = {str(Path(path).parent) + "/" for path in given if path and Path(path).is_absolute()} - {"//"}
+
+    def private(text: str) -> str:
+        for folder in sorted(known, key=len, reverse=True) if "/" in text else ():
+            text = text.replace(folder, "")
+        return _FOLDERS.sub("", text)
+
+    return private

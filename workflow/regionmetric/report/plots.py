@@ -1,6 +1,8 @@
 """Plots, as addresses that a page can hold inline."""
 
 import io
+import re
+import warnings
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
@@ -17,6 +19,8 @@ _STYLE = {
     "axes.titlesize": 9,
     "font.size": 8.5,
     "legend.frameon": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "regionmetric",
     # Users' names stay text, dollar signs included.
     "text.parse_math": False,
 }
@@ -24,7 +28,7 @@ _STYLE = {
 
 def metric_title(name: str) -> str:
     """A score's name as people write it."""
-    spelt = {"iou": "IoU", "dice": "Dice", "auc": "AUC", "f": "F", "f1": "F1"}
+    spelt = {"iou": "IoU", "dice": "Dice", "auc": "AUC", "f": "F", "f1": "F1", "mm2": "mm²"}
     return " ".join(spelt.get(word, word) for word in name.split("_"))
 
 
@@ -36,5 +40,9 @@ def figure(width: float, height: float) -> Figure:
 
 def plot_uri(drawn: Figure) -> str:
     buffer = io.BytesIO()
-    drawn.savefig(buffer, format="png", metadata={"Software": None})
-    return data_uri(buffer.getvalue(), "png")
+    with warnings.catch_warnings():
+        # The browser draws the text, with fonts that have more scripts than matplotlib's.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        drawn.savefig(buffer, format="svg", metadata={"Creator": None, "Date": None})
+    # A name may hold characters that XML forbids.
+    return data_uri(re.sub(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", b" ", buffer.getvalue()), "svg+xml")

@@ -1,4 +1,4 @@
-"""The report's view of a comparison: scores against each swept setting, and differences between methods."""
+"""The report's view of a comparison: scores against each swept setting."""
 
 from collections import defaultdict
 from typing import Any
@@ -12,25 +12,58 @@ _Samples = dict[tuple[int, str], float]
 """The primary score by repeat and fold."""
 
 
-def differences(comparison: Comparison) -> list[dict[str, Any]]:
-    """How far the main method is ahead of each other one, fold by fold."""
-    samples = _samples(comparison.nested, comparison.primary)
-    main, *others = samples or [""]
-    rows = []
-    for method in others:
-        if len(gap := _gaps(samples[main], samples[method])) > 1:
-            lead = {"mean": gap.mean(), "spread": gap.std(ddof=1), "wins": int((gap > 0).sum())}
-            rows.append({"method": method, **lead, "of": len(gap)})
-    return rows
+def view(comparison: Comparison) -> dict[str, Any] | None:
+    """A plot for each swept setting, each method's best point, and the table of all points."""
+    if len(comparison.points) < 2 or not comparison.tried:
+        return None
+    methods, winners = list(comparison.headline()), []
+    for method in methods:
+        choice, keys = comparison.choice(method), _effective(comparison, method)
+        best = comparison.points[choice.pop("all")]
+        alike = sum(
+            all(comparison.points[point][key] == best[key] for key in keys) for point in choice.values()
+        )
+        values = [_shown(value) if key in keys else "no effect" for key, value in best.items()]
+        winners.append((method, values, f"{alike} of {len(choice)} folds" * bool(keys)))
+    pooled = {
+        (row.point, row.method): row.scores
+        for row in comparison.tried
+        if (row.fold, row.repeat) == ("all", 0)
+    }
+    points = [
+        (
+            [*map(_shown, values.values())],
+            [pooled.get((point, one), {}).get(comparison.primary) for one in methods],
+        )
+        for point, values in enumerate(comparison.points)
+    ]
+    return {
+        "plots": [(key, _plot(comparison, key)) for key in comparison.points[0]],
+        "winners": winners,
+        "points": points,
+    }
 
 
-def plots(comparison: Comparison) -> list[tuple[str, str]]:
-    """For each swept setting, its key and a plot. The other settings are averaged over."""
-    keys = comparison.points[0] if len(comparison.points) > 1 and comparison.tried else {}
-    return [(key, _plot(comparison, key)) for key in keys]
+def _effective(comparison: Comparison, method: str) -> list[str]:
+    """The swept settings that change any score of the method."""
+    scores: dict[int, list[Any]] = defaultdict(list)
+    for row in comparison.tried:
+        if row.method == method:
+            scores[row.point].append(row.scores)
+    found = []
+    for key in comparison.points[0]:
+        others = [repr(values | {key: None}) for values in comparison.points]
+        if len({(rest, repr(scores[point])) for point, rest in enumerate(others)}) > len(set(others)):
+            found.append(key)
+    return found
+
+
+def _shown(value: Any) -> str:
+    return "automatic" if value is None else str(value)
 
 
 def _plot(comparison: Comparison, key: str) -> str:
+    """The other settings are averaged over."""
     of_point = [point[key] for point in comparison.points]
     values = list(dict.fromkeys(map(str, of_point)))
     if all(type(value) in (int, float) for value in of_point):

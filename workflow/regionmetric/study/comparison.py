@@ -34,6 +34,7 @@ class Comparison:
     """Every point in every fold. The best of these is an optimistic estimate."""
     nested: list[Row] = field(default_factory=list)
     """Each fold with the point chosen without it. In the fold "all", `point` is the best over all folds."""
+    given_folds: bool = False
 
     def choice(self, method: str) -> dict[str, int]:
         """The point of each fold in the first repeat; under "all", the one to use on new items."""
@@ -56,7 +57,7 @@ class Comparison:
 
 def compare(design: Design, primary: str, measure: Measure) -> Comparison:
     """Score a design. A point of which a fit failed is out, and ties go to the point listed first."""
-    result = Comparison(primary, design.points, design.seeds)
+    result = Comparison(primary, design.points, design.seeds, given_folds=design.given_folds)
     runs: dict[tuple[int, str], dict[int, list[Trial]]] = defaultdict(lambda: defaultdict(list))
     for trial in design.trials:
         runs[trial.repeat, trial.method][trial.point].append(trial)

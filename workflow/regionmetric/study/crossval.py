@@ -52,7 +52,8 @@ def plan_fits(
     tries = grid(settings)
     design = Design(tries.methods, tries.seeds, tries.points)
     labelled = [index for index, item in enumerate(items) if item.labels]
-    if any(items[index].fold is not None for index in labelled):
+    design.given_folds = any(items[index].fold is not None for index in labelled)
+    if design.given_folds:
         deals = [[str(items[index].fold) for index in labelled]] * len(tries.seeds)
     else:
         drawn = repeat_folds(*_hands(items, labelled), settings.folds or default_folds, tries.seeds)

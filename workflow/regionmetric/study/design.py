@@ -34,6 +34,10 @@ class Design:
     points: list[dict[str, Any]]
     """The swept values of each point; one empty point without a sweep."""
     trials: list[Trial] = field(default_factory=list)
+    groups: list[str | None] = field(default_factory=list)
+    """Of each item, such as its patient, for the jobs whose results stage does not see the sheet."""
+    given_folds: bool = False
+    """Whether the input named the folds."""
 
 
 @dataclass
@@ -46,3 +50,5 @@ class Provenance:
     """The digest of each file."""
     warnings: list[str]
     """Those of planning."""
+    used: dict[str, list[Any]]
+    """The settings that the run read, each with the values that it had."""

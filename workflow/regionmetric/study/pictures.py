@@ -1,5 +1,6 @@
 """What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,12 @@ from pathlib import Path
 from regionmetric.engine.graph import Graph
 from regionmetric.files.listing import list_pictures, picture_files
 from regionmetric.files.sets import PictureFiles
+from regionmetric.limits import MAX_VALUES
 from regionmetric.settings.run import Settings
 
 Files = tuple[Path, ...]
+_WINDOW_BYTES = 25_000_000  # what a slide weighs for a unit that reads it in windows
+_JOB, _MOST_JOBS = 12, 200  # units in a job, and jobs of a slide
 _COLOURS, _GREY = ("red", "green", "blue"), ("grey",)
 
 
@@ -22,6 +26,11 @@ class Outline:
     channels: tuple[str, ...] = ()
     planes: int = 1
     dtype: str = "uint8"
+    shape: tuple[int, ...] = (0, 0)
+    pixel_size: float | None = None
+    down: float = 1
+    """How many pixels of the pyramid's level 0 one of its pixels spans."""
+    slide: bool = False
 
     @property
     def is_photo(self) -> bool:
@@ -50,8 +59,12 @@ class Pictures:
         """It also has memory and time estimated from the decoded size."""
         found = self._scan(files)
         for path in files:
-            self._graph.weigh(path, found["bytes"] // len(files) if found else 0)
-        return Outline(tuple(found["channels"]), found["planes"], found["dtype"]) if found else Outline()
+            self._graph.weigh(path, min(found["bytes"], 4 * MAX_VALUES) // len(files) if found else 0)
+        if not found:
+            return Outline()
+        size = found["pixel_size"] and math.sqrt(math.prod(found["pixel_size"]))
+        kind = tuple(found["channels"]), found["planes"], found["dtype"]
+        return Outline(*kind, tuple(found["shape"]), size, found["down"], found["slide"])
 
     def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
         """The channels on which to train across pictures: the commonest, or colours if grey is mixed in."""
@@ -66,6 +79,13 @@ class Pictures:
             channels = () if own.is_photo else _COLOURS
         return PictureFiles(files, tuple(channels) if channels and tuple(channels) != own.channels else None)
 
+    def in_windows(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
+        """The same for a slide, of which no stage holds more than a window."""
+        argument = self.argument(files, channels)
+        for path in files:
+            self._graph.weigh(path, _WINDOW_BYTES // len(files))
+        return argument
+
     def with_one_white(self, pictures: Iterable[Files]) -> Settings:
         """Settings that show all these pictures on one scale, as one model of their colours needs."""
         settings = self._settings
@@ -75,3 +95,8 @@ class Pictures:
         levels = (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
         white = max(filter(None, levels), default=None)
         return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
+
+
+def slide_batch(settings: Settings, slide: int, part: int, parts: int) -> str:
+    """The batch of one of a slide's `parts`, which are spread over several jobs."""
+    return f"slide-{slide}-{part % (settings.shards or min(max(parts // _JOB, 2), _MOST_JOBS))}"

@@ -11,6 +11,7 @@ from regionmetric.engine.summary import Headline
 from regionmetric.engine.task import Task
 from regionmetric.files import store
 from regionmetric.files.tables import tsv_bytes
+from regionmetric.study.certainty import Certainty, Difference, Sample, weigh
 from regionmetric.study.comparison import Comparison
 from regionmetric.study.design import Provenance
 
@@ -23,8 +24,8 @@ class Outcome(Headline):
     """The start of each results stage's record: what the report's frame shows."""
 
     comparison: Comparison
-    settings: dict[str, Any]
-    versions: dict[str, str]
+    certainty: Certainty
+    about: Provenance
 
 
 def publish_results(
@@ -34,15 +35,22 @@ def publish_results(
     comparison: Comparison,
     tables: Mapping[str, Table],
     details: store.Record,
+    sample: Sample,
     unpublished: Mapping[str, Table] | None = None,
 ) -> Outcome:
-    """Publish metrics.tsv, sweep.tsv, each of `tables` as NAME.tsv, and all with `details` as results.h5.
+    """Publish metrics, sweep, differences and each of `tables` as NAME.tsv, and all as results.h5.
 
-    `unpublished` tables go to results.h5 alone.
+    `details` and `unpublished` tables go to results.h5 alone.
     """
     task.notes.warnings[:0] = [("", message) for message in about.warnings]
-    stored = {}
-    tables = {"metrics": _metrics(comparison), "sweep": _sweep(comparison), **tables}
+    summary, certainty, stored = comparison.headline(), weigh(comparison, sample), {}
+    differences = (Difference._fields, certainty.differences)
+    tables = {
+        "metrics": _metrics(comparison),
+        "sweep": _sweep(comparison),
+        "differences": differences,
+        **tables,
+    }
     for name, (columns, rows) in {**tables, **(unpublished or {})}.items():
         listed = list(rows)
         if name in tables:
@@ -52,7 +60,7 @@ def publish_results(
     results = {"job": job, **vars(about), "comparison": comparison, "tables": stored, **details}
     results |= {"errors": task.notes.errors, "warnings": task.notes.warnings}
     task.publish("results.h5", store.to_bytes(results, "results"))
-    return Outcome(comparison.headline(), comparison, about.settings, about.versions)
+    return Outcome(summary, comparison, certainty, about)
 
 
 def _rounded(value: Any) -> Any:

@@ -9,9 +9,12 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.files.picture import Window
+
+_CODESTREAM = b"\xff\x4f\xff\x51"
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class Page:
 
     def _decode_chunks(self, file: BinaryIO, rows: range, columns: range, block: np.ndarray) -> None:
         key = self.key
-        _, _, height, width, _ = key.shaped
+        _, _, height, width, interleaved = key.shaped
         tall, wide = (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, width)
         down, across = math.ceil(height / tall), math.ceil(width / wide)
         for sample, y, x in product(
@@ -65,6 +68,16 @@ class Page:
                 continue
             data = self._bytes(file, self.offsets[index], self.lengths[index])
             chunk = key.decode(data, index, jpegtables=self.tables, jpegheader=key.jpegheader)[0][0]
+            # The decoder converts Aperio's YCbCr only if the codestream's second component is subsampled.
+            if (
+                key.compression == 33003
+                and interleaved == 3
+                and data.startswith(_CODESTREAM)
+                and data[46] == 1
+            ):
+                chunk = np.asarray(
+                    Image.frombytes("YCbCr", chunk.shape[1::-1], chunk.tobytes()).convert("RGB")
+                )
             part[:] = chunk[top - y * tall : bottom - y * tall, left - x * wide : right - x * wide]
 
     def _bytes(self, file: BinaryIO, offset: int, length: int) -> bytes:

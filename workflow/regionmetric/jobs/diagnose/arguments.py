@@ -1,12 +1,40 @@
 """What the plan hands to the stages of the diagnose job."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regionmetric.engine.task import Unit
+from regionmetric.jobs.diagnose.scale import Scale
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.diagnose.records import Found
+    from regionmetric.jobs.diagnose.records import Found, Part
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one image's or slide's cells are found and described."""
+
+    scale: Scale
+    pixel_size: float | None
+    """In µm, at the level that is read."""
+    detector: Path | None = None
+    """A file that holds an object model."""
+    coarse: bool = False
+    """Also describe it with less detail, to learn from."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """The described cells of an image, or those of a slide in parts."""
+
+    cells: Unit["Found"] | None = None
+    parts: list[Unit["Part"]] = field(default_factory=list)
+    regions: Path | None = None
+
+    @property
+    def failure(self) -> str | None:
+        return next(filter(None, (unit.failure for unit in [self.cells, *self.parts] if unit)), None)
 
 
 @dataclass(frozen=True)
@@ -14,7 +42,7 @@ class Image:
     id: str
     label: str | None
     group: str | None
-    cells: list[Unit["Found"]]
+    sources: list[Source]
     """At each sweep point; for a fit, at its own alone."""
 
 
@@ -22,6 +50,7 @@ class Image:
 class Saving:
     """What model.h5 holds beside the fit."""
 
-    settings: list[dict[str, Any]]
-    """At each sweep point."""
+    points: list[dict[str, Any]]
+    """The settings, scale and size of tiles at each sweep point."""
     own_cells: bool
+    detector: Path | None

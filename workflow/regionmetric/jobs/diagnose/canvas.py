@@ -36,7 +36,8 @@ class Canvas:
                 f"{MAX_PIXELS // 10**6} megapixels. Check the pixel size, or cut it up"
             )
         if scanned is not None:
-            photo = np.where(scanned[..., None], photo, np.uint8(255))
+            photo = photo.copy()
+            photo[~scanned] = 255
             scanned = shrunk(resample(scanned, (height, width)), _EDGE)
         return cls(_resized(photo, (height, width)), scanned, window)
 

@@ -75,6 +75,7 @@ def describe(
         canvas = Canvas.of(photo, scanned, zoom)
         found = _on_canvas(canvas.coarse() if coarse else canvas, given, found, settings, scale)
     assert found is not None
+    found = replace(found, tissue=replace(found.tissue, calibrated=bool(pixel_size and scale.pixel_size)))
     diameter = scale.diameter / zoom * (pixel_size or 1)
     return replace(found, measurements=readable(found.tissue, diameter, "um" if pixel_size else "px", own))
 
@@ -87,7 +88,11 @@ def _in_order(given: Cells, own: Sequence[str], values: NDArray[np.floating], la
     classes = np.array(given.labels)[order] if given.labels and labelled else None
     names = [MEASURED + word_key(name) for name in own]
     drawn = [given.outlines[cell] if given.outlines else None for cell in order]
-    outlines = [np.empty((0, 2)) if outline is None else outline for outline in drawn]
+    outlines = [np.empty((0, 2))] * len(drawn)
+    if given.outlines:
+        from regionmetric.files.annotations import valid_ring
+
+        outlines = [np.empty((0, 2)) if outline is None else valid_ring(outline) for outline in drawn]
     return Described(
         Tissue(centres[order], names, values[order].astype(np.float32), classes), order + 1, outlines
     )
@@ -168,8 +173,7 @@ def _measurements(
             f"{given.path}: the cells have no measurements to use as features. "
             "Add feature columns, or give every row an image and leave cells.measurements unset."
         )
-    # QuPath's GeoJSON routinely lacks some values; in a table a gap is a fault.
-    values = given.select(columns, allow_missing=given.row_numbers is None)
+    values = given.select(columns, allow_missing=given.gaps)
     if len(huge := np.argwhere(np.abs(values) > 1e30)):
         raise InputError(f"{given.path}: the measurement {columns[huge[0, 1]]!r} has values beyond 1e30")
     return list(columns), values

@@ -53,7 +53,7 @@ class Usual:
 
     def doubts(self, tissue: Tissue, profile: NDArray[np.floating], names: Sequence[str]) -> list[str]:
         """Each starts with its kind. `profile` is the mean of the cells' scaled features `names`."""
-        found = self._of_look(tissue.look) if tissue.look else []
+        found = self._of_look(tissue.look, tissue.calibrated) if tissue.look else []
         if len(tissue) < self.fewest_cells:
             found.append(f"too few cells: only {len(tissue)}")
         if self.profile is not None and not found:
@@ -63,7 +63,7 @@ class Usual:
                 found.append(f"unfamiliar cells: unlike those of the training images, most of all in {trait}")
         return found
 
-    def _of_look(self, look: Appearance) -> list[str]:
+    def _of_look(self, look: Appearance, calibrated: bool) -> list[str]:
         low, middle, high, found = self.low, self.middle, self.high or _SLACK, []
         if look.foreign > max(high.foreign, 0.4):
             return [f"not H&E: {look.foreign:.0%} of the tissue has other colours than the training images"]
@@ -71,10 +71,13 @@ class Usual:
             found.append(f"pen marks: ink, dirt or another stain covers {look.ink:.0%} of the tissue")
         if low is None or middle is None:
             return found
-        if not low.size <= look.size <= high.size:
+        # Large nuclei are also a sign of cancer, so a known pixel size is doubted only beyond that.
+        if not low.size <= look.size <= high.size and not (
+            calibrated and abs(look.size - middle.size) < _SIZES[1]
+        ):
             found.append(
                 f"scale: the nuclei look {2 ** (look.size - middle.size):.1f} times as wide as in the "
-                "training images, so check the magnification and give the pixel size"
+                f"training images, so {'check' if calibrated else 'give'} the pixel size"
             )
         if look.sharpness < low.sharpness:
             found.append("focus: more blurred than the training images")

@@ -3,26 +3,18 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from regionmetric.jobs.diagnose.fitting import Case
 from regionmetric.jobs.diagnose.measurements import trait_of
 from regionmetric.jobs.diagnose.model import Model
+from regionmetric.jobs.diagnose.records import Driver
 from regionmetric.jobs.diagnose.tissue import Tissue
 
 _IMAGES = 16
 _CELLS = 120
 _TRAITS = 30
-
-
-class Driver(NamedTuple):
-    trait: str
-    effect: float
-    """By how much an image's scores change, on average, when every cell is given the usual value."""
-    highest: str
-    """The label whose images have most of it; empty if it has no more and less."""
 
 
 def find_drivers(model: Model, cases: Sequence[Case]) -> list[Driver]:

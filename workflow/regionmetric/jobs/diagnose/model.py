@@ -70,31 +70,34 @@ class Model:
         return cells
 
     def predict(self, tissue: Tissue) -> tuple[Floats, Floats | None]:
-        """The image's scores (classes), and its cells' shares (n, cell classes) if the method has any.
+        """The image's scores (classes), and the shares (n, cell classes) of the cells that count, if the method has any.
 
         A class's score is its lead over the best other class, so the call is the one above 0.
         """
         cells, shares, votes = self.cell_set([tissue]), None, []
+        own = np.flatnonzero(tissue.counted)
         with one_blas_thread():
             if classifier := self.parts.cells:
-                blocks = np.split(np.arange(len(tissue)), range(_BLOCK, len(tissue), _BLOCK))
+                blocks = np.split(own, range(_BLOCK, len(own), _BLOCK))
                 found = [classifier.shares(classifier.encode(cells, rows)) for rows in blocks]
                 shares = np.concatenate(found).astype(np.float32)
                 if self.rule == "any":
-                    lead = _leads(shares)[:, self.cell_classes.index(self.classes[1])].max()
+                    lead = leads(shares)[:, self.cell_classes.index(self.classes[1])].max()
                     return np.array([-lead, lead], float), shares
                 if self.call is not None:
                     votes.append(log_odds(pool(shares, self.rule), self.call))
             if self.parts.images:
-                votes.append(self.parts.images.scores(cells)[0])
+                inner = cells if len(own) == len(tissue) else self.cell_set([tissue.take(tissue.counted)])
+                votes.append(self.parts.images.scores(inner)[0])
         odds = np.mean(votes, axis=0) if votes else np.zeros(len(self.seen))
         scores = np.full(len(self.classes), odds.min() - _UNSEEN)
         scores[self.seen] = odds
-        return _leads(scores[None])[0], shares
+        return leads(scores[None])[0], shares
 
     def judge(self, tissue: Tissue) -> Verdict:
         """All that the model says of an image that has cells."""
-        (scores, shares), scaled = self.predict(tissue), self.scaled(tissue)
+        (scores, shares), tissue = self.predict(tissue), tissue.take(tissue.counted)
+        scaled = self.scaled(tissue)
         best = int(scores.argmax())
         score = float(scores[1 if len(scores) == 2 else best])
         doubts = self.usual.doubts(tissue, scaled.mean(axis=0), self.names)
@@ -125,7 +128,7 @@ def pool(shares: Floats, rule: str) -> Floats:
     return np.concatenate([shares.mean(axis=0, dtype=float), np.percentile(shares, 95, axis=0)])
 
 
-def _leads(scores: Floats) -> Floats:
+def leads(scores: Floats) -> Floats:
     """(n, k >= 2): each score less the highest other one in its row."""
     ranked = np.sort(scores, axis=1)
     return scores - np.where(scores == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])

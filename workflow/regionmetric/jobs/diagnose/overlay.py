@@ -14,6 +14,7 @@ _COLOURS: tuple[Colour, ...] = ((0, 200, 255), (255, 110, 0), (0, 170, 80), (255
 _UNSURE = (235, 235, 235)
 _LONGEST = 4096
 _CANVAS = 800
+_PORTRAIT = 112
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, Colour]:
@@ -53,4 +54,18 @@ def overlay(
             draw.polygon(((outline - origin) * scale).ravel().tolist(), (*colour, 130), (*colour, 255))
         else:
             draw.circle(((centre - origin) * scale).tolist(), 4, (*colour, 255))
+    return np.asarray(image)
+
+
+def portrait(photo: np.ndarray, centre: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """One cell, enlarged and outlined, in its surroundings."""
+    reach = max(round(1.5 * float(np.ptp(outline, axis=0).max())) if len(outline) else 0, 16)
+    left, top = (np.rint(centre) - reach).astype(int).tolist()
+    near = Image.fromarray(photo[max(top, 0) : top + 2 * reach, max(left, 0) : left + 2 * reach])
+    image = Image.new("RGB", (2 * reach,) * 2, "white")
+    image.paste(near, (max(-left, 0), max(-top, 0)))
+    image = image.resize((_PORTRAIT,) * 2)
+    if len(outline):
+        corners = (outline - [left, top]) * _PORTRAIT / (2 * reach)
+        ImageDraw.Draw(image).polygon(corners.ravel().tolist(), outline=(255, 235, 0))
     return np.asarray(image)

@@ -1,6 +1,7 @@
 """What the diagnose report shows."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,43 +9,88 @@ import numpy as np
 
 from regionmetric.files.text import word_key
 from regionmetric.jobs.diagnose.overlay import class_colours
+from regionmetric.jobs.diagnose.records import Sketch, Specimen
 from regionmetric.jobs.diagnose.stages.results import Results
 from regionmetric.report.plots import figure, plot_uri
 
 Item = Mapping[str, Any]
 TEMPLATE = Path(__file__).with_suffix(".html")
-_SHOWN = 24
+_SHOWN, _SLIDES, _SPECIMENS = 48, 12, 8
 _PANELS = 6
 
 
-def worst_first(items: Sequence[Item]) -> list[Item]:
-    """The images to show: wrong calls, the surest first, and then the others, the least sure first."""
-
-    def rank(item: Item) -> tuple[bool, float]:
-        wrong = bool(item["label"]) and word_key(item["label"]) != word_key(item["predicted"])
-        return not wrong, -abs(item["score"]) if wrong else abs(item["score"])
-
-    return sorted((item for item in items if item["score"] is not None), key=rank)[:_SHOWN]
-
-
-def context(results: Results, shown: Sequence[Item]) -> dict[str, Any]:
-    """The values that the template needs beyond the report's frame."""
-    items, curves, main = results.items, results.curves, results.main
+def context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[str, Any]:
+    """The values that the template needs beyond the report's frame. Only the sketches that it shows are kept."""
+    curves, main = results.curves, results.main
+    items = {item["id"]: _judged(item, results.others) for item in results.items}
+    ranked = sorted((item for item in items.values() if item["status"] != "failed"), key=_rank)
+    slides, images = (
+        [item for item in ranked if (item.get("tiles") is None) != kind] for kind in (True, False)
+    )
+    shown = {item["id"] for item in slides[:_SLIDES] + images[:_SHOWN]}
+    specimens: dict[str, list[tuple[str, Specimen]]] = defaultdict(list)
+    for name, sketch in sketches:
+        if name in shown:
+            items[name]["sketch"] = sketch
+        for cell in () if sketch.mask else sketch.specimens:
+            # A typical cell comes from an image that gives no cause for doubt.
+            if not (cell.kind and (items[name]["wrong"] or items[name]["warning"])):
+                both = [*specimens[cell.kind], (name, cell)]
+                specimens[cell.kind] = sorted(both, key=lambda pair: -pair[1].merit)[:_SPECIMENS]
     learned = [fold for fold in results.learning[main].values() if fold]
+    pictured = [item for item in images if "sketch" in item]
+    counts = Counter(item["label"] for item in items.values() if item["label"])
+    labels = f" ({', '.join(f'{count:,} {label}' for label, count in sorted(counts.items()))})" * bool(counts)
     return {
         "main": main,
+        "methods": [main, *results.others],
+        "data": f"The cells of {len(items):,} {'slides or images' if slides else 'images'}{labels} were described, "
+        "and each of those was called from its cells.",
         "classes": results.classes,
         "trained": results.trained,
-        "called": sum(item["score"] is not None for item in items),
-        "cells": sum(item["cells"] or 0 for item in items),
-        "without_cells": [item["id"] for item in items if item["cells"] == 0],
-        "unlabelled": [item for item in items if not item["label"] and item["predicted"]],
+        "items": ranked + [item for item in items.values() if item["status"] == "failed"],
+        "called": sum(item["score"] is not None for item in ranked),
+        "warned": sum(item["score"] is not None and bool(item["warning"]) for item in ranked),
+        "cells": sum(item["cells"] for item in ranked),
+        "without_cells": [item["id"] for item in items.values() if item["cells"] == 0],
         "tables": curves.get(main),
         "roc": _roc(curves, results.classes),
         "learning": _learning(learned) if learned else None,
-        "shown": shown,
-        "colours": class_colours(shown[0]["classes"] if shown else []),
+        "drivers": [driver for driver in results.drivers if driver.effect > 0],
+        "specimens": dict(sorted(specimens.items(), key=lambda pair: (not pair[0], pair[0]))),
+        "shown": pictured,
+        "pictured": bool(specimens or slides),
+        "slides": [item for item in slides if "sketch" in item],
+        "slide_count": len(slides),
+        "colours": class_colours(pictured[0]["sketch"].classes if pictured else []),
+        "tile_colours": class_colours(results.classes),
     }
+
+
+def _judged(item: Item, others: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
+    """The item with whether its call is wrong, and with the other methods' calls."""
+
+    def wrong(predicted: str) -> bool:
+        return (
+            bool(item["label"])
+            and item["score"] is not None
+            and word_key(item["label"]) != word_key(predicted)
+        )
+
+    calls = {method: own[item["id"]] for method, own in others.items() if item["id"] in own}
+    result = (
+        ("wrong" if wrong(item["predicted"]) else "right")
+        if item["label"] and item["score"] is not None
+        else ""
+    )
+    others_calls = [(method, predicted, wrong(predicted)) for method, predicted in calls.items()]
+    return {**item, **calls, "wrong": result == "wrong", "result": result, "others": others_calls}
+
+
+def _rank(item: Item) -> tuple[bool, bool, float]:
+    """Wrong calls, the surest first; then those with a warning; and within both of the rest, the least sure first."""
+    sureness = abs(item["score"] or 0)
+    return not item["wrong"], not (item["wrong"] or item["warning"]), -sureness if item["wrong"] else sureness
 
 
 def _roc(curves: Mapping[str, Any], classes: Sequence[str]) -> str | None:

@@ -3,72 +3,59 @@
 import numpy as np
 from numpy.typing import NDArray
 
-RESAMPLES = 1000
+from regionmetric.study.intervals import Estimate, auc_of, average, mean_of, size_of
 
 
 def roc_curve(
-    positive: NDArray[np.bool_], scores: NDArray[np.floating], weights: NDArray | None = None
+    positive: NDArray[np.bool_], scores: NDArray[np.floating]
 ) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
     """False and true positive rates from (0, 0) to (1, 1), a point for each distinct score.
 
     The rates of a class that has no member are NaN.
     """
-    weights = np.ones(len(scores)) if weights is None else weights
     _, rank = np.unique(-scores, return_inverse=True)
-    false, true = (np.cumsum([0, *np.bincount(rank, weights * side)]) for side in (~positive, positive))
+    false, true = (np.cumsum([0, *np.bincount(rank, side)]) for side in (~positive, positive))
     return _ratio(false, false[-1]), _ratio(true, true[-1])
 
 
-def image_scores(
-    truth: NDArray[np.integer], scores: NDArray[np.floating], weights: NDArray | None = None
-) -> dict[str, float]:
+def image_scores(truth: NDArray[np.integer], scores: NDArray[np.floating]) -> dict[str, float]:
+    return {name: one.value for name, one in image_estimates(truth, scores, np.arange(len(truth))).items()}
+
+
+def image_estimates(
+    truth: NDArray[np.integer], scores: NDArray[np.floating], groups: NDArray[np.integer]
+) -> dict[str, Estimate]:
     """Accuracy, sensitivity, specificity, F1 and AUC of `scores` (n, classes); the highest is the call.
 
     With more than two classes, all but accuracy are means over the classes present, each against the rest.
     An undefined value is NaN.
     """
-    weights = np.ones(len(truth)) if weights is None else weights
-    classes = scores.shape[1]
-    table = confusion(truth, scores.argmax(axis=1), classes, weights)
-    hits, actual, called, total = np.diag(table), table.sum(axis=1), table.sum(axis=0), table.sum()
-    scored = [1] if classes == 2 else list(np.flatnonzero(actual))
-    curves = [roc_curve(truth == label, scores[:, label], weights) for label in scored]
-    each = {
-        "sensitivity": _ratio(hits, actual)[scored],
-        "specificity": _ratio(total - actual - called + hits, total - actual)[scored],
-        "f1": _ratio(2 * hits, actual + called)[scored],
-        "auc": np.array([np.trapezoid(true, false) if total else np.nan for false, true in curves]),
+    called = scores.argmax(axis=1)
+    codes = np.unique(truth) if scores.shape[1] > 2 and len(truth) else [1]
+    each = [_against_rest(truth == code, called == code, scores[:, code], groups) for code in codes]
+    found = each[0]
+    if len(each) > 1:
+        # An image of the rarest class weighs most in a mean over classes, and twice in that of their AUCs.
+        rarest = len(each) * min(one["sensitivity"].size for one in each)
+        size = min(rarest, size_of(groups, np.ones(len(groups))))
+        sizes = dict.fromkeys(found, size) | {"auc": min(size, rarest / 2)}
+        found = {name: average([one[name] for one in each], sizes[name]) for name in found}
+    return {"accuracy": mean_of(called == truth, groups)} | found
+
+
+def _against_rest(true: NDArray, called: NDArray, scores: NDArray, groups: NDArray) -> dict[str, Estimate]:
+    right = true == called
+    return {
+        "sensitivity": mean_of(right, groups, true),
+        "specificity": mean_of(right, groups, ~true),
+        "f1": mean_of(right, groups, true.astype(int) + called),
+        "auc": auc_of(true, scores, groups),
     }
-    means = {name: float(_ratio(values.sum(), len(values))) for name, values in each.items()}
-    return {"accuracy": float(_ratio(hits.sum(), total))} | means
 
 
-def intervals(
-    truth: NDArray[np.integer], scores: NDArray[np.floating], groups: NDArray[np.integer], seed: int
-) -> dict[str, float]:
-    """95% percentile bootstrap intervals, as `<score>_low` and `<score>_high`.
-
-    Whole groups (numbered from 0) are resampled, since one patient's images are not independent.
-    """
-    count = int(groups.max(initial=0)) + 1
-    rng = np.random.default_rng(seed)
-    draws = [
-        image_scores(truth, scores, np.bincount(rng.integers(count, size=count), minlength=count)[groups])
-        for _ in range(RESAMPLES)
-    ]
-    bounds: dict[str, float] = {}
-    for name in draws[0]:
-        defined = [draw[name] for draw in draws if not np.isnan(draw[name])]
-        low, high = np.percentile(defined, [2.5, 97.5]) if defined and count > 1 else (np.nan, np.nan)
-        bounds |= {f"{name}_low": float(low), f"{name}_high": float(high)}
-    return bounds
-
-
-def confusion(
-    truth: NDArray[np.integer], called: NDArray[np.integer], classes: int, weights: NDArray | None = None
-) -> NDArray:
+def confusion(truth: NDArray[np.integer], called: NDArray[np.integer], classes: int) -> NDArray:
     """(classes, classes) counts; rows are the truth."""
-    return np.bincount(truth * classes + called, weights, classes * classes).reshape(classes, classes)
+    return np.bincount(truth * classes + called, minlength=classes * classes).reshape(classes, classes)
 
 
 def cell_scores(table: NDArray) -> dict[str, float]:

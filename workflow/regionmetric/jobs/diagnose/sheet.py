@@ -1,6 +1,6 @@
 """A run's images with their labels, and what the trials say of them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -11,6 +11,7 @@ from regionmetric.files.text import word_key
 from regionmetric.jobs.diagnose import scores as scoring
 from regionmetric.jobs.diagnose.arguments import Image
 from regionmetric.jobs.diagnose.records import Called
+from regionmetric.study.certainty import Sample, group_numbers, warn_of_ungrouped
 from regionmetric.study.design import Design, Trial
 
 _SURE = 1e30
@@ -51,26 +52,30 @@ class Sheet:
         calls = self.calls([t for t in self._design.trials if t.role == "outer" and not t.unit.failure])
         return {call.item for call in calls if call.scores is not None and self.truth[call.item] >= 0}
 
-    def scored(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The truth, scores and group numbers of the scorable images. No call counts as a sure, wrong one."""
+    def scored(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
+        """The truth and scores of the scorable images. No call counts as a sure, wrong one."""
         calls = [call for call in self.calls(trials) if call.item in self._scorable]
         truth = self.truth[[call.item for call in calls]]
         scores = np.where(truth[:, None] == np.arange(len(self.classes)), -_SURE, _SURE)
         for row, call in enumerate(calls):
             scores[row] = scores[row] if call.scores is None else call.scores
-        patients = [
-            f"group {g}" if (g := self.images[call.item].group) else f"image {call.item}" for call in calls
-        ]
-        return truth, scores, np.unique(patients, return_inverse=True)[1]
+        return truth, scores
+
+    def sample(self, tested: Mapping[str, Sequence[Trial]]) -> Sample:
+        """Of each method's trials, which call every scorable image once."""
+        names = [self.images[item].group for item in sorted(self._scorable)]
+        warn_of_ungrouped(names)
+        groups = group_numbers(names)
+        return Sample(names, {m: scoring.image_estimates(*self.scored(t), groups) for m, t in tested.items()})
 
     def measure(self, trials: Sequence[Trial]) -> dict[str, float]:
-        scores = scoring.image_scores(*self.scored(trials)[:2])
+        scores = scoring.image_scores(*self.scored(trials))
         names, table = self.cell_table(trials)
         return scores | scoring.cell_scores(table) if names else scores
 
     def curves(self, trials: Sequence[Trial]) -> Record:
         """The ROC curve of each class against the rest, and the confusion tables of images and of cells."""
-        (truth, scores, _), (names, table) = self.scored(trials), self.cell_table(trials)
+        (truth, scores), (names, table) = self.scored(trials), self.cell_table(trials)
         count = len(self.classes)
         return {
             "roc": [np.array(scoring.roc_curve(truth == code, scores[:, code])) for code in range(count)],

@@ -53,3 +53,10 @@ def _border(mask: np.ndarray) -> np.ndarray:
     """The number of pixels of each class along the border of the planes."""
     sides = [mask[..., [0, -1], :].ravel(), mask[..., [0, -1]].ravel()]
     return np.bincount(np.concatenate(sides), minlength=256)
+
+
+def telling_plane(found: Segmented, times: int, depth: int) -> int:
+    """The plane of a stack that is drawn: the one with most strokes or, without any, a middle one."""
+    if times * depth > 1 and found.painted.any():
+        return int(np.argmax([np.count_nonzero(plane) for plane in found.painted]))
+    return times // 2 * depth + depth // 2

@@ -21,7 +21,7 @@ from regionmetric.study.grid import grid
 from regionmetric.study.inputs import RESULT_FILES, provenance
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.segment.records import Simulated
+    from regionmetric.jobs.segment.records import Drawn, Simulated
     from regionmetric.study.comparison import Comparison
 
 _FOLDS = 5
@@ -82,10 +82,10 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
         raise InputError("predict takes no seeds; to learn from more, run segment with `segment.model: true`")
     photos, method = find_photos(graph, settings), settings.methods[0]
     graph.choose_shards(len(photos), settings)
-    pictures, fits = plan_model.predict(graph, settings, photos)
-    conclude(
-        graph, settings, photos, [Run(0, 0, method, pictures, score(pictures, method, photos, fits))], [], []
-    )
+    pictures, fits, slides = plan_model.predict(graph, settings, photos)
+    photos = [photo for photo in photos if photo.id in fits]
+    run = Run(0, 0, method, pictures, score(pictures, method, photos, fits))
+    conclude(graph, settings, photos, [run], [], [], slides)
 
 
 def _fit_keys(settings: Settings, method: str) -> list[str]:
@@ -162,6 +162,7 @@ def conclude(
     runs: list[Run],
     passed_over: list[Photo],
     simulated: list[Unit["Simulated"]],
+    slides: dict[str, Unit["Drawn"]] | None = None,
 ) -> Unit["Comparison"] | None:
     """Choose among the sweep points, draw each photo, and add the tables and report. Returns the choice."""
     design, choice = _design(settings, runs), None
@@ -193,7 +194,11 @@ def conclude(
         )
         names = dict.fromkeys(name.format(photo.id) for run in main for name in _outputs(run, photo))
         drawn[photo.id] = graph.publishes(unit, *names)
-    about, others = provenance(graph, settings), [photo.id for photo in passed_over]
+    drawn |= slides or {}
+    about, others = (
+        provenance(graph, settings, "segment.model", "segment.sequence", "segment.split"),
+        [photo.id for photo in passed_over],
+    )
     results = Step(graph, stages.segment_results, tolerant=True).add(
         "all", "", about=about, design=design, drawn=drawn, passed_over=others, simulated=simulated
     )

@@ -15,12 +15,13 @@ from regionmetric.jobs.segment.learners import kept_settings, learner_of
 from regionmetric.jobs.segment.methods import METHODS
 from regionmetric.jobs.segment.photos import Photo
 from regionmetric.jobs.segment.plan_pictures import Shots
+from regionmetric.jobs.segment.plan_slides import plan_slide
 from regionmetric.settings.run import Settings
 from regionmetric.study.inputs import read_model
 from regionmetric.study.pictures import Pictures
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.segment.records import Segmented, Trained, Verdict
+    from regionmetric.jobs.segment.records import Drawn, Segmented, Trained, Verdict
     from regionmetric.study.comparison import Comparison
 
 # A frame looks this far back for one that is readable.
@@ -149,8 +150,10 @@ def save(
     graph.publishes(step.add("all", "", method=method, models=kept, choice=choice, legend=legend), "model.h5")
 
 
-def predict(graph: Graph, settings: Settings, photos: Sequence[Photo]) -> tuple[Shots, Fits]:
-    """Each photo's mask from the saved `settings.model`."""
+def predict(
+    graph: Graph, settings: Settings, photos: Sequence[Photo]
+) -> tuple[Shots, Fits, dict[str, Unit["Drawn"]]]:
+    """Each photo's mask from the saved `settings.model`, and each slide's outputs."""
     model = read_model(settings, [], [], ["learner", "channels"])
     learner = model.get("learner") or learner_of(settings.methods[0], on_regions=True)
     if learner not in METHODS:
@@ -160,8 +163,12 @@ def predict(graph: Graph, settings: Settings, photos: Sequence[Photo]) -> tuple[
     apply = Step(
         graph, stages.segment_apply, settings, "photos", method=replace(line, function=None, reads=())
     )
-    shots = {photo.id: pictures.shot(photo, learner, "regions" in line.builds_on) for photo in photos}
-    return pictures, {
-        name: (shot, apply.each(name, learner=learner, shot=shot, model=settings.model))
-        for name, shot in shots.items()
-    }
+    regions, fits, slides = "regions" in line.builds_on, {}, dict[str, "Unit[Drawn]"]()
+    for photo in photos:
+        # Superpixels and networks see a picture shrunk as a whole, so a window would be at another scale.
+        if pictures.outline(photo.files).slide and not regions and settings.features == "handcrafted":
+            slides[photo.id] = plan_slide(pictures, learner, photo, len(slides))
+        else:
+            shot = pictures.shot(photo, learner, regions)
+            fits[photo.id] = shot, apply.each(photo.id, learner=learner, shot=shot, model=settings.model)
+    return pictures, fits, slides

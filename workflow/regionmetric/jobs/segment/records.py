@@ -106,6 +106,9 @@ class Scored:
     scores: dict[str, float | None]
     region_classes: np.ndarray | None
     """The true class of each region, if there are regions."""
+    truth: np.ndarray
+    wrong: np.ndarray
+    """Both are small, and of the plane that is drawn."""
 
 
 @dataclass(frozen=True)
@@ -144,3 +147,8 @@ class Drawn:
     seeds: bytes = b""
     objects: dict[str, list[Any]] = field(default_factory=dict)
     """The picture's part of objects.tsv, by column."""
+    truth: bytes = b""
+    empty: bool = False
+    """Whether the main method found nothing beyond the strokes."""
+    extent: dict[str, float | None] = field(default_factory=dict)
+    """A slide's further columns of items.tsv."""

@@ -27,14 +27,19 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
     done = {photo: found for photo, found in photos.items() if main in found}
     ranked = sorted(done, key=lambda photo: _merit(done[photo][main]))
     shown = []
-    for rank, photo in enumerate(ranked[: _MOST_PICTURES // (len(methods) + 1)]):
+    for rank, photo in enumerate(ranked[: _MOST_PICTURES // (len(methods) + 2)]):
         drawn = load(photo)
         plot = _spaces(drawn.sketches) if rank < _MOST_PLOTS else None
         shown.append({"id": photo, "methods": done[photo], "plot": plot, **vars(drawn)})
     scored = any(found[main].scores for found in done.values())
+    empty = sum(item["status"] == "empty" for item in results.items)
     return {
         "methods": methods,
-        "done": len(done),
+        "done": len(done) - empty,
+        "empty": empty,
+        "items": [item | _others(photos.get(item["id"], {}), methods) for item in results.items],
+        "data": f"{len(done):,} pictures were segmented"
+        + (f", and {results.certainty.items:,} scored against true masks." if scored else "."),
         "scored": scored,
         "shown": shown,
         "spread": _spread(done, methods) if scored and len(done) > 1 else None,
@@ -43,6 +48,10 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
         "counts": results.counts,
         "objects": _objects(results) if len(results.measures["class"]) > 2 * len(done) else None,
     }
+
+
+def _others(found: Methods, methods: list[str]) -> dict[str, float | None]:
+    return {method: found[method].scores.get("iou") for method in methods[1:] if method in found}
 
 
 def _merit(found: Learned) -> tuple[float, float]:
@@ -78,9 +87,10 @@ def _objects(results: Results) -> str:
     first.locator_params(integer=True)
     for name, axis in zip(names, axes, strict=True):
         known = np.isfinite(measures[name])
-        edges = np.histogram_bin_edges(measures[name][known], 30).tolist()
+        values = np.minimum(measures[name], np.quantile(measures[name][known], 0.995) if known.any() else 0)
+        edges = np.histogram_bin_edges(values[known], 30).tolist()
         for key in np.unique(classes):
-            axis.hist(measures[name][known & (classes == key)], edges, alpha=0.7, label=f"class {key:.0f}")
+            axis.hist(values[known & (classes == key)], edges, alpha=0.7, label=f"class {key:.0f}")
         axis.set(xlabel=name, ylabel="objects")
     if len(np.unique(classes)) > 1:
         axes[0].legend()
@@ -129,7 +139,7 @@ def _spaces(sketches: dict[str, Sketch]) -> str | None:
     axes = drawn.subplots(1, len(planes), squeeze=False)[0]
     for (method, (plane, colours)), axis in zip(planes.items(), axes, strict=True):
         # The darker rim keeps a white or pale class visible.
-        axis.scatter(*plane.T, c=colours, edgecolors=0.6 * colours, s=7, linewidths=0.4)
+        axis.scatter(*plane.T, c=colours, edgecolors=0.6 * colours, s=7, linewidths=0.4, rasterized=True)
         axis.set(title=method, xticks=[], yticks=[])
     return plot_uri(drawn)
 

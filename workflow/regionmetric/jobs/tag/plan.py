@@ -165,6 +165,7 @@ def _conclude(
     kept: list[dict[str, Any]],
 ) -> None:
     """The tables, then the regions behind each image's tags, a shard to a unit, then the report."""
+    design.groups = [item.group for item in items]
     results = Step(graph, stages.tag_results, tolerant=True).add(
         "all", "", about=provenance(graph, settings), design=design, bags=bags, labels=labels, kept=kept
     )

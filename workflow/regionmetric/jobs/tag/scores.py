@@ -7,28 +7,35 @@ equal scores all take the worst of their ranks, as in scikit-learn. Bags without
 import numpy as np
 
 from regionmetric.learn.ranking import precisions, ranks
+from regionmetric.study.intervals import Estimate, mean_of
 
 PRIMARY = "average_precision"
 MEASURES = (PRIMARY, "hamming_loss", "one_error", "coverage", "ranking_loss")
 
 
 def tagging_scores(y: np.ndarray, scores: np.ndarray, predicted: np.ndarray) -> dict[str, float | None]:
-    """The five measures, and the number of `unscored` bags. Coverage counts from 0."""
+    """The measures, and the number of `unscored` bags."""
     scored = y.any(axis=1)
     unscored: dict[str, float | None] = {"unscored": int((~scored).sum())}
     if not scored.any():
         return dict.fromkeys(MEASURES) | unscored
-    y, scores, predicted = y[scored], scores[scored], predicted[scored]
+    found = tagging_estimates(y[scored], scores[scored], predicted[scored], np.arange(scored.sum()))
+    return {**{name: estimate.value for name, estimate in found.items()}, **unscored}
+
+
+def tagging_estimates(
+    y: np.ndarray, scores: np.ndarray, predicted: np.ndarray, groups: np.ndarray
+) -> dict[str, Estimate]:
+    """The measures of bags that all have a label. Coverage counts from 0."""
     rank, true = ranks(scores), y.sum(axis=1)
     false_above = (y * (rank - ranks(np.where(y, scores, -np.inf)))).sum(axis=1)
-    values = (
-        precisions(y, scores),
-        predicted != y,
-        ~y[np.arange(len(y)), scores.argmax(axis=1)],
-        (y * rank).max(axis=1) - 1,
-        false_above / np.maximum(true * (y.shape[1] - true), 1),
-    )
-    return {**{name: float(value.mean()) for name, value in zip(MEASURES, values, strict=True)}, **unscored}
+    return {
+        PRIMARY: mean_of(precisions(y, scores), groups),
+        "hamming_loss": mean_of((predicted != y).mean(axis=1), groups),
+        "one_error": mean_of(~y[np.arange(len(y)), scores.argmax(axis=1)], groups),
+        "coverage": mean_of((y * rank).max(axis=1) - 1, groups, most=y.shape[1] - 1),
+        "ranking_loss": mean_of(false_above / np.maximum(true * (y.shape[1] - true), 1), groups),
+    }
 
 
 def label_scores(y: np.ndarray, predicted: np.ndarray) -> list[tuple[int, int, float | None, float | None]]:

@@ -1,15 +1,18 @@
 """Find or read an image's cells, and describe them."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from regionmetric.engine.task import Task, Unit
 from regionmetric.files.cells import read_cells
-from regionmetric.files.photos import read_photo
+from regionmetric.files.photos import open_single
 from regionmetric.files.sets import PictureFiles
-from regionmetric.jobs.diagnose.describe import describe, with_patches
-from regionmetric.jobs.diagnose.records import Found, Patches, Shapes
+from regionmetric.jobs.diagnose.arguments import Reading
+from regionmetric.jobs.diagnose.describe import Described, describe, with_patches
+from regionmetric.jobs.diagnose.finding import detect, placed
+from regionmetric.jobs.diagnose.records import Found, Patches
 
 
 def diagnose_cells(
@@ -18,15 +21,27 @@ def diagnose_cells(
     cells: Path | None,
     columns: list[str] | None,
     deep: Unit[Patches] | None,
+    reading: Reading,
 ) -> Found:
-    photo, given = read_photo(image, task.settings.photos) if image else None, None
+    settings, scale, size = task.settings.cells, reading.scale, reading.pixel_size
+    picture = open_single(image, task.settings.photos) if image else None
+    photo, scanned = (picture.rgb(), picture.visible()) if picture else (None, None)
+    zoom, given = scale.zoom(size, settings.nucleus(size)) if picture else 1, None
     if cells:
-        name, shape = image.paths[0].name if image else None, None if photo is None else photo.shape[:2]
-        given = read_cells(cells, task.settings.cells.pixel_size, name, shape)
-    found = describe(photo, given, task.settings.cells, columns)
-    tissue = found.tissue
-    if photo is not None and deep:
-        tissue = with_patches(tissue, deep.load(Patches).patches, photo.shape)
-    corners = np.concatenate([np.empty((0, 2)), *found.outlines], dtype=np.float32)
-    counts = np.array([len(outline) for outline in found.outlines], np.int64)
-    return Found(tissue, Shapes(tissue.centres, tissue.labels, found.numbers, corners, counts))
+        name = image.paths[0].name if image else None
+        shape, full = (picture.shape, picture.levels[0]) if picture else (None, None)
+        given = read_cells(cells, size or scale.usual_pixel_size, name, shape, full, scale.diameter / zoom)
+    elif picture and reading.detector:
+        given = detect(reading.detector, picture, size, zoom / scale.usual_zoom, scanned)
+
+    def described(coarse: bool) -> Described:
+        found = describe(
+            photo, given, settings, columns, scale=scale, pixel_size=size, scanned=scanned, coarse=coarse
+        )
+        if photo is None or not deep:
+            return found
+        return replace(found, tissue=with_patches(found.tissue, deep.load(Patches).patches, photo.shape))
+
+    steps = np.divide(picture.levels[0], picture.shape)[::-1] if picture else np.ones(2)
+    coarse = described(True).tissue if reading.coarse and settings.measurements != "only" else None
+    return placed(described(False), coarse, np.zeros(2), steps)

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from regionmetric.engine.task import Task, Unit
-from regionmetric.files.geojson import geojson_bytes
-from regionmetric.files.photos import read_photo
+from regionmetric.files.geojson import collection_bytes
+from regionmetric.files.photos import open_picture
 from regionmetric.files.sets import PictureFiles
-from regionmetric.files.tables import tsv_bytes
-from regionmetric.jobs.diagnose.overlay import cell_colours, class_colours, overlay
-from regionmetric.jobs.diagnose.records import Drawn, Found, Shapes
+from regionmetric.files.tables import columns_bytes
+from regionmetric.jobs.diagnose.cell_files import cell_outputs
+from regionmetric.jobs.diagnose.overlay import cell_colours, overlay, portrait
+from regionmetric.jobs.diagnose.records import CellScores, Drawn, Found, Sketch, Specimen
 from regionmetric.jobs.diagnose.stages.results import Results
 from regionmetric.report.pictures import jpeg
 
-_THUMBNAIL = 560
+_THUMBNAIL = 640
 
 
 def diagnose_draw(
@@ -25,44 +26,42 @@ def diagnose_draw(
     image: dict[str, PictureFiles | None],
 ) -> Drawn:
     """`cells`, at each sweep point, and `image` are by id."""
-    found, thumbnails = results.get(Results, f"views/{chunk}"), {}
+    found, sketches = results.get(Results, f"views/{chunk}"), {}
     for name, view in found.views[chunk].items() if found else ():
-        shapes = cells[name][view.point].load(Found, "shapes").shapes
-        outlines = np.split(shapes.corners, np.cumsum(shapes.corner_counts))[:-1]
-        _publish_cells(task, name, shapes, outlines, view.classes, view.scores)
-        photo = read_photo(path, task.settings.photos) if (path := image[name]) else None
-        picture = overlay(
-            photo, shapes.centres, outlines, cell_colours(view.classes, view.scores, len(outlines))
+        shapes, scores = cells[name][view.point].load(Found, "shapes").shapes, view.scores
+        shapes = shapes.take(scores.counted if scores else np.zeros(len(shapes.numbers), bool))
+        shares = scores.shares if scores else None
+        table, features = cell_outputs(shapes, view.classes, shares)
+        task.publish(f"cells/{name}.tsv", columns_bytes(table))
+        task.publish(f"cells/{name}.geojson", collection_bytes(features))
+        picture = open_picture(path, task.settings.photos) if (path := image[name]) else None
+        photo, steps = (
+            (picture.rgb(), np.divide(picture.levels[0], picture.shape)[::-1]) if picture else (None, 1)
         )
-        task.publish(f"overlays/{name}.jpg", jpeg(picture, quality=88))
-        thumbnails[name] = jpeg(picture, _THUMBNAIL, 75), view.classes
-    return Drawn(thumbnails)
+        centres, outlines = shapes.centres / steps, shapes.outlines
+        outlines = outlines if np.all(steps == 1) else [outline / steps for outline in outlines]
+        drawn = overlay(photo, centres, outlines, cell_colours(view.classes, shares, len(outlines)))
+        task.publish(f"overlays/{name}.jpg", jpeg(drawn, quality=88))
+        specimens = [
+            Specimen(
+                kind,
+                merit,
+                jpeg(portrait(photo, centres[cell], outlines[cell])),
+                *shapes.centres[cell].tolist(),
+            )
+            for kind, merit, cell in (_extremes(scores, view.classes) if scores else ())
+            if photo is not None
+        ]
+        sketches[name] = Sketch(jpeg(drawn, _THUMBNAIL, 70), view.classes, specimens)
+    return Drawn(sketches)
 
 
-def _publish_cells(
-    task: Task,
-    name: str,
-    cells: Shapes,
-    outlines: Sequence[np.ndarray],
-    classes: Sequence[str],
-    shares: np.ndarray | None,
-) -> None:
-    """Cells go out in the order in which they came. A method that only scores images leaves them blank."""
-    order = np.argsort(cells.numbers)
-    blank = [""] * len(order)
-    called, scores = blank, {"score": np.full(len(order), np.nan)}
-    if shares is not None:
-        shares = shares[order].astype(float).round(5)
-        called = [classes[best] for best in shares.argmax(axis=1)]
-        scores = {"score": shares[:, 1] if len(classes) == 2 else shares.max(axis=1)}
-        if len(classes) > 2:
-            scores |= {f"score_{label}": shares[:, code] for code, label in enumerate(classes)}
-    centres = cells.centres[order].round(3)
-    labels = blank if cells.labels is None else cells.labels[order].tolist()
-    columns = [cells.numbers[order].tolist(), *centres.T.tolist(), labels, called]
-    rows = zip(*columns, *(values.tolist() for values in scores.values()), strict=True)
-    task.publish(f"cells/{name}.tsv", tsv_bytes(["cell", "x", "y", "label", "predicted", *scores], rows))
-    shapes = [outlines[cell] for cell in order]
-    task.publish(
-        f"cells/{name}.geojson", geojson_bytes(centres, shapes, called, scores, class_colours(classes))
-    )
+def _extremes(scores: CellScores, classes: Sequence[str]) -> list[tuple[str, float, int]]:
+    """The surest cell of each class among the ordinary ones, and the oddest: its kind, merit and place."""
+    found = [("", float(scores.oddness.max()), int(scores.oddness.argmax()))]
+    if scores.shares is not None:
+        shares = scores.shares * (scores.oddness <= np.median(scores.oddness))[:, None]
+        found += [
+            (kind, float(one.max()), int(one.argmax())) for kind, one in zip(classes, shares.T, strict=True)
+        ]
+    return found

@@ -2,22 +2,25 @@
 
 from dataclasses import replace
 
-from regionmetric.engine.task import Task, Unit
+from regionmetric.engine.task import Task
 from regionmetric.files.records import to_record
-from regionmetric.jobs.diagnose.arguments import Image
-from regionmetric.jobs.diagnose.fitting import Case, fit_model, shared_features
-from regionmetric.jobs.diagnose.records import Called, Found
-from regionmetric.jobs.diagnose.stages.predict import apply, load_tissue
+from regionmetric.jobs.diagnose.arguments import Image, Source
+from regionmetric.jobs.diagnose.drivers import find_drivers
+from regionmetric.jobs.diagnose.fitting import fit_model, shared_features
+from regionmetric.jobs.diagnose.lessons import training_cases
+from regionmetric.jobs.diagnose.records import Called
+from regionmetric.jobs.diagnose.sources import pieces
+from regionmetric.jobs.diagnose.stages.predict import apply
 
 
 def diagnose_fit(
-    task: Task, method: str, classes: list[str], train: list[Image], test: dict[str, Unit[Found]], keep: bool
+    task: Task, method: str, classes: list[str], train: list[Image], test: dict[str, Source], keep: bool
 ) -> Called:
-    """With `keep`, the record holds the model."""
-    known = {image.id: load_tissue(image.cells[0]) for image in train}
-    new = {name: load_tissue(unit) for name, unit in test.items()}
-    cases = [Case(tissue, str(image.label), image.group) for image in train if (tissue := known[image.id])]
-    names = shared_features({name: tissue for name, tissue in (known | new).items() if tissue})
-    model = fit_model(method, cases, classes, task.settings, names)
-    called = apply(model, new.values())
-    return replace(called, learning=model.learning(), model=to_record(model) if keep else None)
+    """With `keep`, the record holds the model and what drives it."""
+    named = training_cases(train, classes, task.settings.seed)
+    new = {name: next(pieces(one)).tissue for name, one in test.items() if one.cells and not one.failure}
+    tissues = {name: case.tissue for name, case in named} | {name: one for name, one in new.items() if one}
+    cases = [case for _, case in named]
+    model = fit_model(method, cases, classes, task.settings, shared_features(tissues))
+    called = replace(apply(model, test.values()), learning=model.learning())
+    return replace(called, model=to_record(model), drivers=find_drivers(model, cases)) if keep else called

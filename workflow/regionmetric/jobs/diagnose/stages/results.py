@@ -13,8 +13,8 @@ from regionmetric.files.records import Record
 from regionmetric.files.text import word_key
 from regionmetric.jobs.diagnose.arguments import Image, Saving
 from regionmetric.jobs.diagnose.labels import NO_CELLS
-from regionmetric.jobs.diagnose.records import Called, View
-from regionmetric.jobs.diagnose.scores import intervals
+from regionmetric.jobs.diagnose.records import Call as Facts
+from regionmetric.jobs.diagnose.records import Called, Driver, View
 from regionmetric.jobs.diagnose.sheet import Call, Sheet
 from regionmetric.jobs.diagnose.tissue import MEASURED
 from regionmetric.study.comparison import Comparison, compare
@@ -30,6 +30,9 @@ class Results(Outcome):
     main: str
     trained: bool
     items: list[Record]
+    others: dict[str, dict[str, str]]
+    """The other methods' calls, by id."""
+    drivers: list[Driver]
     views: dict[int, dict[str, View]]
     """By the chunk that draws them, and by id."""
 
@@ -53,24 +56,24 @@ def diagnose_results(
         _save(task, chosen[main][-1], classes, saving)
     elif sheet.truth.max() < 0 and not sheet.cell_table(chosen[main])[0]:
         comparison = Comparison()
-    summary, curves = comparison.headline(), {}
-    for row in comparison.nested:
-        if row.fold == "all" and row.repeat == 0:
-            tested = [trial for trial in chosen[row.method] if trial.role == "outer"]
-            bounds = intervals(*sheet.scored(tested), design.seeds[0])
-            row.scores = row.scores | {key: None if np.isnan(v) else v for key, v in bounds.items()}
-            curves[row.method] = sheet.curves(tested)
+    tested = {method: [t for t in chosen[method] if t.role == "outer"] for method in comparison.headline()}
+    curves = {method: sheet.curves(trials) for method, trials in tested.items()}
     calls, learning = {}, {}
     for method, trials in chosen.items():
-        calls[method] = [c for c in sheet.calls(trials) if not images[c.item].cells[c.trial.point].failure]
+        calls[method] = [c for c in sheet.calls(trials) if not images[c.item].sources[c.trial.point].failure]
         learning[method] = {t.fold or "all": t.unit.load(Called, "learning").learning for t in trials}
     items, views = _items(sheet, calls[main], chosen[main])
-    details: Record = {"classes": classes, "curves": curves, "learning": learning}
+    task.notes.warnings += [
+        (row[0], row[items[0].index("warning")]) for row in items[1] if row[items[0].index("warning")]
+    ]
+    drivers = chosen[main][-1].unit.load(Called, "drivers").drivers
+    details: Record = {"classes": classes, "curves": curves, "learning": learning, "drivers": drivers}
     tables = {"predictions": _table(sheet, calls), "items": items}
-    outcome = publish_results(task, "diagnose", about, comparison, tables, details)
+    outcome = publish_results(task, "diagnose", about, comparison, tables, details, sheet.sample(tested))
     return Results(
-        **vars(replace(outcome, summary=summary)) | details,
+        **vars(outcome) | details,
         main=main,
+        others={m: {images[c.item].id: _verdict(sheet, c)[0] for c in calls[m]} for m in calls if m != main},
         trained=bool(saving),
         items=[dict(zip(items[0], row, strict=True)) for row in items[1]],
         views={n: {images[i].id: views[i] for i in chunk if i in views} for n, chunk in enumerate(chunks)},
@@ -78,14 +81,18 @@ def diagnose_results(
 
 
 def _save(task: Task, final: Trial, classes: list[str], saving: Saving) -> None:
-    model = final.unit.load(Called, "model").model
+    called = final.unit.load(Called, "model", "drivers")
+    model = called.model
+    assert model is not None
     saved = {
         "job": "diagnose",
-        "settings": saving.settings[final.point],
+        **saving.points[final.point],
         "classes": classes,
         "measurements": [name.removeprefix(MEASURED) for name in model["names"] if name.startswith(MEASURED)],
         "own_cells": saving.own_cells,
         "model": model,
+        "drivers": called.drivers,
+        "objects": saving.detector and store.read(saving.detector, "model", ["objects"])["objects"],
     }
     task.publish("model.h5", store.to_bytes(saved, "model"))
 
@@ -111,23 +118,36 @@ def _table(sheet: Sheet, calls: dict[str, list[Call]]) -> Table:
     return ["id", "method", "fold", "label", "predicted", "score", *graded], rows()
 
 
-def _items(sheet: Sheet, calls: Sequence[Call], trials: Sequence[Trial]) -> tuple[Table, dict[int, View]]:
+def _items(
+    sheet: Sheet, calls: Sequence[Call], trials: Sequence[Trial]
+) -> tuple[tuple[list[str], list[list[Any]]], dict[int, View]]:
     """The main method's table of images, and what the draw stage needs of each that did not fail."""
     by_item, views, rows = {call.item: call for call in calls}, {}, {}
     learned = sorted((sheet.record(call.trial).cell_classes for call in calls), key=len, reverse=True)
     classes = {word_key(name): name for names in learned for name in names}
     for trial in trials:
-        record = trial.unit.load(Called, "cell_classes", "cell_scores", "cell_counts")
-        for item, shares, count in zip(trial.test, record.cell_scores, record.cell_counts, strict=True):
+        record = trial.unit.load(Called, "cell_classes", "cell_scores", "calls")
+        # A class that this fit never saw keeps its column and its colour, with the score 0.
+        places = [list(classes).index(word_key(name)) for name in record.cell_classes if classes]
+        spread = np.eye(len(classes), dtype=np.float32)[places]
+        for place, (item, cells, facts) in enumerate(
+            zip(trial.test, record.cell_scores, record.calls, strict=True)
+        ):
             if call := by_item.get(item):
-                # A class that this fit never saw keeps its column and its colour, with the score 0.
-                places = [list(classes).index(word_key(name)) for name in record.cell_classes]
-                spread = None if shares is None else shares @ np.eye(len(classes), dtype=np.float32)[places]
-                views[item] = View(trial.point, list(classes.values()), spread)
+                cells = (
+                    replace(cells, shares=cells.shares @ spread)
+                    if cells and cells.shares is not None
+                    else cells
+                )
+                views[item] = View(trial.point, list(classes.values()), cells, trial.unit.key, place)
                 status = NO_CELLS if call.scores is None else "done"
-                rows[item] = [trial.fold, status, count, *_verdict(sheet, call), ""]
+                rows[item] = [trial.fold, status, facts.cells, *_verdict(sheet, call), "", *facts[1:]]
             else:
-                rows[item] = ["", "failed", None, "", None, sheet.images[item].cells[trial.point].failure]
+                failure = sheet.images[item].sources[trial.point].failure
+                rows[item] = ["", "failed", None, "", None, failure, *Facts()[1:]]
     table = [[one.id, one.label or "", one.group or "", *rows[item]] for item, one in enumerate(sheet.images)]
-    columns = ["id", "label", "group", "fold", "status", "cells", "predicted", "score", "message"]
-    return (columns, table), views
+    columns = ["id", "label", "group", "fold", "status", "cells", "predicted", "score", "message", "warning"]
+    columns += ["tiles", "tissue_area_mm2", "positive_area_mm2"] * any(
+        one.sources[0].parts for one in sheet.images
+    )
+    return (columns, [row[: len(columns)] for row in table]), views

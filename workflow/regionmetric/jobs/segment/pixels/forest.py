@@ -130,6 +130,7 @@ def _limits(picture: Picture, time: int, options: ForestOptions) -> np.ndarray:
     """The (2, c) values that become 0 and 1 in all planes of one time."""
     if options.absolute:
         return np.array([[0.0], [1.0]])
+    picture = picture.sample or picture
     planes = range(time * picture.depth, (time + 1) * picture.depth)
     parts = (picture.read(*place) for place in some_tiles(picture.shape, planes, _MOST_TILES))
     values = np.concatenate([part.reshape(-1, len(picture.channels)) for part in parts], dtype=np.float32)

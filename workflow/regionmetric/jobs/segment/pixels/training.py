@@ -40,7 +40,9 @@ def train(
     plain, targets = _inputs(pixels, factors), np.eye(len(ids), dtype=np.float32)[classes]
     weights = painted / np.bincount(pixels.ids)[pixels.ids] / len(ids)
 
-    lessons = [_Lesson(pixels, channels, factors, options, *strengths, seed) for strengths in _STRENGTHS]
+    lessons = [
+        _Lesson(pixels, channels, factors, options, levels, textures, seed) for levels, textures in _STRENGTHS
+    ]
     others = [weights * (half if (weights * half).any() else 1) for half in (~pixels.folds, pixels.folds)]
     halves = [[lesson.fit(targets, other, options.steps // 5) for other in others] for lesson in lessons]
     errors = [weights @ (_held_out(pair, plain, pixels.folds).argmax(axis=1) != classes) for pair in halves]

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from regionmetric.jobs.segment.stages.save import segment_save
     from regionmetric.jobs.segment.stages.score import segment_score
     from regionmetric.jobs.segment.stages.simulate import segment_simulate
+    from regionmetric.jobs.segment.stages.slide import segment_slide, segment_window
     from regionmetric.jobs.segment.stages.split import segment_split
     from regionmetric.jobs.segment.stages.superpixels import features, graphs
 else:

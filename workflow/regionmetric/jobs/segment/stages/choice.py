@@ -1,10 +1,14 @@
 """Scores over all photos, with each photo's sweep point chosen on the photos of the other folds."""
 
+import numpy as np
+
 from regionmetric.engine.task import Task
 from regionmetric.jobs.segment.records import Scored
 from regionmetric.jobs.segment.scores import METRICS, OBJECT_METRICS
+from regionmetric.study.certainty import Sample
 from regionmetric.study.comparison import Comparison, Scores, compare
 from regionmetric.study.design import Design, Trial
+from regionmetric.study.intervals import mean_of
 
 _FAILED: Scores = {name: float("error" in name) for name in (*METRICS, *OBJECT_METRICS)}
 
@@ -29,3 +33,23 @@ def compare_photos(design: Design, scores: dict[str, Scores]) -> Comparison:
         return {name: sum(v) / len(v) if v else None for name, v in values.items()} | {"photos": len(rows)}
 
     return compare(design, "panoptic_quality" if counted else "iou", measure)
+
+
+def sample_of(design: Design, comparison: Comparison, scores: dict[str, Scores]) -> Sample:
+    """Each method's scores of the same photos, with NaN where it has none."""
+    rows = {
+        method: {trial.test[0]: scores.get(trial.unit.key, {}) for trial in trials}
+        for method, trials in comparison.chosen(design).items()
+    }
+    places = sorted({place for own in rows.values() for place, row in own.items() if row})
+    estimates = {
+        method: {
+            name: mean_of(
+                np.array([own.get(place, {}).get(name) for place in places], float), np.arange(len(places))
+            )
+            for name in (*METRICS, *OBJECT_METRICS[:2])
+            if name in comparison.headline()[method]
+        }
+        for method, own in rows.items()
+    }
+    return Sample([None] * len(places), estimates)

@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from regionmetric.engine.task import Task, Unit
+from regionmetric.errors import warn
 from regionmetric.files.legend import Legend
 from regionmetric.files.masks import palette
 from regionmetric.files.photos import open_picture
-from regionmetric.files.picture import Picture
 from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.segment.arguments import Attempt
+from regionmetric.jobs.segment.counting import kept_pixels, telling_plane
 from regionmetric.jobs.segment.outputs import publish_masks, publish_objects
 from regionmetric.jobs.segment.records import Drawn, Learned, Scored, Segmented, Sketch, Superpixels
 from regionmetric.jobs.segment.scores import informative_plane, region_classes
-from regionmetric.report.overlays import overlay, thumbnail
+from regionmetric.report.overlays import hatched, overlay, thumbnail
 from regionmetric.report.pictures import jpeg
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.study.comparison import Comparison
@@ -58,22 +59,23 @@ def segment_draw(
             space = informative_plane(fit.embedding, classes)[classes > 0]
         if main:
             drawn.objects = publish_objects(publish, picture, fit, merged)
-        plane = _telling_plane(picture, fit)
+        plane = telling_plane(fit, picture.times, picture.depth)
         pixels = picture.rgb(plane) if attempt.features else picture.legible(plane)
         mask, painted = (labels.reshape(-1, *picture.shape)[plane] for labels in (fit.mask, fit.painted))
         objects = None if fit.objects is None else fit.objects.reshape(-1, *picture.shape)[plane]
-        sketch = jpeg(thumbnail(pixels, mask, colours, fit.object_id, objects=objects))
+        small = thumbnail(pixels, mask, colours, fit.object_id, objects=objects)
+        sketch = jpeg(hatched(small, truth.wrong) if truth else small, quality=75)
         drawn.sketches[method] = Sketch(sketch, space, colours[classes[classes > 0]])
         if main:
-            drawn.seeds = jpeg(thumbnail(pixels, painted, colours, strokes=True))
+            drawn.seeds = jpeg(thumbnail(pixels, painted, colours, strokes=True), quality=75)
+            drawn.truth = (
+                jpeg(thumbnail(pixels, truth.truth, colours, fit.object_id), quality=75) if truth else b""
+            )
+            unpainted, kept = fit.painted == 0, kept_pixels(fit.mask, fit.object_id, fit.background)
+            drawn.empty = not (kept & unpainted if unpainted.mean() > 0.9 else kept).any()
+            if drawn.empty:
+                warn("nothing was found: the mask is empty, but for any strokes")
             publish_masks(publish, picture, pixels, fit, merged)
             tinted = overlay(pixels, mask, colours, fit.object_id, objects)
             publish("overlays/{}.jpg", jpeg(tinted, quality=90))
     return drawn
-
-
-def _telling_plane(picture: Picture, fit: Segmented) -> int:
-    """The plane of a stack that is drawn: the one with most strokes or, without any, a middle one."""
-    if picture.planes > 1 and fit.painted.any():
-        return int(np.argmax([np.count_nonzero(plane) for plane in fit.painted]))
-    return picture.times // 2 * picture.depth + picture.depth // 2

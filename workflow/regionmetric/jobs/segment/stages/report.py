@@ -10,5 +10,5 @@ from regionmetric.report.page import publish_page
 def segment_report(task: Task, results: Unit[Results], drawn: dict[str, Unit[Drawn]]) -> None:
     if (found := results.get(Results)) is None:
         return publish_page(task, None)
-    shown = context(found, lambda photo: drawn[photo].load(Drawn, "sketches", "seeds"))
+    shown = context(found, lambda photo: drawn[photo].load(Drawn, "sketches", "seeds", "truth", "empty"))
     return publish_page(task, found, TEMPLATE, **shown)

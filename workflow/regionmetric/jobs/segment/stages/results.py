@@ -10,7 +10,7 @@ import numpy as np
 from regionmetric.engine.task import Task, Unit
 from regionmetric.jobs.segment.records import Drawn, Learned, Simulated
 from regionmetric.jobs.segment.scores import METRICS, OBJECT_METRICS
-from regionmetric.jobs.segment.stages.choice import compare_photos, load_scores
+from regionmetric.jobs.segment.stages.choice import compare_photos, load_scores, sample_of
 from regionmetric.study.design import Design, Provenance
 from regionmetric.study.results import Outcome, Table, publish_results
 
@@ -24,6 +24,8 @@ class Results(Outcome):
     methods: list[str]
     photos: dict[str, dict[str, Learned]]
     simulation: Simulated
+    items: list[dict[str, Any]]
+    """The main method's."""
     counts: dict[str, int]
     """The number of objects in each picture."""
     measures: dict[str, np.ndarray]
@@ -43,7 +45,10 @@ def segment_results(
         problems[photo].append(message)
     ids, scores, every = list(drawn), load_scores(design), []
     counted = (*OBJECT_METRICS, "true_count") * any("object_f1" in row for row in scores.values())
-    records = {photo: unit.get(Drawn, "methods", "objects") or Drawn() for photo, unit in drawn.items()}
+    records = {
+        photo: unit.get(Drawn, "methods", "objects", "empty", "extent") or Drawn()
+        for photo, unit in drawn.items()
+    }
     photos, main = {photo: record.methods for photo, record in records.items()}, design.methods[0]
     objects = _joined({photo: record.objects for photo, record in records.items() if record.objects})
     classes = sorted(set(objects["class"]))
@@ -53,15 +58,19 @@ def segment_results(
             found = record.methods.get(method)
             message = "" if found and found.scores else "; ".join(problems[photo])
             status = "failed" if not found else "not scored" if message else "done"
+            status = "empty" if found and method == main and record.empty else status
             items.append({"id": photo, "method": method, "status": status, "message": message})
             if found:
                 items[-1] |= {**found.scores, "confidence": found.confidence, "point": found.point}
-            if found and method == main:
+            if found and record.extent:
+                items[-1] |= record.extent
+            elif found and method == main:
                 own = record.objects["class"]
                 items[-1] |= {"count": len(own)} | {f"count_{key}": own.count(key) for key in classes}
     items += [{"id": photo, "method": main, "status": "no seeds"} for photo in passed_over]
     columns = ["id", "method", "status", *METRICS, "confidence", "point", "message", "count"]
     columns += [*(f"count_{key}" for key in classes if classes[1:]), *counted]
+    columns += ["area", "area_mm2"] * any(record.extent for record in records.values())
     tables: dict[str, Table] = {
         "items": (columns, [[*map(row.get, columns)] for row in items]),
         "objects": (list(objects), zip(*objects.values(), strict=True)),
@@ -78,12 +87,22 @@ def segment_results(
             )
     unpublished = {"photo_scores": (("id", "method", "point", "repeat", *METRICS, *counted), every)}
     details, comparison = {"photos": photos, "folds": folds}, compare_photos(design, scores)
-    outcome = publish_results(task, "segment", about, comparison, tables, details, unpublished)
+    outcome = publish_results(
+        task,
+        "segment",
+        about,
+        comparison,
+        tables,
+        details,
+        sample_of(design, comparison, scores),
+        unpublished,
+    )
     return Results(
         **vars(outcome),
         methods=design.methods,
         photos=photos,
         simulation=Simulated(simulation),
+        items=[{key: row[key] for key in row if key != "message"} for row in items if row["method"] == main],
         counts={row["id"]: row["count"] for row in items if "count" in row},
         measures={name: np.array(values, float) for name, values in objects.items() if _SHOWN.match(name)},
     )

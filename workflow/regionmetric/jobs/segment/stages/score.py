@@ -14,10 +14,12 @@ from regionmetric.files.photos import open_picture
 from regionmetric.files.sets import PictureFiles
 from regionmetric.files.text import listed
 from regionmetric.files.truth import read_truth
-from regionmetric.jobs.segment.counting import kept_pixels, objects_by_time
+from regionmetric.jobs.segment.counting import kept_pixels, objects_by_time, telling_plane
 from regionmetric.jobs.segment.records import Scored, Segmented, Superpixels
 from regionmetric.jobs.segment.scores import mask_scores, region_classes
 from regionmetric.regions.objects.scores import score_objects
+from regionmetric.regions.resize import resample
+from regionmetric.report.overlays import thumbnail_shape
 
 _SCORED = ("mask", "painted", "object_id", "classes", "legend", "background", "objects")
 
@@ -45,7 +47,13 @@ def segment_score(
         true, target, rest = load_truth(task, truth, picture, found.classes, found.object_id, colours)
         mask = np.where(found.mask == target, found.mask, np.uint8(rest)) if target else found.mask
     regions = region_classes(features.load(Superpixels, "labels").labels, true) if features else None
-    return Scored(mask_scores(mask, true, found.painted == 0, target) | counted, regions)
+    plane = telling_plane(found, picture.times, picture.depth)
+    said, shown = (
+        resample(part.reshape(-1, *picture.shape)[plane], thumbnail_shape(picture.shape))
+        for part in (mask, true)
+    )
+    scores = mask_scores(mask, true, found.painted == 0, target) | counted
+    return Scored(scores, regions, shown, (said != shown) & (shown > 0))
 
 
 def _object_scores(found: Segmented, truth: np.ndarray, times: int) -> dict[str, float | None]:

@@ -55,6 +55,7 @@ def context(results: Results) -> dict[str, Any]:
     learned = {method: fits for method, fits in learned.items() if fits}
     return {
         "methods": list(results.fits),
+        "data": "",
         "done": len(items),
         "label_count": len(results.labels),
         "per_label": [results.per_label[label][1:] for label in frequent] if scored else [],

@@ -13,8 +13,9 @@ from regionmetric.files import store
 from regionmetric.files.records import Record
 from regionmetric.jobs.tag import tables
 from regionmetric.jobs.tag.records import Album, Gathered, Tags
-from regionmetric.jobs.tag.scores import PRIMARY, tagging_scores
+from regionmetric.jobs.tag.scores import PRIMARY, tagging_estimates, tagging_scores
 from regionmetric.learn.ranking import evenly, label_correlations
+from regionmetric.study.certainty import Sample, group_numbers, warn_of_ungrouped
 from regionmetric.study.comparison import Comparison, compare
 from regionmetric.study.design import Design, Provenance, Trial
 from regionmetric.study.results import Outcome, publish_results
@@ -56,14 +57,15 @@ def tag_results(
     readable = np.any([one.present for one in usable], axis=0)
     load = cache(lambda unit: unit.load(Tags, *_SCORED))
 
-    def measure(trials: list[Trial]) -> dict[str, float | None]:
+    def judged(trials: list[Trial]) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """The items of the trials, and their truth, scores and tags."""
         tags = [load(trial.unit) for trial in trials]
         done = {item for one in tags for item in one.items.tolist()}
         missed = np.array([i for t in trials for i in t.test if readable[i] and i not in done], int)
-        worst = Tags(missed, 1.0 - y[missed], ~y[missed], (), {}, None)
-        return tagging_scores(*tables.pooled(y, [*tags, worst]))
+        tags.append(Tags(missed, 1.0 - y[missed], ~y[missed], (), {}, None))
+        return np.concatenate([one.items for one in tags]), tables.pooled(y, tags)
 
-    comparison = compare(design, PRIMARY, measure)
+    comparison = compare(design, PRIMARY, lambda trials: tagging_scores(*judged(trials)[1]))
     if main not in (chosen := comparison.chosen(design)):
         raise InputError(f"no results, since the main method {main} could not be fitted")
     shown = (*_SCORED, "evidence", "chosen", "metrics", "known", "y")
@@ -88,7 +90,9 @@ def tag_results(
     training = y[readable] if kept else parts[main][0][1].y
     details: Record = {"labels": labels, "features": usable[0].columns, "fits": fits}
     details["correlations"] = label_correlations(training)
-    outcome = publish_results(task, "tag", about, comparison if y.any() else Comparison(), published, details)
+    sample = _sample({method: judged(trials) for method, trials in chosen.items()}, y, design.groups)
+    comparison = comparison if y.any() else Comparison()
+    outcome = publish_results(task, "tag", about, comparison, published, details, sample)
     return Results(
         **vars(outcome) | details,
         counts=training.sum(axis=0),
@@ -97,6 +101,16 @@ def tag_results(
         items=[row for row in published["items"][1] if row[1] == main],
         per_label=[row for row in published["labels"][1] if row[0] == main],
     )
+
+
+def _sample(judged: dict[str, tuple[np.ndarray, tuple]], y: np.ndarray, groups: list[str | None]) -> Sample:
+    names, estimates = list[str | None](), {}
+    for method, (items, (truth, scores, tags)) in judged.items():
+        if rows := [row for row in np.argsort(items) if y[items[row]].any()]:
+            names = [groups[item] for item in items[rows]]
+            estimates[method] = tagging_estimates(truth[rows], scores[rows], tags[rows], group_numbers(names))
+    warn_of_ungrouped(names)
+    return Sample(names, estimates)
 
 
 def _model(final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any]) -> Record:

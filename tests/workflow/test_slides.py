@@ -1,0 +1,220 @@
+"""Whole slides through predict and training."""
+
+import json
+
+import imagecodecs
+import numpy as np
+import pytest
+import shapely
+import tifffile
+from PIL import Image, ImageDraw
+from scipy.spatial.distance import cdist, pdist
+
+from regionmetric.files.masks import mask_png
+from regionmetric.files.photos import open_picture, read_photo
+from regionmetric.jobs.diagnose.demo import generate
+from regionmetric.jobs.diagnose.slide_call import slide_scores
+from regionmetric.settings.photos import PhotoSettings
+from tests.generated_cells import QUICK
+from tests.mosaics import GLASS, write_mosaic
+from tests.workflow.test_other_labs import SIDE, centres, tile, write_sheet
+from tests.workflow_runs import in_process, planned, regionmetric, table
+
+IMAGES = [np.array(tile(number)) for number in range(20, 36)]
+CLASSES = ["benign", "malignant"]
+
+
+@pytest.fixture(scope="module")
+def model(tmp_path_factory):
+    config = write_sheet(tmp_path_factory.mktemp("trained"))
+    in_process(config)
+    return config["out"] / "model.h5"
+
+
+def mosaic(path, grid, seed=0):
+    return write_mosaic(path, IMAGES, np.array(grid), 256, 0.5, seed)
+
+
+def write_pyramid(path, pixels, pixel_size=0.5, **options):
+    with tifffile.TiffWriter(path, ome=True) as file:
+        size = {"PhysicalSizeX": pixel_size, "PhysicalSizeY": pixel_size}
+        file.write(pixels, subifds=1, tile=(128, 128), metadata=size, compression="zlib", **options)
+        file.write(
+            np.array(Image.fromarray(pixels).reduce(2)), subfiletype=1, tile=(128, 128), compression="zlib"
+        )
+
+
+def annotations(path, *named):
+    features = [
+        {
+            "type": "Feature",
+            "geometry": shapely.geometry.mapping(shapely.box(x, y, x + width, y + height)),
+            "properties": {"objectType": "annotation", "classification": {"name": name}},
+        }
+        for name, (x, y, width, height) in named
+    ]
+    path.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+
+
+def test_each_piece_of_tissue_gets_its_call_in_its_place(model, tmp_path):
+    grid = np.full((12, 12), -1)
+    grid[0, :3], grid[11, 9:] = (0, 1, 2), (3, 4, 5)
+    (tmp_path / "in").mkdir()
+    laid, out = mosaic(tmp_path / "in/slide.svs", grid), tmp_path / "out"
+    tile(21).save(tmp_path / "in/plain.png")
+    done = regionmetric("predict", model, tmp_path / "in", "-o", out)
+    assert (
+        "diagnose tiles: 6 computed" in done.stderr and len(list(out.glob("work/diagnose_tiles/*.tsv"))) == 2
+    )
+    tiles = table(out / "tiles/slide.tsv")
+    assert list(tiles[0]) == ["x", "y", "width", "height", "predicted", "score", "warning"]
+    regions = json.loads((out / "regions/slide.geojson").read_text())["features"]
+    heat = Image.open(out / "heatmaps/slide.jpg")
+    for (number, box), row in zip(laid, sorted(tiles, key=lambda row: int(row["x"])), strict=True):
+        assert [int(row[key]) for key in ("x", "y", "width", "height")] == pytest.approx(box, abs=32)
+        middle = np.add(box[:2], SIDE / 2)
+        (region,) = [
+            one for one in regions if shapely.contains_xy(shapely.geometry.shape(one["geometry"]), *middle)
+        ]
+        assert row["predicted"] == region["properties"]["classification"]["name"] == CLASSES[number % 2]
+        red, _, blue = heat.getpixel(tuple(((middle + 30) * heat.width / 3072).astype(int).tolist()))
+        assert (red > blue) == number % 2
+    true = np.concatenate([generate(n % 2, n + 20, SIDE)[1] + box[:2] for n, box in laid])
+    found = centres(out / "cells/slide.tsv")
+    assert (cdist(true, found).min(axis=1) < 2.5).mean() > 0.9 and len(found) < 1.1 * len(true)
+    assert len(json.loads((out / "cells/slide.geojson").read_text())["features"]) == len(found)
+    plain, slide = table(out / "items.tsv")
+    assert (plain["predicted"], plain["tiles"], slide["predicted"]) == ("malignant", "", "malignant")
+    assert float(slide["positive_area_mm2"]) == pytest.approx(3 * (SIDE * 0.5e-3) ** 2, rel=0.2)
+    assert "Among the most suspicious" in (out / "report.html").read_text()
+
+    # A large output is kept beside its record, and heals like one.
+    before = (out / "cells/slide.tsv").read_bytes()
+    (out / "cells/slide.tsv").unlink()
+    for path in out.glob("work/diagnose_map/records/*/*.????????"):
+        path.write_bytes(b"damaged")
+    config = {"job": "predict", "model": model, "input": tmp_path / "in", "out": out}
+    in_process(config)
+    assert (out / "cells/slide.tsv").read_bytes() == before
+    other = write_sheet(tmp_path, 4) | {"methods": "pooled", "out": tmp_path / "other"}
+    in_process(other)
+    stale = {batch.stage for batch in planned(config | {"model": other["out"] / "model.h5"}).stale()}
+    assert "diagnose_predict" in stale and "diagnose_tiles" not in stale
+
+
+@pytest.mark.parametrize("zoom", [1, 2])
+def test_cells_on_borders_count_once_and_ink_is_skipped(model, tmp_path, zoom):
+    photo, true, _ = generate(0, 1, 600)
+    slide = Image.new("RGB", (900, 700), GLASS)
+    slide.paste(Image.fromarray(photo), (40, 50))
+    ImageDraw.Draw(slide).line([760, 0, 800, 700], (30, 50, 190), 60)
+    write_pyramid(tmp_path / "a.tif", np.array(slide.resize((900 * zoom, 700 * zoom))), 0.5 / zoom)
+    in_process({"job": "predict", "model": model, "input": tmp_path / "a.tif", "out": tmp_path / "out"})
+    tiles, found = table(tmp_path / "out/tiles/a.tsv"), centres(tmp_path / "out/cells/a.tsv") / zoom
+    assert len(tiles) == 9 and {row["predicted"] for row in tiles} == {"benign"}
+    assert pdist(found).min() > 5 and found[:, 0].max() < 650
+    assert (cdist(true + np.array([40, 50]), found).min(axis=1) < 2.5).mean() > 0.97
+
+
+def test_a_damaged_tile_is_named_and_glass_gets_no_call(model, tmp_path):
+    (tmp_path / "in").mkdir()
+    mosaic(tmp_path / "in/glass.svs", [[-1, -1]])
+    mosaic(path := tmp_path / "in/torn.svs", [[0, -1, 2, -1, 4]])
+    with tifffile.TiffFile(path) as file:
+        offset = file.pages[0].dataoffsets[2]
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(bytes(600))
+    summary = in_process(
+        {"job": "predict", "model": model, "input": tmp_path / "in", "out": tmp_path / "out"}
+    )
+    glass, torn = table(tmp_path / "out/items.tsv")
+    assert glass["predicted"] == "no cells" and "no tissue" in glass["warning"]
+    assert torn["predicted"] == "benign" and "damaged: not read (in 1 of the 3 tiles)" in torn["warning"]
+    assert any("the tile at x = 5" in text for _, text in summary.warnings)
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monkeypatch):
+    monkeypatch.setattr("regionmetric.jobs.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
+    lines = ["image,label,regions"]
+    for number in range(6):
+        grid = np.random.default_rng(number).permutation(8)[:6] * 2
+        grid[0] += number % 2
+        spaced = np.column_stack([grid, [-1] * 6]).reshape(1, -1)
+        laid = mosaic(tmp_path / f"s{number}.svs", spaced, number)
+        annotations(
+            tmp_path / f"s{number}.geojson", *((("Stroma", "Tumor")[n % 2], box) for n, box in laid[:2])
+        )
+        lines.append(f"s{number}.svs,{CLASSES[number % 2]},{f's{number}.geojson' * drawn}")
+    (tmp_path / "sheet.csv").write_text("\n".join(lines))
+    out = tmp_path / "out"
+    assert not in_process(
+        {"job": "diagnose", "input": tmp_path / "sheet.csv", "folds": 3, "out": out, **QUICK}
+    ).errors
+    for number in range(6):
+        tiles = sorted(table(out / f"tiles/s{number}.tsv"), key=lambda row: int(row["x"]))
+        assert [row["predicted"] for row in tiles] == [CLASSES[number % 2], *["benign"] * 5]
+
+    (tmp_path / "new.csv").write_text("image,regions\ns1.svs,s1.geojson")
+    in_process(
+        {"job": "predict", "model": out / "model.h5", "input": tmp_path / "new.csv", "out": tmp_path / "new"}
+    )
+    assert len(table(tmp_path / "new/tiles/s1.tsv")) == 2
+
+
+def test_how_tiles_become_a_call():
+    boxes = np.array([(100 * x, 100 * y, 100, 100) for x in range(40) for y in range(25)], float)
+
+    def call(positive):
+        leads = np.where(np.isin(np.arange(1000), positive), 3.0, -2.0)
+        return slide_scores(np.column_stack([-leads, leads]), boxes, np.zeros(1000, bool), CLASSES)[1]
+
+    assert call([500]) == call(range(0, 1000, 52)) == -2
+    assert call([510, 511, 535, 536]) == call(range(0, 1000, 18)) == 3
+
+
+def test_aperios_jpeg_2000_in_ycbcr(tmp_path):
+    stored = np.array(Image.fromarray(IMAGES[0]).convert("YCbCr"))
+    chunk = imagecodecs.jpeg2k_encode(stored, codecformat="j2k", mct=False)
+    options = {"compression": 33003, "photometric": "rgb", "tile": (SIDE, SIDE), "metadata": None}
+    tifffile.imwrite(tmp_path / "a.svs", iter([chunk]), shape=stored.shape, dtype="u1", **options)
+    assert np.abs(read_photo(tmp_path / "a.svs").astype(int) - IMAGES[0]).max() <= 3
+
+
+def test_openslide_gives_the_same_windows(tmp_path):
+    pytest.importorskip("openslide")
+    mosaic(tmp_path / "a.svs", [[0, 1], [2, -1]])
+    (tmp_path / "a.ndpi").write_bytes((tmp_path / "a.svs").read_bytes())
+    for level, window in ((0, np.s_[100:400, 30:300]), (1, np.s_[10:100, 20:90])):
+        ours, theirs = (
+            open_picture(tmp_path / f"a.{end}", PhotoSettings(level=level)) for end in ("svs", "ndpi")
+        )
+        assert (ours.levels, ours.pixel_size) == (theirs.levels, theirs.pixel_size)
+        assert np.abs(ours.read(0, window).astype(int) - theirs.read(0, window)).max() <= 2
+
+
+def test_a_segment_model_writes_a_pyramid_without_seams(tmp_path, monkeypatch):
+    monkeypatch.setattr("regionmetric.jobs.segment.plan_slides._SIDE", 256)
+    photo, points, _ = generate(0.5, 1, 500)
+    nuclei = cdist(np.argwhere(np.ones((500, 500)))[:, ::-1] + 0.5, points).min(axis=1).reshape(500, 500)
+    slide, strokes = np.full((700, 1300, 3), GLASS, np.uint8), np.zeros((700, 1300), np.uint8)
+    slide[20:520, 30:530], strokes[20:520, 30:530], strokes[600:605] = (
+        photo,
+        (nuclei < 2) + 2 * (nuclei > 12),
+        2,
+    )
+    Image.fromarray(slide).save(tmp_path / "a.png")
+    (tmp_path / "strokes.png").write_bytes(mask_png(strokes))
+    config = {"input": tmp_path / "a.png", "seeds": tmp_path / "strokes.png", "segment.model": True}
+    in_process(config | {"out": tmp_path / "out"})
+    write_pyramid(tmp_path / "s.tif", slide)
+    config = {"job": "predict", "model": tmp_path / "out/model.h5", "input": tmp_path / "s.tif"}
+    assert not in_process(config | {"out": tmp_path / "said"}).errors
+    assert len(list(tmp_path.glob("said/work/segment_window/records/*/*.h5"))) == 9 + 1
+    with tifffile.TiffFile(tmp_path / "said/masks/s.tif") as file:
+        full, small = (level.asarray() for level in file.series[0].levels)
+        assert file.pages[0].is_tiled and np.array_equal(small, full[::4, ::4])
+    whole = np.array(Image.open(tmp_path / "out/masks/a.png"))
+    assert ((full == 1) & (whole == 1)).sum() / ((full == 1) | (whole == 1)).sum() > 0.9
+    assert int(table(tmp_path / "said/items.tsv")[0]["area"]) == (full == 1).sum()

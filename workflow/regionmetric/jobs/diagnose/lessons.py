@@ -1,0 +1,93 @@
+"""The cases that labelled images and slides give to learn from.
+
+An image is one case. Where regions with classes are drawn, the cells of each class in an image or tile are one.
+A slide without those is a bag of tiles, of which only some may show its label.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from regionmetric.errors import warn
+from regionmetric.files.text import listed, word_key
+from regionmetric.jobs.diagnose.arguments import Image
+from regionmetric.jobs.diagnose.classifiers import sample
+from regionmetric.jobs.diagnose.fitting import Case
+from regionmetric.jobs.diagnose.labels import NEGATIVE
+from regionmetric.jobs.diagnose.sources import annotations_of, pieces
+
+_FEWEST_CELLS = 15  # of a tile, or of its part in a region
+_MOST_TILES = 400  # of all slides together, for each label
+# QuPath's own class names, and their likes.
+_POSITIVE = ("tumor", "tumour", "cancer", "carcinoma", "malignant", "positive")
+_NEGATIVE = (*NEGATIVE, "stroma")
+
+
+def training_cases(images: Sequence[Image], classes: Sequence[str], seed: int) -> list[tuple[str, Case]]:
+    """Each with the id of its image."""
+    images = [image for image in images if not image.sources[0].failure]
+    cases = [(one.id, case) for one in images if one.sources[0].cells for case in _cases(one, classes)]
+    if not (slides := [one for one in images if one.sources[0].parts]):
+        return cases
+    from regionmetric.jobs.diagnose.slide_call import background_of
+    from regionmetric.learn.witnesses import find_witnesses
+
+    # All tiles are too many to hold, so they are summed up first, and the chosen ones are read again.
+    rows = [
+        (number, classes.index(case.label), np.r_[features.mean(axis=0), features.std(axis=0)])
+        for number, slide in enumerate(slides)
+        for case in _cases(slide, classes)
+        for features in [case.tissue.features.astype(np.float32)]
+    ]
+    if not rows:
+        return cases
+    bags, y, pooled = map(np.array, zip(*rows, strict=True))
+    sure = np.array([bool(_region_labels(slide.sources[0].regions, classes)) for slide in slides])[bags]
+    groups = np.unique([slide.group or f"slide {slide.id}" for slide in slides], return_inverse=True)[1]
+    shown = find_witnesses(pooled, y, bags, groups[bags], sure | (y == background_of(classes)), seed)
+    chosen = np.zeros(len(y), bool)
+    for members in (np.flatnonzero(shown & (y == code)) for code in np.unique(y)):
+        chosen[members[sample(len(members), _MOST_TILES, seed)]] = True
+    for number, slide in enumerate(slides):
+        if (own := chosen[bags == number]).any():
+            cases += [
+                (slide.id, case) for case, kept in zip(_cases(slide, classes), own, strict=True) if kept
+            ]
+    return cases
+
+
+def _cases(image: Image, classes: Sequence[str]) -> Iterator[Case]:
+    source = image.sources[0]
+    labels = _region_labels(source.regions, classes)
+    group = image.group or (f"slide {image.id}" if source.parts or labels else None)
+    for piece in pieces(source, coarse=not labels):
+        if not (tissue := piece.tissue and piece.tissue.take(piece.tissue.counted)):
+            continue
+        if labels and source.regions:
+            found = np.array([*labels, ""])[annotations_of(source.regions).at(tissue.centres)]
+            parts = ((label, tissue.take(found == label)) for label in classes)
+            yield from (Case(part, label, group) for label, part in parts if len(part) >= _FEWEST_CELLS)
+        elif not piece.tile or len(tissue) >= _FEWEST_CELLS:
+            yield Case(
+                tissue, str(image.label), group, piece.coarse and piece.coarse.take(piece.coarse.counted)
+            )
+
+
+def _region_labels(path: Path | None, classes: Sequence[str]) -> list[str]:
+    """The label that each region's class stands for, or blank. Empty if none has one."""
+    if path is None:
+        return []
+    known = (
+        dict.fromkeys(_NEGATIVE, classes[0]) | dict.fromkeys(_POSITIVE, classes[-1])
+        if len(classes) == 2
+        else {}
+    )
+    known |= {word_key(label): label for label in classes}
+    names = annotations_of(path).names
+    if unknown := sorted({name for name in names if word_key(name) not in known} - {"", "Ignore*"}):
+        warn(
+            f"{path.name}: the regions of class {listed(unknown)} teach no label; the labels are {listed(classes)}"
+        )
+    labels = [known.get(word_key(name), "") for name in names]
+    return labels if any(labels) else []

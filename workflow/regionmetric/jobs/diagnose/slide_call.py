@@ -1,0 +1,68 @@
+"""From the scores of a slide's tiles to the slide's call."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from regionmetric.files.text import word_key
+from regionmetric.jobs.diagnose.labels import NEGATIVE
+from regionmetric.jobs.diagnose.model import leads
+
+_SHARE = 0.05  # of the tiles, wherever they lie
+_PATCH = 4  # adjacent tiles, however large the slide
+_WARNED = 0.3  # the share of the tiles from which their warning is the slide's
+
+
+def background_of(classes: Sequence[str]) -> int | None:
+    """The class of which any slide may have tiles."""
+    named = [code for code, label in enumerate(classes) if word_key(label) in NEGATIVE]
+    return 0 if len(classes) == 2 else named[0] if named else None
+
+
+def slide_scores(
+    scores: np.ndarray, boxes: np.ndarray, doubted: np.ndarray, classes: Sequence[str]
+) -> np.ndarray:
+    """The (classes) leads of a slide, from the (n, classes) leads and (n, 4) boxes of its called tiles.
+
+    A class's score is the highest that a twentieth of the tiles reach, two at least, or that all of four
+    adjacent ones do. `doubted` tiles have no say while they are the fewer.
+    """
+    if doubted.mean() < 0.5:
+        scores, boxes = scores[~doubted], boxes[~doubted]
+    if (background := background_of(classes)) is None:
+        return leads(scores.mean(axis=0, keepdims=True))[0]
+    count = len(scores)
+    best = np.sort(scores, axis=0)[-max(math.ceil(_SHARE * count), 1 + (count > 3))]
+    if count >= _PATCH:
+        centres = boxes[:, :2] + boxes[:, 2:] / 2
+        distances, near = KDTree(centres).query(centres, 2 * _PATCH + 1)
+        adjacent = distances <= 1.6 * boxes[:, 2:].max(axis=1, keepdims=True)
+        around = np.where(adjacent[..., None], scores[np.minimum(near, count - 1)], -np.inf)
+        best = np.maximum(best, np.minimum(scores, np.sort(around, axis=1)[:, -_PATCH]).max(axis=0))
+    best[background] = 0
+    return leads(best[None])[0]
+
+
+def slide_warning(warnings: Sequence[str], called: int) -> str:
+    """What is wrong with many of the tiles, and any damage."""
+    kinds = defaultdict(list)
+    for text in warnings:
+        for kind, _, words in filter(any, (one.partition(": ") for one in text.split("; "))):
+            kinds[kind].append(words)
+    return "; ".join(
+        f"{kind}: {sorted(found)[len(found) // 2]} (in {len(found):,} of the {len(warnings):,} tiles)"
+        for kind, found in sorted(kinds.items())
+        if kind == "damaged" or len(found) >= (0.9 if kind == "too few cells" else _WARNED) * max(called, 1)
+    )
+
+
+def seen_once(centres: Sequence[np.ndarray], apart: float) -> np.ndarray:
+    """For the (n, 2) cells of all tiles in turn: false where an earlier tile has one less than `apart` away."""
+    points = np.concatenate([np.empty((0, 2)), *centres])
+    tile, once = np.repeat(np.arange(len(centres)), [len(one) for one in centres]), np.ones(len(points), bool)
+    pairs = KDTree(points, balanced_tree=False).query_pairs(apart, output_type="ndarray")
+    once[pairs[tile[pairs[:, 0]] != tile[pairs[:, 1]], 1]] = False
+    return once

@@ -1,0 +1,64 @@
+"""The units that apply a saved model to slides."""
+
+from typing import TYPE_CHECKING
+
+from regionmetric.engine.graph import Step
+from regionmetric.engine.task import Unit
+from regionmetric.errors import warn
+from regionmetric.jobs.segment import stages
+from regionmetric.jobs.segment.methods import METHODS
+from regionmetric.jobs.segment.photos import Photo
+from regionmetric.jobs.segment.plan_pictures import Shots
+from regionmetric.study.pictures import slide_batch
+
+if TYPE_CHECKING:
+    from regionmetric.jobs.segment.records import Drawn
+
+_SIDE = 2048
+_SAMPLED = 8
+
+
+def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit["Drawn"]:
+    graph, settings, model = pictures.graph, pictures.settings, pictures.settings.model
+    assert model is not None
+    files, (height, width) = (
+        pictures.in_windows(photo.files, pictures.channels),
+        pictures.outline(photo.files).shape,
+    )
+    if photo.truth or settings.segment.split or "outlines" in METHODS[learner].builds_on:
+        warn(
+            f"{photo.id}: a slide gets a mask, but no scores and no single objects. For those, set photos.level"
+        )
+    found = graph.scanner("regionmetric.jobs.segment.slides:find_windows", settings.photos, _SIDE)(
+        photo.files
+    )
+    found = found or {"busy": [[0, 0]], "blank": []}
+    boxes = [
+        (x, y, min(_SIDE, width - x), min(_SIDE, height - y)) for x, y in found["busy"] + found["blank"][:1]
+    ]
+    busy = boxes[: len(found["busy"])]
+    sampled = (busy or boxes)[:: -(-len(boxes) // _SAMPLED)]
+    step = Step(graph, stages.segment_window, settings, "photos", method=METHODS[learner], keeps=1e6)
+    units = [
+        step.add(
+            slide_batch(settings, number, place, len(boxes)),
+            photo.id,
+            learner=learner,
+            photo=files,
+            model=model,
+            box=box,
+            sampled=sampled,
+        )
+        for place, box in enumerate(boxes)
+    ]
+    whole = Step(graph, stages.segment_slide, settings, "photos", keeps=1e5).add(
+        f"slide-{number}",
+        photo.id,
+        method=settings.methods[0],
+        photo=files,
+        model=model,
+        side=_SIDE,
+        windows=[(box[0], box[1], unit) for box, unit in zip(busy, units, strict=False)],
+        glass=units[-1] if found["blank"] else None,
+    )
+    return graph.publishes(whole, f"masks/{photo.id}.tif", f"overlays/{photo.id}.jpg")
