@@ -1,4 +1,4 @@
-"""`legend.json` in a seeds folder: the classes' names and colours, and each photo's box."""
+"""`legend.json` in a seeds folder: the classes' names and colours, which are kept, and each photo's box."""
 
 import json
 import math
@@ -13,7 +13,8 @@ from regionmetric.files.text import read_text
 from regionmetric.limits import MAX_CLASSES
 
 LEGEND_NAME = "legend.json"
-FORMAT = 1
+FORMAT = 2
+"""Written only where a class has `keep`, which format 1 lacks."""
 _MAX_BYTES = 50_000_000
 
 Colour = tuple[int, int, int]
@@ -25,11 +26,21 @@ _FIRST_COLOURS = ("#ff7a1a", "#1f8fff", "#19c37d", "#e649c5", "#ffd60a", "#8f5bf
 
 @dataclass
 class Legend:
-    """Names and colours by class id; boxes by photo id."""
+    """Names, colours and `keep` by class id; boxes by photo id."""
 
     names: dict[int, str] = field(default_factory=dict)
     colours: dict[int, Colour] = field(default_factory=dict)
     boxes: dict[str, Box] = field(default_factory=dict)
+    keep: dict[int, bool] = field(default_factory=dict)
+    """Whether a class belongs in the cut-out and among the objects, where the user has said so."""
+
+    def keeping(self) -> dict[int, bool]:
+        """`keep` for all classes: by default all but "background". Empty if none is left out."""
+        keep = {
+            key: self.keep.get(key, self.names.get(key, "").strip().casefold() != "background")
+            for key in sorted({*self.names, *self.colours, *self.keep})
+        }
+        return {} if all(keep.values()) else keep
 
 
 def to_hex(colour: Sequence[int]) -> str:
@@ -74,13 +85,17 @@ def read_legend(seeds: Path) -> Legend:
 def parse_legend(content: Any) -> Legend:
     """Check a legend's parsed JSON."""
     content = _entry(content, "the legend", {"format", "classes", "boxes"})
-    if content.get("format", FORMAT) != FORMAT:
-        raise InputError(f"format {content['format']!r} is not format {FORMAT}; update regionmetric")
+    if content.get("format", FORMAT) not in range(1, FORMAT + 1):
+        raise InputError(f"format {content['format']!r} is not format 1 or {FORMAT}; update regionmetric")
     legend = Legend()
     for key, entry in _entry(content.get("classes", {}), "'classes'").items():
         if not (re.fullmatch(r"[0-9]{1,3}", key) and 1 <= int(key) <= MAX_CLASSES):
             raise InputError(f"the class id {key!r} is not a number from 1 to {MAX_CLASSES}")
-        entry = _entry(entry, f"class {key}", {"name", "colour", "color"})
+        entry = _entry(entry, f"class {key}", {"name", "colour", "color", "keep"})
+        if "keep" in entry:
+            if not isinstance(entry["keep"], bool):
+                raise InputError(f"'keep' of class {key} is neither true nor false")
+            legend.keep[int(key)] = entry["keep"]
         if "name" in entry:
             if not isinstance(entry["name"], str):
                 raise InputError(f"the name of class {key} is not text")
@@ -109,12 +124,14 @@ def write_legend(folder: Path, legend: Legend) -> None:
     """Save the legend of a seeds folder atomically."""
     from regionmetric.files.atomic import write_atomically
 
-    classes: dict[int, dict[str, str]] = {key: {} for key in sorted({*legend.names, *legend.colours})}
-    for key, name in legend.names.items():
-        classes[key]["name"] = name
-    for key, colour in legend.colours.items():
-        classes[key]["colour"] = to_hex(colour)
-    content = {"format": FORMAT, "classes": classes, "boxes": dict(sorted(legend.boxes.items()))}
+    colours = {key: to_hex(colour) for key, colour in legend.colours.items()}
+    columns: dict[str, Mapping[int, object]] = {"name": legend.names, "colour": colours, "keep": legend.keep}
+    classes = {
+        key: {title: column[key] for title, column in columns.items() if key in column}
+        for key in sorted({*legend.names, *colours, *legend.keep})
+    }
+    boxes = dict(sorted(legend.boxes.items()))
+    content = {"format": FORMAT if legend.keep else 1, "classes": classes, "boxes": boxes}
     write_atomically(folder / LEGEND_NAME, (json.dumps(content, indent=2) + "\n").encode())
 
 

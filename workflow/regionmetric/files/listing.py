@@ -153,7 +153,10 @@ def ids_of(paths: Sequence[Path], root: Path | None = None) -> list[str]:
 
 
 def pair(
-    ids: Iterable[str] | Mapping[str, Path | Sequence[Path]], source: Path, suffixes: Collection[str] = ()
+    ids: Iterable[str] | Mapping[str, Path | Sequence[Path]],
+    source: Path,
+    suffixes: Collection[str] = (),
+    exclude: Iterable[Path | None] = (),
 ) -> dict[str, Path]:
     """The file in `source` that belongs to each id; ids without one are left out.
 
@@ -166,7 +169,9 @@ def pair(
     wanted = {_key(name): name for name in ids}
     if source.is_file() and len(wanted) == 1:
         return dict.fromkeys(wanted.values(), source)
-    paths, root = ([source], source.parent) if source.is_file() else (_walk(source, (), suffixes), source)
+    paths, root = (
+        ([source], source.parent) if source.is_file() else (_walk(source, exclude, suffixes), source)
+    )
     files = ids.items() if isinstance(ids, Mapping) else ()
     own = {name: [found] if isinstance(found, Path) else found for name, found in files}
     wanted = _other_names(wanted.values(), own) | wanted

@@ -25,6 +25,8 @@ from regionmetric.files.text import listed
 from regionmetric.limits import MAX_CLASSES
 
 OBJECT, BACKGROUND = 1, 2
+# The room left beyond an object's stroke that lies outside its box, as a share of the box's side.
+_ROOM = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Seeds:
 
     labels: np.ndarray
     """(h, w) uint8 class ids, or (planes, h, w) for a stack; 0 where unmarked. With a box, all that is
-    unmarked outside it is background."""
+    unmarked outside it is background, except on a side where a stroke shows that the object goes on."""
     kind: Literal["strokes", "trimap"] = "strokes"
     box: Box | None = None
     """x0, y0, x1, y1, with x1 and y1 just outside: the object lies within."""
@@ -41,6 +43,8 @@ class Seeds:
     names: dict[int, str] = field(default_factory=dict)
     object_id: int | None = None
     """The object's class. The readers always set it for two classes; with a box it may have no stroke."""
+    keep: dict[int, bool] = field(default_factory=dict)
+    """The legend's word on which classes are objects; empty if it has none."""
 
     @property
     def classes(self) -> list[int]:
@@ -63,6 +67,12 @@ def stroke_colours(path: Path) -> list[tuple[str, bool]]:
     raster = decode_all(path)
     brushes = find_brushes(path, raster)[1] if is_layer(raster) else []
     return [(to_hex(brush.colour), brush.exact) for brush in brushes]
+
+
+def border_colour(path: Path) -> str | None:
+    """The `#rrggbb` of the brush that lies nearest to most of a coloured layer's border."""
+    strokes = read_strokes(path, None)
+    return to_hex(strokes.colours[_border_class(strokes.labels)]) if strokes.labels.any() else None
 
 
 def read_strokes(path: Path, shape: Size | None, colour_ids: Mapping[str, int] | None = None) -> Strokes:
@@ -102,18 +112,19 @@ def read_seeds(
     names: Mapping[int, str] | None = None,
     colours: Mapping[int, Sequence[int]] | None = None,
     need_two: bool = True,
+    keep: Mapping[int, bool] | None = None,
 ) -> Seeds:
     """Read one photo's strokes; `path` is None if it only has a box.
 
-    `colour_ids` and `colours` come from `assign_colour_ids`, `box` and `names` from the legend. With
-    `need_two=False`, for a model across photos, a file may have fewer than two classes.
+    `colour_ids` and `colours` come from `assign_colour_ids`, `box`, `names` and `keep` from the legend.
+    With `need_two=False`, for a model across photos, a file may have fewer than two classes.
     """
     strokes = (
         Strokes(np.zeros(label_shape(shape), np.uint8))
         if path is None
         else read_strokes(path, shape, colour_ids)
     )
-    return make_seeds(strokes, str(path or "The seeds"), object_id, box, names, colours, need_two)
+    return make_seeds(strokes, str(path or "The seeds"), object_id, box, names, colours, need_two, keep)
 
 
 def make_seeds(
@@ -124,20 +135,28 @@ def make_seeds(
     names: Mapping[int, str] | None = None,
     colours: Mapping[int, Sequence[int]] | None = None,
     need_two: bool = True,
+    keep: Mapping[int, bool] | None = None,
 ) -> Seeds:
     """Check strokes, add the box and settle which class is the object. `source` names them in messages."""
     labels, classes = strokes.labels, values_in(strokes.labels)
     clipped = None if box is None else _clipped(source, box, labels.shape[-2:])
     if object_id is not None and object_id not in classes and len(classes) == 2:
         raise InputError(f"{source}: the object is set to class {object_id}, but it has {listed(classes)}.")
-    if object_id is None and len(classes) == 2:
+    keep = keep if keep and object_id is None else {}
+    kept = [key for key in classes if keep.get(key, True)]
+    if keep and len(kept) == 1 and (len(classes) == 2 or clipped):
+        object_id = kept[0]
+    elif object_id is None and len(classes) == 2 and not (keep and clipped):
         background = _border_class(labels) if strokes.coloured else classes[1]
         object_id = classes[classes[0] == background]
     if clipped is not None:
-        outside = np.ones(labels.shape, bool)
-        outside[..., clipped[1] : clipped[3], clipped[0] : clipped[2]] = False
-        object_id, background = _box_classes(strokes, classes, outside, object_id)
-        labels = np.where(outside & (labels == 0), np.uint8(background), labels)
+        if keep:
+            background = min(keep, key=lambda key: (keep[key], key not in classes))
+            object_id = object_id if kept else next((key for key in keep if keep[key]), None)
+        else:
+            object_id, background = _box_classes(strokes, classes, _outside(clipped, labels), object_id)
+        wanted = kept if keep else [key for key in classes if key != background]
+        labels = fill_outside(labels, _opened(clipped, labels, wanted), background)
         if not (labels == background).any():
             raise InputError(f"{source}: the box covers the whole photo, so there is no background.")
         classes = sorted({*classes, background, *([object_id] if object_id else [])})
@@ -155,6 +174,7 @@ def make_seeds(
         {key: known.get(key) or default_colour(key) for key in classes},
         {key: names[key] for key in classes if names and key in names},
         object_id if object_id in classes else None,
+        dict(keep),
     )
 
 
@@ -170,13 +190,44 @@ def _clipped(source: str, box: Sequence[int], shape: tuple[int, ...]) -> Box:
     return x0, y0, x1, y1
 
 
+def fill_outside(labels: np.ndarray, box: Box, background: int) -> np.ndarray:
+    """A copy in which all that is unmarked outside the box is `background`."""
+    inside = np.s_[..., box[1] : box[3], box[0] : box[2]]
+    filled = labels + (labels == 0) * np.uint8(background)
+    filled[inside] = labels[inside]
+    return filled
+
+
+def _outside(box: Box, labels: np.ndarray) -> np.ndarray:
+    outside = np.ones(labels.shape, bool)
+    outside[..., box[1] : box[3], box[0] : box[2]] = False
+    return outside
+
+
+def _opened(box: Box, labels: np.ndarray, objects: list[int]) -> Box:
+    """The box, with each side that a stroke of `objects` passes moved well beyond it: the object goes on."""
+    if not objects:
+        return box
+    painted = np.logical_or.reduce([labels == key for key in objects]).reshape(-1, *labels.shape[-2:])
+    sides = list(box)
+    for axis, along in enumerate((painted.any(axis=(0, 1)), painted.any(axis=(0, 2)))):
+        (low, high), (first, last) = box[axis::2], np.flatnonzero(along)[[0, -1]].tolist()
+        room = round(_ROOM * (high - low))
+        # The photo's outermost pixels stay background, so that there always is some.
+        if first < low:
+            sides[axis] = max(2 * first - low - room, 1)
+        if last >= high:
+            sides[axis + 2] = min(2 * last - high + room + 2, len(along) - 1)
+    return sides[0], sides[1], sides[2], sides[3]
+
+
 def _box_classes(
     strokes: Strokes, classes: list[int], outside: np.ndarray, object_id: int | None
 ) -> tuple[int | None, int]:
     """The object's and the background's id, of which one or both may have no stroke."""
     if object_id is None and len(classes) == 1:
         inside = outside[strokes.labels == classes[0]].mean() < 0.5
-        if inside and (strokes.coloured or classes[0] != BACKGROUND):
+        if inside if strokes.coloured else classes[0] == OBJECT or (inside and classes[0] != BACKGROUND):
             object_id = classes[0]
     others = [key for key in classes if key != object_id]
     if len(others) > 1:

@@ -21,6 +21,7 @@ class Marking:
     colour_ids: dict[str, int] | None = None
     box: Box | None = None
     outlines: Path | None = None
+    keep: dict[int, bool] | None = None
 
     def __bool__(self) -> bool:
         return bool(self.seeds or self.trimap or self.box or self.outlines)

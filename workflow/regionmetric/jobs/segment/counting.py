@@ -9,21 +9,22 @@ from regionmetric.errors import warn
 from regionmetric.jobs.segment.records import Segmented
 
 
-def kept_pixels(mask: np.ndarray, object_id: int | None, background: int | None = None) -> np.ndarray:
+def kept_pixels(found: Segmented) -> np.ndarray:
     """The pixels that are cut out, counted and measured.
 
-    They are the object's or, without one, all but those of the `background` or of the border's main class.
+    They are those of the classes that the legend keeps, or the object's, or all but those of the model's
+    background or of the border's main class.
     """
-    if object_id:
-        return mask == object_id
-    return mask != (background or _border(mask).argmax())
+    if keep := found.legend.keep:
+        return np.logical_and.reduce([found.mask != key for key, kept in keep.items() if not kept])
+    if found.object_id:
+        return found.mask == found.object_id
+    return found.mask != (found.background or _border(found.mask).argmax())
 
 
-def kept_masks(found: Segmented, times: int) -> Iterator[np.ndarray]:
+def kept_masks(found: Segmented, times: int) -> np.ndarray:
     """Each time point's (depth, h, w) classes, with 0 for those that are not kept."""
-    background = found.background or int(_border(found.mask).argmax())
-    stacks = found.mask.reshape(times, -1, *found.mask.shape[-2:])
-    return (stack * kept_pixels(stack, found.object_id, background) for stack in stacks)
+    return (found.mask * kept_pixels(found)).reshape(times, -1, *found.mask.shape[-2:])
 
 
 def objects_by_time(found: Segmented, times: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -9,6 +9,7 @@ from typing import Any, get_type_hints
 from regionmetric.errors import InputError, warn
 from regionmetric.files import store
 from regionmetric.files.channels import match_channels
+from regionmetric.files.keeping import keep_among
 from regionmetric.files.legend import Legend
 from regionmetric.files.picture import Picture
 from regionmetric.files.records import convert, from_record, to_record
@@ -43,7 +44,7 @@ def collect(learner: str, frame: Frame, settings: Settings) -> Painted:
     size = picture.pixel_size and picture.pixel_size[1]
     if outlined:
         return Painted(examples, [*_OUTLINED], OBJECT, Legend(_OUTLINED), picture.channels, size)
-    legend = Legend(seeds.names, seeds.colours)
+    legend = Legend(seeds.names, seeds.colours, keep=seeds.keep)
     return Painted(examples, seeds.classes, seeds.object_id, legend, picture.channels, size)
 
 
@@ -61,11 +62,14 @@ def fit(
     target, objects = settings.segment.object, Counter(one.object_id for one in painted)
     if target not in ids or "outlines" in line.builds_on:
         target = max(ids, key=objects.__getitem__) if len(ids) == 2 else None
+    keep = keep_among({key: kept for one in painted for key, kept in one.legend.keep.items()}, ids)
+    if keep and len(ids) == 2:
+        target = max(keep, key=keep.__getitem__)
     colours = {key: colour for one in painted[::-1] for key, colour in one.legend.colours.items()}
     names = {key: name for one in painted[::-1] for key, name in one.legend.names.items()}
     sizes = [one.pixel_size for one in painted if one.pixel_size]
     return Trained(
-        model, target, colours, names, learner, painted[0].channels, median(sizes) if sizes else None
+        model, target, colours, names, learner, painted[0].channels, median(sizes) if sizes else None, keep
     )
 
 
@@ -100,14 +104,17 @@ def predict(trained: Trained, frame: Frame) -> Segmented:
         painted=seeds.labels,
         classes=model.ids.tolist(),
         object_id=trained.object,
-        legend=Legend(trained.names, trained.colours),
+        legend=Legend(trained.names, trained.colours, keep=trained.keep),
         background=model.background,
     )
 
 
 def segmented(result: Result, seeds: Seeds) -> Segmented:
     """The result of a method's function, with the classes of its seeds."""
-    painted, legend = seeds.labels, Legend(seeds.names, seeds.colours)
+    painted, legend = (
+        seeds.labels,
+        Legend(seeds.names, seeds.colours, keep=keep_among(seeds.keep, seeds.classes)),
+    )
     return Segmented(
         **vars(result), painted=painted, classes=seeds.classes, object_id=seeds.object_id, legend=legend
     )

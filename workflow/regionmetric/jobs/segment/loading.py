@@ -44,7 +44,9 @@ def load_seeds(task: Task, marking: Marking, shape: Size, need_two: bool = True)
     if marking.trimap:
         return read_trimap(marking.trimap, shape)
     target = task.settings.segment.object
-    return read_seeds(marking.seeds, shape, marking.colour_ids, target, marking.box, need_two=need_two)
+    return read_seeds(
+        marking.seeds, shape, marking.colour_ids, target, marking.box, need_two=need_two, keep=marking.keep
+    )
 
 
 def load_frame(task: Task, shot: Shot, need_two: bool = False) -> Frame:
@@ -56,7 +58,13 @@ def load_frame(task: Task, shot: Shot, need_two: bool = False) -> Frame:
     picture.check_size()
     if shot.start:
         own = shot.start.load(Segmented, "mask", "legend", "object_id")
-        seeds = Seeds(own.mask, colours=own.legend.colours, names=own.legend.names, object_id=own.object_id)
+        seeds = Seeds(
+            own.mask,
+            colours=own.legend.colours,
+            names=own.legend.names,
+            object_id=own.object_id,
+            keep=own.legend.keep,
+        )
     else:
         seeds = load_seeds(task, marking, picture, need_two)
     if not described.features:

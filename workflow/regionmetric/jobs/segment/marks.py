@@ -27,6 +27,8 @@ class Marks:
     """The object's class, where there is one."""
     banded: bool
     """Whether a trimap marks both sides, and leaves only a band between them."""
+    boxed: bool = False
+    """Whether a box holds the object, of which its strokes then show only a part."""
 
     @property
     def unpainted(self) -> np.ndarray:
@@ -62,7 +64,8 @@ def mark_regions(labels: np.ndarray, seeds: Seeds) -> Marks:
     counts = np.bincount(labels[painted] * len(ids) + pixels[painted], minlength=count * len(ids))
     target = int(position[seeds.object_id]) if seeds.object_id in seeds.classes else None
     banded = seeds.kind == "trimap" and seeds.box is None
-    return Marks(ids, pixels, counts.reshape(count, -1), np.bincount(labels.ravel()), target, banded)
+    boxed = seeds.box is not None and target is not None and len(ids) == 2
+    return Marks(ids, pixels, counts.reshape(count, -1), np.bincount(labels.ravel()), target, banded, boxed)
 
 
 def shrink_seeds(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -86,14 +89,15 @@ def shrink_seeds(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def guess_unpainted(marks: Marks, lengths: sparse.csr_array, features: np.ndarray) -> np.ndarray:
-    """`marks.seeded()`, with guessed examples for a class that has only a box.
+    """`marks.seeded()`, with guessed examples for the object in a box.
 
-    They are the quarter of the unmarked regions that is most foreign to the painted ones: far from them both
+    They are the quarter of the unmarked regions that is most foreign to the other classes: far from them both
     along the (n, n) graph `lengths` and in the (n, d) `features`.
     """
     seeded = marks.seeded()
-    if marks.unpainted.any():
-        known = seeded.any(axis=1)
+    wanted = marks.unpainted | (marks.boxed & (np.arange(len(marks.ids)) == marks.object))
+    if wanted.any():
+        known = seeded[:, ~wanted].any(axis=1)
         if known.all():
             share = marks.counts.sum(axis=1) / marks.sizes
             guessed = np.flatnonzero(share == share.min())
@@ -103,7 +107,7 @@ def guess_unpainted(marks: Marks, lengths: sparse.csr_array, features: np.ndarra
             unlike += np.square(inside).sum(axis=1) + 1e-6
             foreign = unlike * dijkstra(lengths, indices=np.flatnonzero(known), min_only=True)[~known]
             guessed = np.flatnonzero(~known)[foreign >= np.quantile(foreign, 0.75)]
-        seeded[np.ix_(guessed, marks.unpainted)] = True
+        seeded[np.ix_(guessed, wanted)] = True
     return seeded
 
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, warn
+from regionmetric.files.keeping import keep_in_boxes
 from regionmetric.files.legend import Legend, assign_colour_ids, read_legend
 from regionmetric.files.listing import pair
+from regionmetric.files.owners import find_marks
 from regionmetric.files.text import listed
 from regionmetric.jobs.segment.arguments import Marking
 from regionmetric.settings.run import Settings
@@ -31,7 +33,9 @@ def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     paths = Pictures(graph, settings).listed(
         settings.input, [settings.seeds, settings.trimaps, settings.objects, settings.truth, settings.out]
     )
-    seeds, trimaps = (pair(paths, s) if s else {} for s in (settings.seeds, settings.trimaps))
+    trimaps = pair(paths, settings.trimaps) if settings.trimaps else {}
+    filed = find_marks(paths, settings.seeds) if settings.seeds else {}
+    seeds = {name: one.path for name, one in filed.items() if one.path}
     outlines, truths = (pair(paths, s, _OUTLINES) if s else {} for s in (settings.objects, settings.truth))
     paired = (seeds, trimaps, outlines, truths) if settings.input.is_dir() else ()
     marks = {path for files in paired for path in files.values()}
@@ -41,18 +45,19 @@ def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     brushes = graph.scanner("regionmetric.files.seeds:stroke_colours")
     found = {name: colours for name, path in seeds.items() if (colours := brushes(path))}
     colour_ids, colours = assign_colour_ids(found, legend)
+    boxes = {name: legend.boxes[one.name] for name, one in filed.items() if one.name in legend.boxes}
+    keep = boxed = {} if settings.segment.object else legend.keeping()
+    if boxes and not settings.segment.object:
+        ground = graph.scanner("regionmetric.files.seeds:border_colour")
+        boxed = keep_in_boxes(legend, colour_ids, lambda name: ground(seeds[name]))
     photos = []
     for name, path in paths.items():
         if path[0] not in marks:
-            own = legend.colours | {key: colours[key] for key in colour_ids.get(name, {}).values()}
-            marking = Marking(
-                seeds.get(name),
-                trimaps.get(name),
-                colour_ids.get(name),
-                legend.boxes.get(name),
-                outlines.get(name),
-            )
-            photos.append(Photo(name, path, truths.get(name), marking, Legend(legend.names, own)))
+            box, ids = boxes.get(name), colour_ids.get(name)
+            own = colours if box else legend.colours | {key: colours[key] for key in (ids or {}).values()}
+            kept = (boxed if box else keep) or None
+            marking = Marking(seeds.get(name), trimaps.get(name), ids, box, outlines.get(name), kept)
+            photos.append(Photo(name, path, truths.get(name), marking, Legend(legend.names, own, keep=keep)))
     return photos
 
 

@@ -87,7 +87,7 @@ def arrange(photos: Sequence[Photo]) -> list[Photo]:
         parts = re.split(r"([0-9]+)", photo.id.casefold())
         return [int(part) if index % 2 else part for index, part in enumerate(parts)], photo.id
 
-    return [replace(one, legend=Legend(one.legend.names, colours)) for one in sorted(photos, key=natural)]
+    return [replace(one, legend=replace(one.legend, colours=colours)) for one in sorted(photos, key=natural)]
 
 
 def first_frame(settings: Settings, photos: Sequence[Photo], method: str) -> list[Photo]:

@@ -85,6 +85,7 @@ class Trained:
     """The line of `METHODS` that has the model's class. This and what follows are not in format 1."""
     channels: tuple[str, ...] | None = None
     pixel_size: float | None = None
+    keep: dict[int, bool] = field(default_factory=dict)
     objects: Any = None
     """In model.h5, a model of outlines stands here, where diagnose finds it too."""
 

@@ -71,7 +71,7 @@ def segment_draw(
             drawn.truth = (
                 jpeg(thumbnail(pixels, truth.truth, colours, fit.object_id), quality=75) if truth else b""
             )
-            unpainted, kept = fit.painted == 0, kept_pixels(fit.mask, fit.object_id, fit.background)
+            unpainted, kept = fit.painted == 0, kept_pixels(fit)
             drawn.empty = not (kept & unpainted if unpainted.mean() > 0.9 else kept).any()
             if drawn.empty:
                 warn("nothing was found: the mask is empty, but for any strokes")

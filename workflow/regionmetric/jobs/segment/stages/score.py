@@ -39,7 +39,7 @@ def segment_score(
         objects = read_objects(truth, picture)
         target: int | None = found.object_id or found.classes[0]
         rest = next(key for key in found.classes[::-1] if key != target)
-        inside = kept_pixels(found.mask, found.object_id, found.background), objects > 0
+        inside = kept_pixels(found), objects > 0
         mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
         counted = _object_scores(found, objects, picture.times)
     else:

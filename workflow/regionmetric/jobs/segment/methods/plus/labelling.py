@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components, dijkstra
 from regionmetric.files.seeds import Seeds
 from regionmetric.jobs.segment.columns import landmarks_among, scaled_features
 from regionmetric.jobs.segment.marks import Marks, guess_unpainted, mark_regions, steps_to_unmarked, thin_out
+from regionmetric.jobs.segment.methods.plus.corrections import box_alone, corrected
 from regionmetric.jobs.segment.methods.plus.enlarge import enlarge
 from regionmetric.jobs.segment.methods.plus.layout import Layout, layout_of
 from regionmetric.jobs.segment.methods.plus.recipe import Recipe
@@ -43,11 +44,36 @@ def from_seeds(
     `evidence` is (k, h, w) log-odds of `seeds.classes` at the working size, from any other source.
     """
     marks = mark_regions(scene.regions.labels, seeds)
+    correcting = marks.boxed and seeds.kind == "strokes"
+    found = _from_box(scene, seeds, marks, settings, recipe, evidence) if correcting else None
+    if found is not None:
+        held = np.float32(recipe.persistence) * (found == np.arange(2)[:, None, None])
+        evidence = held if evidence is None else evidence + held
     labels, scores, metric, embedding = label_regions(scene, marks, settings, recipe, evidence)
     pixels, confidence = cut_pixels(scene, labels, scores, marks, recipe, evidence)
+    if found is not None:
+        fresh, pixels = pixels, np.where(corrected(found, pixels, marks.pixels), pixels, found)
+        confidence = confidence * (pixels == fresh)
     mask = enlarge(scene.photo, marks.ids.take(pixels), seeds.labels)
     weights = dict(zip(recipe.kernels, metric.weights.tolist(), strict=True))
     return Result(mask, confidence, embedding, metric.objective, weights)
+
+
+def _from_box(
+    scene: Scene, seeds: Seeds, marks: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None
+) -> np.ndarray | None:
+    """The (h, w) classes that the box gives without the strokes; None if there are none to leave out."""
+    key = (seeds.box, marks.object, recipe, settings.kernels, settings.nime, settings.seed)
+    known, alone, found = scene.cache.get("box", (None, None, None))
+    if known != key or evidence is not None:
+        alone, found = mark_regions(scene.regions.labels, box_alone(seeds)), None
+    if not alone.counts.any() or np.array_equal(alone.pixels, marks.pixels):
+        return None
+    if found is None:
+        labels, scores, *_ = label_regions(scene, alone, settings, recipe, evidence)
+        found = cut_pixels(scene, labels, scores, alone, recipe, evidence)[0]
+        scene.cache["box"] = key if evidence is None else None, alone, found
+    return found
 
 
 def from_scores(

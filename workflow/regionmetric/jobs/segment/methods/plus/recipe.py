@@ -25,6 +25,8 @@ class Recipe:
     """Cost of a border one region long, between regions that look the same."""
     connected: bool = True
     """Drop the parts of the object that touch none of its strokes."""
+    persistence: float = 0.5
+    """Weight of what a box alone found, once strokes correct it."""
 
     refine: bool = True
     """False keeps the borders of the superpixels."""

@@ -83,7 +83,7 @@ def _add_distances(costs: np.ndarray, marks: Marks, at: np.ndarray, step: float,
 
 
 def _drop_strays(pixels: np.ndarray, marks: Marks) -> None:
-    if marks.object is None or len(marks.ids) != 2 or marks.unpainted[marks.object]:
+    if marks.object is None or len(marks.ids) != 2 or marks.boxed:
         return
     parts, count = ndimage.label(pixels == marks.object, np.ones((3, 3)))
     anchored = np.zeros(count + 1, bool)
