@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image
 
 from regionmetric.files.legend import read_legend
@@ -166,9 +167,144 @@ def test_a_late_answer_a_crash_and_another_tab(page, images, seeds):
         assert overlay(page)[108, 30] == saved(seeds)[108, 30] == 2
         assert not page.is_visible("#notice")
 
+        drag(page, *BACKGROUND, release=False)
         (seeds / "a.png").unlink()
-        drag(page, *BACKGROUND)
+        page.mouse.up()
         page.wait_for_selector("#conflict")
         assert not (seeds / "a.png").exists()
         page.click("#keep-mine")
         assert overlay(page)[12, 80] == saved(seeds)[12, 80] == 2
+
+
+@pytest.fixture
+def two_photos(images, photo):
+    Image.fromarray(photo[::-1]).save(images / "b.png")
+
+
+def opened(page, address):
+    page.goto(address)
+    settle(page)
+    return page
+
+
+def rename(page, key, name):
+    page.click(f"#classes [data-id='{key}'] .rename")
+    page.keyboard.type(name)
+
+
+def test_two_tabs_tell_the_truth_and_lose_nothing(browser, page, images, seeds, two_photos):
+    with paint_command(images, seeds, "--methods", "nearest-seed") as (address, _):
+        other = opened(browser.new_page(), address)
+        drag(opened(page, address), *OBJECT, release=False)
+        drag(other, *CORNER)
+        settle(other)
+        theirs = (seeds / "a.png").read_bytes()
+        page.mouse.up()
+        page.wait_for_selector("#conflict")
+        page.keyboard.press("ArrowRight")
+        settle(page)
+        assert page.inner_text("#saving") == "Not saved yet: a"
+        page.keyboard.press("ArrowLeft")
+        page.click("#keep-mine")
+        settle(page)
+        assert (seeds / ".originals/a.png").read_bytes() == theirs
+        other.wait_for_selector("#notice:has-text('changed elsewhere')")
+        assert other.evaluate("strokes.getContext('2d').getImageData(80, 60, 1, 1).data[3]") == 255
+        other.click("#dismiss")
+        assert not other.is_visible("#notice")
+
+        for tab, name in ((page, "cow"), (other, "sheep")):
+            tab.click("#add-class")
+            tab.fill("#classes [type=text]", name)
+        for tab in (page, other):
+            tab.keyboard.press("Enter")
+            settle(tab)
+        assert list(read_legend(seeds).names.values())[2:] == ["cow", "sheep"]
+        other.close()
+
+
+def test_the_page_catches_up_after_a_restart_and_a_lost_reply(page, images, seeds, two_photos):
+    with paint_command(images, seeds, "--methods", "nearest-seed") as (address, process):
+        opened(page, address)
+        page.route("**/seeds", lambda route: (route.fetch(), route.abort()), times=1)
+        drag(page, *OBJECT)
+        page.wait_for_selector("#notice")
+        drag(page, *BACKGROUND)
+        settle(page)
+        assert (page.is_visible("#notice"), saved(seeds)[12, 80]) == (False, 1)
+        process.kill()
+        process.wait()
+        drag(page, *CORNER)
+        rename(page, 1, "cell\n")
+        page.keyboard.press("ArrowRight")
+    with paint_command(images, seeds, "--methods", "nearest-seed", "--port", address.split(":")[2][:-1]):
+        page.wait_for_selector("#saving:text-is('Saved')")
+        assert (page.is_visible("#sheet"), page.is_visible("#notice")) == (True, False)
+        assert (saved(seeds)[108, 30], read_legend(seeds).names[1]) == (1, "cell")
+        assert not page.locator("[data-progress=failed], .unsaved").count()
+
+
+def test_small_things(page, images, seeds, two_photos):
+    thin = np.zeros((3000, 4000), np.uint8)
+    thin[1001, 500:3500] = 1
+    Image.new("L", (4000, 3000)).save(images / "c.png")
+    Image.fromarray(thin).save(seeds / "c.png")
+    with paint_command(images, seeds, "--methods", "nearest-seed") as (address, _):
+        rename(opened(page, address), 1, "leaf")
+        rename(page, 2, "ex bed\n")
+        page.click("#add-class")
+        page.fill("#classes [type=text]", "extra")
+        drag(page, *OBJECT)
+        settle(page)
+        assert list(read_legend(seeds).names.values()) == ["leaf", "ex bed", "extra"]
+
+        page.click("#clear")
+        page.click("#photos li:first-child button")
+        page.click("#size")
+        for key in ("ArrowRight", "ArrowLeft", "Control+z"):
+            page.keyboard.press(key)
+            settle(page)
+        assert saved(seeds)[60, 80] == 3
+        page.once("dialog", lambda dialog: dialog.accept())
+        page.click("#classes [data-id='3'] .remove")
+        page.wait_for_selector("#classes [data-id='3']", state="detached")
+        assert ((seeds / "a.png").exists(), (seeds / ".originals/a.png").exists()) == (False, True)
+
+        page.click("#photos li:last-child button")
+        settle(page)
+        drawn = "strokes.getContext('2d').getImageData(strokes.width / 2, 0, 1, strokes.height).data"
+        assert page.evaluate(f"Math.max(...{drawn})") == 255
+        assert page.evaluate("strokes.width") <= 1.25 * page.locator("#sheet").bounding_box()["width"]
+
+
+def test_one_model_for_micrographs(page, images, seeds, disc):
+    (images / "a.png").unlink()
+    for name, step in (("a", 300), ("b", 300), ("c", 0)):
+        stack = np.random.default_rng(0).normal(900, 15, (2, 4, *disc.shape))
+        stack[:, 3] += step * disc
+        options = {"resolution": (2, 2), "metadata": {"axes": "ZCYX", "unit": "um"}}
+        tifffile.imwrite(images / f"{name}.tif", stack.astype(np.uint16), imagej=True, **options)
+    with paint_command(images, seeds) as (address, _):
+        opened(page, address).check("#model")
+        assert page.inner_text("#scale") == "10 µm"
+        page.keyboard.press("ArrowUp")
+        drag(page, *OBJECT)
+        page.keyboard.press("2")
+        drag(page, *BACKGROUND)
+        page.check("#split")
+        page.keyboard.press("ArrowRight")
+        assert ((overlay(page) == 1) == disc).mean() > 0.95
+        assert page.inner_text("#objects") == "(1 in this plane)"
+        assert tifffile.imread(seeds / "a.tif").any(axis=(1, 2)).tolist() == [False, True]
+        with page.expect_response("**/photo.jpg*hidden=0*"):
+            page.uncheck("#channels input >> nth=0")
+        page.check("#by-doubt")
+        page.wait_for_selector("#photos small:has-text('%')")
+        doubts = [int(text[:-1]) for text in page.locator("#photos small").all_inner_texts()]
+        assert doubts == sorted(doubts, reverse=True)
+        page.click("#get-command")
+        page.wait_for_selector("#command")
+        assert "segment.model=true --set segment.split=true" in page.input_value("#command")
+        with page.expect_download() as download:
+            page.click("#get-model")
+        assert download.value.suggested_filename == "model.h5"

@@ -79,8 +79,8 @@ def test_the_workflow_gives_the_masks_and_cutouts_that_the_page_showed(
 def test_strokes_boxes_and_classes_come_back_after_a_restart(start, seeds):
     page = Page(start(**QUICK))
     assert page.photos["a"]["progress"] == "new"
-    assert page.put(strokes(5)).json["progress"] == "started"
-    assert page.put(strokes(5, 2), box=[30, 20, 130, 100]).json["progress"] == "done"
+    assert (first := page.put(strokes(5)).json)["progress"] == "started"
+    assert page.put(strokes(5, 2), box=[30, 20, 130, 100], base=first["revision"]).json["progress"] == "done"
     page.client.put("/api/classes", json={"id": 5, "name": "<script>=1+1", "colour": "#123456"})
     again = Page(start(**QUICK))
     saved = again.get("seeds").json
@@ -88,7 +88,7 @@ def test_strokes_boxes_and_classes_come_back_after_a_restart(start, seeds):
     assert saved["classes"][-1] == {"id": 5, "name": "<script>=1+1", "colour": "#123456"}
     assert again.photos["a"]["progress"] == "done"
     assert np.array_equal(read_seeds(seeds / "a.png", (120, 160)).labels, strokes(5, 2))
-    assert again.put(strokes()).json["progress"] == "new"
+    assert again.put(strokes(), base=saved["revision"]).json["progress"] == "new"
     assert ([path.name for path in seeds.iterdir()], read_legend(seeds).boxes) == (["legend.json"], {})
 
 
@@ -170,10 +170,10 @@ def test_stroke_files_from_elsewhere_are_continued_and_not_lost(start, seeds, na
     before = page.get("seeds").json
     labels = np.repeat(before["runs"][::2], before["runs"][1::2]).reshape(120, 160)
     assert (labels == strokes(1, 2)).mean() > 0.99
-    page.put(strokes(1, 2, 2))
+    page.put(strokes(1, 2, 2), base=before["revision"])
     after = Page(start(**QUICK)).get("seeds").json
     assert (after["runs"], after["classes"]) == (runs_of(strokes(1, 2, 2)), before["classes"])
-    Page(start(**QUICK)).put(strokes(1, 2))
+    Page(start(**QUICK)).put(strokes(1, 2), base=after["revision"])
     assert [path.read_bytes() for path in (seeds / ".originals").iterdir()] == [original]
 
 

@@ -61,11 +61,14 @@ def parser() -> argparse.ArgumentParser:
     diagnose = add("diagnose", "Classify the cells of histology images, and call each image.", workflow)
     diagnose.add_argument("input", type=Path, metavar="SHEET", help="a table of the columns image and label")
     tag = add("tag", "Label images from image-level tags alone.", workflow)
-    tag.add_argument("input", type=Path, metavar="INPUT", help="a sheet of images, or ready-made bags")
+    tag.add_argument(
+        "input", type=Path, metavar="INPUT", help="a sheet, a folder for each class, COCO, VOC, or bags"
+    )
+    tag.add_argument("--truth", type=Path, metavar="PATH", help="true masks to score the masks against")
     predict = add("predict", "Apply a saved model to new images or bags.", workflow)
     predict.add_argument("model", type=Path, metavar="MODEL", help="the model.h5 of an earlier run")
     predict.add_argument("input", type=Path, metavar="INPUT", help="as for training, or a folder of images")
-    predict.add_argument("--truth", type=Path, metavar="PATH", help="segment: true masks or objects")
+    predict.add_argument("--truth", type=Path, metavar="PATH", help="segment and tag: true masks or objects")
     add("run", "Run a YAML config.", workflow).add_argument("config", type=Path, metavar="CONFIG")
     demo = add("demo", "Run a small built-in example.", workflow)
     demo.add_argument(

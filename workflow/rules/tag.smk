@@ -1,4 +1,4 @@
-# Tag: from images or ready-made bags to a search and a fit for each fold, tags and the report.
+# Tag: from images or ready-made bags to a search and a fit for each fold, masks and the report.
 
 
 stage = plan.stage("tag_regions")
@@ -92,13 +92,27 @@ rule tag_predict:
     shell: RUN
 
 
-stage = plan.stage("tag_results")
+stage = plan.stage("tag_assigner")
 
-rule tag_results:
+rule tag_assigner:
+    input:
+        regions=stage.needs("tag_regions", "tag_deep"),
+    output: assigner=WORK / "tag_assigner/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(3000), runtime=stage.minutes(per_mb=0.02)
+    params: launch=plan.launch
+    shell: RUN
+
+
+stage = plan.stage("tag_choice")
+
+rule tag_choice:
     input:
         bags=stage.needs("tag_bags"),
         tags=stage.needs("tag_fit", "tag_predict"),
-    output: tables=WORK / "tag_results/{batch}.tsv"
+    output: choice=WORK / "tag_choice/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
@@ -112,13 +126,34 @@ stage = plan.stage("tag_draw")
 rule tag_draw:
     input:
         model=stage.given("model"),
+        truth=stage.given("truth"),
+        regions=stage.needs("tag_regions", "tag_deep"),
         bags=stage.needs("tag_bags"),
-        tables=stage.needs("tag_results"),
+        assigner=stage.needs("tag_assigner"),
+        choice=stage.needs("tag_choice"),
     output: pictures=WORK / "tag_draw/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
     resources: mem_mb=stage.memory(1000, per_mb=1), runtime=stage.minutes(per_mb=0.01)
+    params: launch=plan.launch
+    shell: RUN
+
+
+stage = plan.stage("tag_results")
+
+rule tag_results:
+    input:
+        bags=stage.needs("tag_bags"),
+        tags=stage.needs("tag_fit", "tag_predict"),
+        assigner=stage.needs("tag_assigner"),
+        choice=stage.needs("tag_choice"),
+        pictures=stage.needs("tag_draw"),
+    output: tables=WORK / "tag_results/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    resources: mem_mb=stage.memory(1500, per_mb=30), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
 

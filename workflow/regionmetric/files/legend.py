@@ -124,6 +124,11 @@ def write_legend(folder: Path, legend: Legend) -> None:
     """Save the legend of a seeds folder atomically."""
     from regionmetric.files.atomic import write_atomically
 
+    write_atomically(folder / LEGEND_NAME, legend_bytes(legend))
+
+
+def legend_bytes(legend: Legend) -> bytes:
+    """The content of legend.json."""
     colours = {key: to_hex(colour) for key, colour in legend.colours.items()}
     columns: dict[str, Mapping[int, object]] = {"name": legend.names, "colour": colours, "keep": legend.keep}
     classes = {
@@ -132,7 +137,7 @@ def write_legend(folder: Path, legend: Legend) -> None:
     }
     boxes = dict(sorted(legend.boxes.items()))
     content = {"format": FORMAT if legend.keep else 1, "classes": classes, "boxes": boxes}
-    write_atomically(folder / LEGEND_NAME, (json.dumps(content, indent=2) + "\n").encode())
+    return (json.dumps(content, indent=2) + "\n").encode()
 
 
 def same_brush(first: Sequence[int], second: Sequence[int]) -> bool:

@@ -134,6 +134,12 @@ def _numbered(names: Sequence[Path], shown: Sequence[Path], root: Path) -> dict[
     return dict(sorted(numbers.items()))
 
 
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """A sort key that puts frame9 before frame10."""
+    parts = re.split(r"([0-9]+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
 def ids_of(paths: Sequence[Path], root: Path | None = None) -> list[str]:
     """Each file's stem or, where stems clash, its path from `root` without the suffix.
 

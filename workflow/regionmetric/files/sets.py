@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ class PictureFiles:
     paths: tuple[Path, ...]
     channels: tuple[str, ...] | None = None
     """Those that a model across pictures needs, if the picture's own are others."""
+
+
+def commonest_channels(pictures: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    """The channels on which to train across pictures: the commonest, or colours if grey is mixed in."""
+    counts, colours = Counter(filter(None, pictures)), ("red", "green", "blue")
+    commonest = max(sorted(counts), key=counts.__getitem__, default=())
+    return colours if commonest == ("grey",) and colours in counts else commonest
 
 
 def source_of(paths: Sequence[Path]) -> Path:

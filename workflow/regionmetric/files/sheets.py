@@ -12,7 +12,8 @@ from typing import Literal
 from regionmetric.errors import InputError, warn
 from regionmetric.files.listing import ids_of
 from regionmetric.files.sets import is_zarr
-from regionmetric.files.tables import Table, read_table
+from regionmetric.files.tables import Table, read_table, without_totals
+from regionmetric.files.tag_columns import split_tags, ticked_tags
 from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
 
 _PATIENT = re.compile(r"(patient|subject|case|donor)s?[ _-]?(id|no|number)?|groups")
@@ -46,7 +47,9 @@ def read_sheet(
     """
     label_names = ("label", "labels") if job == "diagnose" else ("labels", "label")
     file_names = ("image", "cells") if job == "diagnose" else ("image",)
-    table = read_table(path, file_names, *([label_names] if need_labels else []))
+    table = without_totals(
+        read_table(path, file_names, *[label_names] * (need_labels and job != "tag")), "image"
+    )
     if not len(table):
         raise InputError(f"{path}: the sheet has a header but no rows.")
     faults: list[str] = []
@@ -55,6 +58,14 @@ def read_sheet(
     sizes = _pixel_sizes(table, faults) if job == "diagnose" else [None] * len(table)
     regions = _files(table, "regions", faults) if job == "diagnose" else [None] * len(table)
     labels = read_labels(table, label_names, several=job == "tag")
+    if job == "tag" and not table.find(*label_names):
+        ticked = ticked_tags(table, [*map(table.find, ("image", "group", "fold"))])
+        labels = [tuple(sorted(tags)) for tags in ticked]
+        if need_labels and not any(labels):
+            raise InputError(
+                f"{path}: the table needs a column 'labels', or one of 0 and 1 for each tag. "
+                f"It has {listed([*map(repr, table.columns)], 12)}."
+            )
     groups, given = read_groups(table), read_folds(table)
 
     named = {
@@ -92,8 +103,8 @@ def read_sheet(
 
 
 def read_labels(table: Table, names: Sequence[str], several: bool) -> list[tuple[str, ...]]:
-    """Each row's labels, sorted and in their usual spelling. If `several`, they are joined by `|`."""
-    split = [cell.split("|") if several else [cell] for cell in table.text(*names)]
+    """Each row's labels, sorted and in their usual spelling. If `several`, a cell may join some."""
+    split = split_tags(table, table.text(*names)) if several else [[cell] for cell in table.text(*names)]
     usual = usual_spellings(label for labels in split for label in labels)
     for label in sorted({label for label in usual.values() if label.casefold() in NO_VALUE}):
         warn(f"{table.path}: {label!r} is read as a label. Leave the cell empty where there is none.")

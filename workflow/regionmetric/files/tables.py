@@ -6,13 +6,14 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, warn
 from regionmetric.files.decimals import decimal_mark, parse_number
 from regionmetric.files.text import listed, read_text, word_key
 from regionmetric.limits import MAX_TABLE_BYTES
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _DELIMITERS = ",\t;|"
 _TITLE_ROWS = 30
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|mean|average|median|count)\s*:?")
 _FORMULA = re.compile(r"'*(?:\s*[=@].|\s*[-+](?![\d.]*$)|[\t\r])", re.DOTALL)
 
 
@@ -116,15 +118,15 @@ def _parse_column(cells: list[str], mark: str) -> list[float]:
 
 
 def read_table(path: Path, *required: str | Sequence[str], header: bool = True, needs: str = "") -> Table:
-    """Read a table separated by commas, tabs or semicolons.
+    """Read a table separated by commas, tabs or semicolons, or the first sheet of an .xlsx workbook.
 
     Each of `required` is a column's name, or several names of which one must be there. The header is the
     first row that has them all; a title may stand above it. Columns without a name are left out. With
     `header=False` the columns are named "1", "2" and so on. `needs` words the requirement in an error.
     """
-    if path.suffix.lower() in {".xlsx", ".xls", ".ods", ".numbers"}:
-        raise InputError(f'{path}: workbooks are not read. Save the sheet as "CSV UTF-8".')
-    text = read_text(path, MAX_TABLE_BYTES)
+    if path.suffix.lower() in {".xls", ".ods", ".numbers"}:
+        raise InputError(f'{path}: this kind of workbook is not read. Save it as .xlsx, or as "CSV UTF-8".')
+    text = workbook_text(path) if path.suffix.lower() == ".xlsx" else read_text(path, MAX_TABLE_BYTES)
     if "\0" in text:
         raise InputError(f'{path}: the file is not UTF-8 text. Save it as "CSV UTF-8".')
     choices = [(names,) if isinstance(names, str) else tuple(names) for names in required]
@@ -158,6 +160,39 @@ def read_table(path: Path, *required: str | Sequence[str], header: bool = True, 
     except csv.Error as error:
         raise InputError(f"{path}: a quote is out of place after row {number} ({error}).") from None
     return Table(path, tuple(names[position] for position in named), rows, numbers, delimiter)
+
+
+def workbook_text(path: Path) -> str:
+    """The values of an .xlsx file's first sheet, as text separated by tabs."""
+    import zipfile
+
+    import openpyxl
+
+    buffer = io.StringIO()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MAX_TABLE_BYTES:
+                raise InputError(
+                    f"{path}: unpacked, it is over the limit of {MAX_TABLE_BYTES // 10**6:,} MB."
+                )
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+            csv.writer(buffer, delimiter="\t", lineterminator="\n").writerows(book.worksheets[0].values)
+    except InputError:
+        raise
+    except Exception as error:  # openpyxl passes on whatever its parsers raise
+        raise InputError(f"{path}: not a readable .xlsx workbook ({error}).") from None
+    return buffer.getvalue()
+
+
+def without_totals(table: Table, column: str) -> Table:
+    """Less the rows that a spreadsheet's user adds beneath the data, which `column` calls "Total" or so."""
+    cells, count = table.text(column), len(table)
+    while count > 1 and _TOTAL.fullmatch(word_key(cells[count - 1])):
+        count -= 1
+        warn(
+            f"{table.path}: row {table.row_numbers[count]}, {cells[count]!r}, is taken for a summary and left out."
+        )
+    return replace(table, rows=table.rows[:count], row_numbers=table.row_numbers[:count])
 
 
 def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:

@@ -69,6 +69,11 @@ def search(
     codes = np.zeros((len(references) + PAIR, references.shape[1]), np.uint16)
     offsets = np.empty(len(references), np.int32)
 
+    # A block that is all of the queries' own bag is passed over, so one very large bag takes linear time.
+    firsts = np.arange(0, len(references), BLOCK)
+    least, most = (ends.reduceat(reference_owners, firsts) for ends in (np.minimum, np.maximum))
+    block_owners = np.where(least == most, least, -2)
+
     def encode(part: slice) -> None:
         _encode(references[part], low, high, step, codes[part], offsets[part])
 
@@ -79,7 +84,7 @@ def search(
         _encode(tile, low, high, step, tile_codes, tile_offsets)
         best = np.full((len(tile), *shape[1:]), _EMPTY)
         asking = (tile, np.ascontiguousarray(tile_codes.T), tile_offsets, query_owners[part])
-        offered = (references, codes, offsets, reference_owners)
+        offered = (references, codes, offsets, reference_owners, block_owners)
         _scan(asking, offered, (entry_rows, entry_labels, entry_starts), step, best)
         found.rows[part] = np.where(best == _EMPTY, -1, best.astype(np.int32))
         found.distances[part] = (best >> 32).astype(np.int32).view(np.float32)
@@ -183,7 +188,7 @@ def _lowest_bit(_: Any, mask: Any) -> Any:
 def _scan(tile: tuple, pool: tuple, entries: tuple, step: float, best: np.ndarray) -> None:
     """Offer every entry, a reference and one of its labels, to the lists of up to LANES queries."""
     queries, tile_codes, tile_offsets, query_owners = tile
-    references, codes, offsets, reference_owners = pool
+    references, codes, offsets, reference_owners, block_owners = pool
     entry_rows, entry_labels, entry_starts = entries
     width, (_, labels, k1) = references.shape[1], best.shape
     never, always = 2**31 - 1, -(2**30)
@@ -196,7 +201,10 @@ def _scan(tile: tuple, pool: tuple, entries: tuple, step: float, best: np.ndarra
     candidates = np.empty(BLOCK * labels * LANES, np.uint64)
     exact = np.empty(len(candidates), np.float32)
     exact_bits = exact.view(np.int32)
-    for block in range(len(entry_starts) - 1):
+    owner = query_owners[0] if query_owners.min() == query_owners.max() else -3
+    for block in range(len(block_owners)):
+        if block_owners[block] == owner:
+            continue
         base = block * BLOCK
         for start in range(0, width, RUN):
             for slot in range(0, min(BLOCK, len(references) - base), PAIR):

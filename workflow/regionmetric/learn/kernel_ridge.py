@@ -70,7 +70,20 @@ class KernelRidge:
         y: np.ndarray,
         groups: np.ndarray,
     ) -> Self:
-        """`views` are (n, d_v) float32, and `shapes` their kernels' `sharpness` and `standardise`.
+        """`fit_and_check`, for the model alone."""
+        return cls.fit_and_check(views, shapes, y, groups)[0]
+
+    @classmethod
+    def fit_and_check(
+        cls,
+        views: Sequence[np.ndarray],
+        shapes: Sequence[tuple[float, bool]],
+        y: np.ndarray,
+        groups: np.ndarray,
+    ) -> tuple[Self, np.ndarray, np.ndarray]:
+        """The model, some rows, and their scores when each is left out with its group.
+
+        `views` are (n, d_v) float32, and `shapes` their kernels' `sharpness` and `standardise`.
 
         Exact up to LANDMARKS rows, and the Nystrom approximation beyond. The ridge is chosen by the
         closed form of leave-one-group-out.
@@ -96,10 +109,15 @@ class KernelRidge:
             checked = np.flatnonzero(groups % every == groups[0] % every)[: 2 * CHECKED_ROWS]
             features = _columns(kernels, views, checked) @ basis
         truth = targets[checked], groups[checked]
-        errors = [_left_out_error(features, power + ridge, moments, *truth) for ridge in ridges]
+        residuals = [_left_out_residuals(features, power + ridge, moments, *truth) for ridge in ridges]
+        errors = [float((one**2).mean()) for one in residuals]
         best = int(np.argmin(errors))
         coefficients = basis @ (moments / (power + ridges[best])[:, None])
-        return cls(kernels, coefficients, intercept, RIDGES[best], errors[best])
+        return (
+            cls(kernels, coefficients, intercept, RIDGES[best], errors[best]),
+            checked,
+            y[checked] - residuals[best],
+        )
 
     def predict(self, views: Sequence[np.ndarray]) -> np.ndarray:
         """(n, labels)"""
@@ -144,9 +162,9 @@ def _columns(kernels: list[Gaussian], views: Sequence[np.ndarray], rows: np.ndar
     return total
 
 
-def _left_out_error(
+def _left_out_residuals(
     features: np.ndarray, power: np.ndarray, moments: np.ndarray, targets: np.ndarray, groups: np.ndarray
-) -> float:
+) -> np.ndarray:
     """Leaving out the rows g turns their residuals r into (I - H[g, g])^-1 r, where H is the hat matrix."""
     shrunk = features / power
     residuals = targets - shrunk @ moments
@@ -155,4 +173,4 @@ def _left_out_error(
     for name in names[counts > 1]:
         rows = np.flatnonzero(groups == name)
         left_out[rows] = np.linalg.solve(np.eye(len(rows)) - shrunk[rows] @ features[rows].T, residuals[rows])
-    return float((left_out**2).mean())
+    return left_out

@@ -34,11 +34,13 @@ class Perceptron:
         decay: float = 0.1,
         noise: float | np.ndarray = 0.0,
         seed: int = 0,
+        start: Self | None = None,
     ) -> Self:
         """Learn from (n, d) `features`. `targets` are (n,) classes from 0, or (n, k) shares of the classes.
 
         Each step draws `batch` samples in proportion to their `weights`, and adds `noise` standard deviations
         of Gaussian noise, or (d,) of them, to their features. The learning `rate` falls to 0 along a cosine.
+        Learning goes on from the network `start`, if there is one.
         """
         random = np.random.default_rng(seed)
         shares = np.eye(int(targets.max()) + 1)[targets] if targets.ndim == 1 else targets
@@ -61,6 +63,11 @@ class Perceptron:
         net, gradient = cls._over(values, sizes), cls._over(slopes, sizes)
         for matrix in net.weights:
             matrix[:] = random.standard_normal(matrix.shape) / np.sqrt(matrix.shape[1])
+        if start:
+            for own, given in zip(net.weights + net.biases, start.weights + start.biases, strict=True):
+                own[:] = given
+            net.biases[0][:] += start.weights[0] @ centre
+            net.weights[0][:] *= np.where(np.isfinite(spread), spread, 0)
         with one_blas_thread():
             for step, rows in enumerate(draws, 1):
                 inputs = scaled[rows]

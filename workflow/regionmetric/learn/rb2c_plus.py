@@ -8,7 +8,7 @@ learns which labels go together and which are confused. Its views are
 - the pools: the mean, minimum and maximum of each feature.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,6 +16,7 @@ import numpy as np
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.kernel_ridge import Gaussian, KernelRidge, whitening
 from regionmetric.learn.ranking import evenly
+from regionmetric.learn.tag_chances import Chances
 
 VIEWS = {"profile": (0.5, True), "distribution": (0.5, False), "pools": (1.0, True)}
 """Each view's kernel: its sharpness, and whether the view's columns are standardised."""
@@ -53,20 +54,28 @@ class Plus:
     ridge: KernelRidge
     gain: float
     """Brings the distances to the spread of the regression's scores."""
+    chances: Chances | None = None
+    """Turns the scores into probabilities. A model of format 1 has none."""
 
     @classmethod
     def fit(cls, training: Training, to_class: np.ndarray, distances: np.ndarray) -> Self:
         distribution = Distribution.fit(training.bags.instances)
         views = _views(distribution, training.bags, to_class)
-        ridge = KernelRidge.fit(views, list(VIEWS.values()), training.y, training.groups)
+        ridge, rows, left_out = KernelRidge.fit_and_check(
+            views, list(VIEWS.values()), training.y, training.groups
+        )
         variance = float(training.y.var())
         explained = max(variance - ridge.error, variance / 20)
         spread = float(nearness(distances[evenly(len(distances), 20_000)]).std())
-        return cls(distribution, ridge, np.sqrt(explained) / spread if spread > 0 else 0.0)
+        plus = cls(distribution, ridge, np.sqrt(explained) / spread if spread > 0 else 0.0)
+        return replace(plus, chances=Chances.fit(training, rows, plus._joined(left_out, distances[rows])))
 
     def scores(self, bags: Bags, to_class: np.ndarray, distances: np.ndarray) -> np.ndarray:
-        """(bags, labels), roughly 1 for a label that is surely there and 0 for one that is not."""
-        regressed = self.ridge.predict(_views(self.distribution, bags, to_class))
+        """(bags, labels) probabilities; without `chances`, scores of roughly 0 to 1."""
+        scores = self._joined(self.ridge.predict(_views(self.distribution, bags, to_class)), distances)
+        return self.chances(bags, scores) if self.chances else scores
+
+    def _joined(self, regressed: np.ndarray, distances: np.ndarray) -> np.ndarray:
         measured = self.ridge.intercept.mean() + self.gain * nearness(distances)
         return (1 - DISTANCE_SHARE) * regressed + DISTANCE_SHARE * measured
 

@@ -1,10 +1,6 @@
 """The seeds folder as the paint page sees it. Every edit goes to the files at once."""
 
-import hashlib
-import shutil
 import threading
-import uuid
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,21 +8,33 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
-from regionmetric.files.labels import values_in
+from regionmetric.files.keeping import keep_in_boxes
+from regionmetric.files.labels import label_shape, values_in
 from regionmetric.files.legend import (
     Box,
-    Colour,
     Legend,
     assign_colour_ids,
     default_colour,
+    legend_path,
     read_legend,
     write_legend,
 )
-from regionmetric.files.listing import list_images, pair
-from regionmetric.files.masks import cutout_png, mask_png, palette
-from regionmetric.files.seeds import BACKGROUND, OBJECT, Seeds, read_seeds, read_strokes, stroke_colours
-
-ORIGINALS = ".originals"
+from regionmetric.files.listing import list_pictures
+from regionmetric.files.owners import Filed, Owner, find_marks, place, read_owners, write_owners
+from regionmetric.files.photos import open_picture
+from regionmetric.files.picture import Picture
+from regionmetric.files.seeds import (
+    BACKGROUND,
+    OBJECT,
+    Seeds,
+    Strokes,
+    border_colour,
+    make_seeds,
+    read_strokes,
+)
+from regionmetric.limits import MAX_PIXELS
+from regionmetric.paint.strokes import Survey, digest_of, encode, keep_original, stamp_of, survey
+from regionmetric.settings.run import Settings
 
 
 class ConflictError(Exception):
@@ -47,8 +55,8 @@ class Saved:
 class SeedFolder:
     """Reads and writes the stroke files and the legend of the photos in `images`. Safe between threads."""
 
-    def __init__(self, images: Path, seeds: Path) -> None:
-        self.photos = list_images(images, exclude=[seeds])
+    def __init__(self, images: Path, seeds: Path, settings: Settings) -> None:
+        self.photos = list_pictures(images, settings.photos, exclude=[seeds])
         if seeds.resolve() in (images.resolve(), *images.resolve().parents):
             raise InputError(f"{seeds}: the photos are in this folder. Give the seeds a folder of their own.")
         try:
@@ -57,161 +65,185 @@ class SeedFolder:
             raise InputError(
                 f"{seeds}: a folder for the seeds cannot be made here ({error.strerror})."
             ) from None
-        self.folder = seeds
-        self._lock = threading.RLock()
-        self._files = pair(self.photos, seeds)
-        self._brushes: dict[str, list[tuple[str, bool]]] = {}
-        self._painted: dict[str, list[int]] = {}
-        for name in self._files:
+        self.images, self.folder, self._settings = images, seeds, settings
+        self.lock = threading.RLock()
+        self._filed = find_marks(self.photos, seeds)
+        self._surveys: dict[str, Survey] = {}
+        # The strokes last used, by their file's stamp: decoding a large photo's takes longer than its result.
+        self._latest: tuple[tuple[object, ...], Strokes] | None = None
+        for name in [name for name, filed in self._filed.items() if filed.path]:
             self._survey(name)
         # Layers stay layers: as class ids, their object would be the lower id, whichever colour has that.
-        self._layers = set(self.photos if self._brushes and not self._painted else self._brushes)
-        self._written: dict[str, str] = {}
+        layers, painted = self._brushes(), any(one.ids for one in self._surveys.values())
+        self._layers = set(self.photos if layers and not painted else layers)
         self.legend()
+
+    def picture(self, name: str) -> Picture:
+        """The photo, from its header, if it is small enough to paint on."""
+        picture = open_picture(self.photos[name], self._settings.photos)
+        picture.check_size()
+        if np.prod(label_shape(picture)) > MAX_PIXELS:
+            raise InputError(
+                f"{picture.source}: its {picture.planes} planes have more than {MAX_PIXELS // 10**6} "
+                "megapixels together. Paint a part of the stack, and use the model on the whole."
+            )
+        return picture
 
     def legend(self) -> Legend:
         """The saved legend, completed with every class in use; a new folder has object and background."""
-        with self._lock:
-            legend = read_legend(self.folder)
-            legend.colours = assign_colour_ids(self._brushes, legend)[1]
-            used = {*legend.names, *legend.colours, *(key for keys in self._painted.values() for key in keys)}
+        with self.lock:
+            legend, surveys = read_legend(self.folder), self._surveys.values()
+            legend.colours = assign_colour_ids(self._brushes(), legend)[1]
+            used = {*legend.names, *legend.colours, *(key for one in surveys for key in one.ids)}
             if not (legend.names or legend.colours) and used <= {OBJECT, BACKGROUND}:
                 legend.names = {OBJECT: "object", BACKGROUND: "background"}
             for key in (OBJECT, BACKGROUND):
                 used |= {key} if len(used) < 2 else set()
-            legend.colours = {key: legend.colours.get(key) or default_colour(key) for key in sorted(used)}
+            known = {key: colour for one in surveys for key, colour in one.colours.items()} | legend.colours
+            legend.colours = {key: known.get(key) or default_colour(key) for key in sorted(used)}
             return legend
 
+    def colour_ids(self) -> dict[str, dict[str, int]]:
+        """The class of each brush, for the photos whose strokes are coloured layers."""
+        with self.lock:
+            return assign_colour_ids(self._brushes(), read_legend(self.folder))[0]
+
+    def users(self, key: int) -> list[str]:
+        """The photos on which a class is painted."""
+        with self.lock:
+            layers = [name for name, ids in self.colour_ids().items() if key in ids.values()]
+            return layers + [name for name, one in self._surveys.items() if key in one.ids]
+
     def progress(self) -> dict[str, str]:
-        """For each photo: "new", "started", or "done" once it has two classes or a box."""
-        with self._lock:
-            boxes = read_legend(self.folder).boxes
-            counts = {
-                name: len(self._brushes.get(name) or self._painted.get(name, ())) for name in self.photos
-            }
-        return {
-            name: "done" if name in boxes else ("new", "started", "done")[min(n, 2)]
-            for name, n in counts.items()
-        }
-
-    def set_classes(self, names: Mapping[int, str], colours: Mapping[int, Colour]) -> None:
-        """Add or change classes."""
-        with self._lock:
-            legend = self.legend()
-            for key in {key for ids in self._colour_ids().values() for key in ids.values()}:
-                if colours.get(key, legend.colours[key]) != legend.colours[key]:
-                    raise InputError(
-                        "This class keeps its colour: it is how the stroke files name the class."
-                    )
-            legend.names.update(names)
-            legend.colours.update(colours)
-            write_legend(self.folder, legend)
-
-    def load(self, name: str, shape: tuple[int, ...]) -> Saved:
-        """One photo's strokes and box, for painting on."""
-        with self._lock:
-            labels, problem = np.zeros(shape[:2], np.uint8), None
-            if path := self._file(name):
-                self._survey(name)
-                try:
-                    labels = self._labels(name, path, shape)
-                except InputError as error:
-                    problem = str(error)
-            return Saved(labels, read_legend(self.folder).boxes.get(name), self.revision(name), problem)
-
-    def seeds(self, name: str, shape: tuple[int, ...], object_id: int | None) -> tuple[Seeds, str]:
-        """The seeds that the workflow would read for this photo, and their revision."""
-        with self._lock:
-            legend, colour_ids = self.legend(), self._colour_ids().get(name)
-            box, path = legend.boxes.get(name), self._file(name)
-            seeds = read_seeds(path, shape, colour_ids, object_id, box, legend.names, legend.colours, False)
-            return seeds, self.revision(name)
+        """For each photo: "new", "started", "done" with two classes or a box, or "failed"."""
+        with self.lock:
+            progress = dict.fromkeys(self.photos, "new")
+            for name, one in self._surveys.items():
+                count = min(len(one.brushes or one.ids), 2)
+                progress[name] = "failed" if one.problem else ("new", "started", "done")[count]
+            return progress | {name: "done" for name in self._boxes() if progress[name] != "failed"}
 
     def revision(self, name: str) -> str:
         """Changes whenever the photo's saved strokes or box do."""
-        with self._lock:
-            path, box = self._file(name), read_legend(self.folder).boxes.get(name)
-            return hashlib.sha256(repr(box).encode() + (path.read_bytes() if path else b"")).hexdigest()[:16]
+        with self.lock:
+            return self._revision(name, self._boxes().get(name))
 
-    def save(self, name: str, labels: np.ndarray, box: Box | None, base: str | None) -> str:
-        """Replace the photo's strokes and box, if they are still at revision `base` or that is None."""
-        with self._lock:
-            revision = self.revision(name)
-            if base is not None and base != revision:
-                raise ConflictError
-            old = self._file(name)
-            new = old if old and old.suffix.lower() == ".png" else self.folder / f"{name}.png"
-            if not all(
-                path.parent.resolve().is_relative_to(self.folder.resolve()) for path in (new, old or new)
-            ):
+    def revisions(self) -> dict[str, str]:
+        """Those of all photos that have marks."""
+        with self.lock:
+            boxes = self._boxes()
+            return {name: self._revision(name, boxes.get(name)) for name in sorted({*self._surveys, *boxes})}
+
+    def load(self, name: str, picture: Picture) -> Saved:
+        """One photo's strokes and box, for painting on."""
+        with self.lock:
+            problem = self._survey(name).problem
+            labels = (
+                np.zeros(label_shape(picture), np.uint8) if problem else self._strokes(name, picture).labels
+            )
+            return Saved(labels, self._boxes().get(name), self.revision(name), problem)
+
+    def seeds(self, name: str, picture: Picture) -> tuple[Seeds, str]:
+        """The seeds that the workflow would read for this photo, and their revision."""
+        with self.lock:
+            saved, box, target = (
+                read_legend(self.folder),
+                self._boxes().get(name),
+                self._settings.segment.object,
+            )
+            strokes, legend, keep = self._strokes(name, picture), self.legend(), saved.keeping()
+            if box:
+                keep = keep_in_boxes(saved, self.colour_ids(), self._ground)
+            source = str(self._file(name) or name)
+            seeds = make_seeds(strokes, source, target, box, legend.names, legend.colours, False, keep)
+            return seeds, self.revision(name)
+
+    def save(self, name: str, picture: Picture, labels: np.ndarray, box: Box | None, base: str | None) -> str:
+        """Replace the photo's strokes and box, if they are still at revision `base` or that is None.
+
+        Sending again what is saved changes nothing. Whatever the sender has not seen is copied first.
+        """
+        with self.lock:
+            if base != self.revision(name):
+                saved = self.load(name, picture)
+                if saved.box == box and not saved.problem and np.array_equal(saved.labels, labels):
+                    return saved.revision
+                if base is not None:
+                    raise ConflictError
+            owners, old, entry = read_owners(self.folder), self._file(name), self._entry(name)
+            new = self.folder / f"{entry}.{'tif' if picture.planes > 1 else 'png'}"
+            if not all(p.parent.resolve().is_relative_to(self.folder.resolve()) for p in (new, old or new)):
                 raise InputError(f"{new.parent} is a link that leads out of the seeds folder.")
+            own = base is not None and entry in owners and owners[entry].digest == self._survey(name).digest
+            for path in {path for path in (old, new) if path and path.exists() and not (own and path == old)}:
+                keep_original(path, self.folder)
             # The legend first: it pins the ids of colours that the new file holds only as numbers.
             legend = self.legend()
-            legend.boxes = {key: kept for key, kept in (legend.boxes | {name: box}).items() if kept}
+            if base is None and legend.boxes.get(entry) not in (None, box):
+                keep_original(legend_path(self.folder), self.folder)
+            legend.boxes = {key: kept for key, kept in (legend.boxes | {entry: box}).items() if kept}
             if legend != read_legend(self.folder):
                 write_legend(self.folder, legend)
-            if old and revision != self._written.get(name) and not self._is_own(name, old, labels.shape):
-                self._keep_original(old)
-            if labels.any():
-                write_atomically(new, self._encode(name, labels))
-            if old and (old != new or not labels.any()):
+            self._filed[name] = Filed(entry, new)
+            if painted := labels.any():
+                self._write(name, new, labels, picture, legend)
+            if old and (old != new or not painted):
                 old.unlink()
-            self._files[name] = new
-            if name in self._layers and labels.any():
-                self._survey(name)
-                if not np.array_equal(self._labels(name, new, labels.shape), labels):
-                    # Black alone, or colours that are nearly the same, cannot be read back from a layer.
-                    self._layers.remove(name)
-                    write_atomically(new, self._encode(name, labels))
-            if name not in self._layers or not labels.any():
-                self._painted[name] = values_in(labels)
-                self._brushes.pop(name, None)
-            self._written[name] = self.revision(name)
-            return self._written[name]
+            owners[entry] = Owner(place(self.photos[name], self.folder), self._survey(name).digest)
+            write_owners(self.folder, {k: one for k, one in owners.items() if k != entry or painted or box})
+            return self.revision(name)
 
-    def _encode(self, name: str, labels: np.ndarray) -> bytes:
-        colours = self.legend().colours
-        if name in self._layers:
-            return cutout_png(palette(colours)[labels], labels > 0)
-        return mask_png(labels, colours)
+    def _write(self, name: str, path: Path, labels: np.ndarray, picture: Picture, legend: Legend) -> None:
+        if name in self._layers and picture.planes == 1:
+            write_atomically(path, encode(labels, picture, legend.colours, layer=True))
+            if not self._survey(name).problem and np.array_equal(self._strokes(name, picture).labels, labels):
+                return
+            # Black alone, or colours that are nearly the same, cannot be read back from a layer.
+            self._layers.remove(name)
+        write_atomically(path, content := encode(labels, picture, legend.colours))
+        self._surveys[name] = Survey(stamp_of(path), digest_of(content), values_in(labels))
+        self._latest = self._surveys[name].stamp, Strokes(labels)
 
-    def _labels(self, name: str, path: Path, shape: tuple[int, ...]) -> np.ndarray:
-        return read_strokes(path, shape, self._colour_ids().get(name)).labels
+    def _entry(self, name: str) -> str:
+        """The name under which a photo's marks are filed: its id, unless another photo's marks have that."""
+        taken = {*read_owners(self.folder), *self.photos}
+        others = (f"{name}-{number}" for number in range(2, len(taken) + 3))
+        return self._filed[name].name or next(other for other in others if other not in taken)
 
     def _file(self, name: str) -> Path | None:
-        known = (self._files.get(name), self.folder / f"{name}.png")
+        filed = self._filed[name]
+        known = (filed.path, filed.name and self.folder / f"{filed.name}.png")
         return next((path for path in known if path and path.is_file()), None)
 
-    def _colour_ids(self) -> dict[str, dict[str, int]]:
-        return assign_colour_ids(self._brushes, read_legend(self.folder))[0] if self._brushes else {}
+    def _revision(self, name: str, box: Box | None) -> str:
+        return digest_of(f"{box}{self._survey(name).digest}".encode())
 
-    def _survey(self, name: str) -> None:
-        """Note the classes or colours in a stroke file. A bad one is reported when its photo is opened."""
-        self._brushes.pop(name, None)
-        self._painted.pop(name, None)
-        if path := self._file(name):
+    def _boxes(self) -> dict[str, Box]:
+        boxes = read_legend(self.folder).boxes
+        return {name: boxes[filed.name] for name, filed in self._filed.items() if filed.name in boxes}
+
+    def _brushes(self) -> dict[str, list[tuple[str, bool]]]:
+        return {name: one.brushes for name, one in self._surveys.items() if one.brushes}
+
+    def _ground(self, name: str) -> str | None:
+        return border_colour(path) if (path := self._file(name)) else None
+
+    def _strokes(self, name: str, picture: Picture) -> Strokes:
+        known, path = self._survey(name), self._file(name)
+        if not path:
+            return Strokes(np.zeros(label_shape(picture), np.uint8))
+        if known.brushes or not self._latest or self._latest[0] != known.stamp:
+            self._latest = known.stamp, read_strokes(path, picture, self.colour_ids().get(name))
+        return self._latest[1]
+
+    def _survey(self, name: str) -> Survey:
+        if not (path := self._file(name)):
+            self._surveys.pop(name, None)
+            return Survey()
+        if self._surveys.get(name, Survey()).stamp != stamp_of(path):
             try:
-                strokes = read_strokes(path, None)
-                if strokes.coloured:
-                    self._brushes[name] = stroke_colours(path)
-                else:
-                    self._painted[name] = values_in(strokes.labels)
+                picture = self.picture(name)
             except InputError:
-                return
-
-    def _is_own(self, name: str, path: Path, shape: tuple[int, ...]) -> bool:
-        """Whether the page could write this stroke file again."""
-        try:
-            if path == self.folder / f"{name}.png" and not read_strokes(path, shape).coloured:
-                return True
-            return path.read_bytes() == self._encode(name, self._labels(name, path, shape))
-        except InputError:
-            return False
-
-    def _keep_original(self, path: Path) -> None:
-        """A file from elsewhere is copied to a hidden folder before it is replaced."""
-        copy = self.folder / ORIGINALS / path.name
-        copy.parent.mkdir(exist_ok=True)
-        shutil.copyfile(
-            path, copy.with_stem(f"{path.stem}-{uuid.uuid4().hex[:6]}") if copy.exists() else copy
-        )
+                picture = None
+            self._surveys[name] = survey(path, picture)
+        return self._surveys[name]

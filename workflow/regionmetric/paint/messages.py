@@ -1,11 +1,13 @@
 """What the page sends. Strokes travel whole, as runs, so a repeated request does no harm."""
 
+import math
 from typing import Annotated
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from regionmetric.errors import InputError
+from regionmetric.files.picture import Picture
 from regionmetric.limits import MAX_CLASSES, MAX_PIXELS
 
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
@@ -17,29 +19,56 @@ class Marks(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True)
 
     runs: list[_Pixels]
-    """Class id, length, class id, length and so on, row by row."""
+    """Class id, length, class id, length and so on, row by row and plane by plane."""
     box: tuple[_Pixels, _Pixels, _Pixels, _Pixels] | None = None
     base: str | None = None
     """The revision that these marks were painted on; None overwrites whatever is saved."""
 
-    def labels(self, shape: tuple[int, int]) -> np.ndarray:
-        """The (h, w) uint8 class ids, once runs and box are known to fit."""
+    def labels(self, shape: tuple[int, ...]) -> np.ndarray:
+        """The (h, w) or (planes, h, w) uint8 class ids, once runs and box are known to fit."""
         ids, lengths = np.array(self.runs[::2], np.int64), np.array(self.runs[1::2], np.int64)
-        if len(ids) != len(lengths) or lengths.sum() != shape[0] * shape[1] or ids.max() > MAX_CLASSES:
+        if len(ids) != len(lengths) or lengths.sum() != math.prod(shape) or ids.max() > MAX_CLASSES:
             raise InputError("The strokes do not fit the photo. Reload the page.")
-        if self.box and not (self.box[0] < self.box[2] <= shape[1] and self.box[1] < self.box[3] <= shape[0]):
+        if self.box and not (
+            self.box[0] < self.box[2] <= shape[-1] and self.box[1] < self.box[3] <= shape[-2]
+        ):
             raise InputError("The box does not fit the photo. Reload the page.")
         return np.repeat(ids.astype(np.uint8), lengths).reshape(shape)
 
 
 class ClassChange(BaseModel):
-    """A class that is new, renamed or recoloured."""
+    """A class that is renamed, recoloured, kept or left out; without an id, a new one."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
 
-    id: int = Field(ge=1, le=MAX_CLASSES)
+    id: int | None = Field(default=None, ge=1, le=MAX_CLASSES)
     name: str | None = Field(default=None, min_length=1, max_length=200)
     colour: str | None = None
+    keep: bool | None = None
+
+
+class Viewing(BaseModel):
+    """How the page wants a photo or its result."""
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    model: bool
+    split: bool
+    view: str = "overlay"
+    plane: int = Field(default=0, ge=0)
+    draft: bool = False
+    revision: str | None = None
+    """Of the marks that a download must come from."""
+    small: str | None = None
+    hidden: str = Field(default="", pattern=r"^([0-9]{1,4},?)*$")
+    """The numbers of the channels that are switched off."""
+    black: float = Field(default=0, ge=0, le=1)
+    white: float = Field(default=1, gt=0, le=2)
+    """The shown range, as shares of the usual one."""
+
+    def plane_of(self, picture: Picture) -> int | None:
+        """None unless the picture is a stack."""
+        return min(self.plane, picture.planes - 1) if picture.planes > 1 else None
 
 
 def runs_of(labels: np.ndarray) -> list[int]:

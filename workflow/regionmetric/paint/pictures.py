@@ -2,18 +2,25 @@
 
 import base64
 import io
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
+from regionmetric.files.display import blend
+from regionmetric.files.legend import Colour
 from regionmetric.files.masks import palette
-from regionmetric.files.seeds import Seeds
+from regionmetric.files.picture import Picture
 from regionmetric.jobs.segment.counting import kept_pixels
+from regionmetric.jobs.segment.records import Segmented
 from regionmetric.jobs.segment.result import Result
 from regionmetric.jobs.segment.scores import boundary
+from regionmetric.paint.messages import Viewing
 from regionmetric.regions.resize import resample, shrink, working_shape
 
 _SHOWN_MEGAPIXELS = 6.0
+_THUMBNAIL = 112
 _DOUBT_COLOUR = (255, 40, 150)
 _VEIL_COLOUR = (20, 22, 27)
 
@@ -23,21 +30,35 @@ def shown_shape(shape: tuple[int, ...]) -> tuple[int, int]:
     return working_shape(shape, _SHOWN_MEGAPIXELS)
 
 
-def photo_jpeg(photo: np.ndarray, longest: int | None = None) -> bytes:
-    """The photo as the methods see it, upright and in 8 bits, or a thumbnail of it."""
-    image = Image.fromarray(shrink(photo, shown_shape(photo.shape)))
-    image.thumbnail((longest or 65_500,) * 2)
+def photo_jpeg(picture: Picture, viewing: Viewing) -> bytes:
+    """A plane in 8 bits, or a thumbnail. Channels and contrast are for the eye: the methods see the file."""
+    picture, plane = picture.shown, viewing.plane_of(picture) or 0
+    hidden = {int(number) for number in viewing.hidden.split(",") if number}
+    if hidden or (viewing.black, viewing.white) != (0, 1):
+        on = np.array([number not in hidden for number in range(len(picture.channels))])
+        low, high = np.outer((0, 255), np.ones(len(on))) if picture.dtype == np.uint8 else picture.contrast
+        span = np.where(np.isfinite(high), high - low, 1)
+        black = low + span * viewing.black
+        limits = np.stack(
+            [black, np.where(on, black + span * max(viewing.white - viewing.black, 0.004), np.inf)]
+        )
+        used = on if on.sum() == 1 else slice(None)
+        pixels = blend(picture.read(plane)[..., used], limits[:, used])
+    else:
+        pixels = picture.legible(plane)
+    image = Image.fromarray(shrink(pixels, shown_shape(pixels.shape)))
+    image.thumbnail((65_500 if viewing.small is None else _THUMBNAIL,) * 2)
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=95, subsampling=0)
     return buffer.getvalue()
 
 
-def view_url(view: str, result: Result, seeds: Seeds) -> str:
+def view_url(view: str, result: Segmented, classes: Mapping[int, Colour]) -> str:
     """A see-through PNG to lay over the photo, as a data URL: "overlay", "cutout" or "confidence"."""
     mask = resample(result.mask, shown_shape(result.mask.shape))
     if view == "cutout":
         rows, columns = (np.arange(n) * 48 // max(mask.shape) % 2 == 0 for n in mask.shape)
-        index = np.where(kept_pixels(mask, seeds.object_id), np.uint8(2), rows[:, None] ^ columns)
+        index = np.where(kept_pixels(replace(result, mask=mask)), np.uint8(2), rows[:, None] ^ columns)
         return _url(index, np.array([(120, 124, 132, 250), (140, 144, 152, 250), (0, 0, 0, 0)]))
     colours = np.zeros((256, 4), np.uint8)
     colours[0] = (255, 255, 255, 235)
@@ -47,10 +68,11 @@ def view_url(view: str, result: Result, seeds: Seeds) -> str:
         colours[1:] = np.array((*_DOUBT_COLOUR, 230)) * (1 - sure) + np.array((*_VEIL_COLOUR, 130)) * sure
     else:
         index = mask.copy()
-        colours[1:, :3], colours[1:, 3] = palette(seeds.colours)[1:], 85
+        colours[1:, :3], colours[1:, 3] = palette(classes)[1:], 85
     reach = 1 + max(mask.shape) // 1500
-    index[reach:][mask[reach:] != mask[:-reach]] = 0
-    index[:, reach:][mask[:, reach:] != mask[:, :-reach]] = 0
+    for parts in [mask] if result.objects is None else [mask, resample(result.objects, mask.shape)]:
+        index[reach:][parts[reach:] != parts[:-reach]] = 0
+        index[:, reach:][parts[:, reach:] != parts[:, :-reach]] = 0
     return _url(index, colours)
 
 

@@ -1,6 +1,5 @@
 """The page's requests. A photo is named by a key from the list, so no request holds a path."""
 
-import hashlib
 import io
 import os
 from typing import Any
@@ -8,109 +7,147 @@ from typing import Any
 from flask import Blueprint, Response, abort, request, send_file
 
 from regionmetric.errors import InputError
-from regionmetric.files.legend import default_colour, from_hex, to_hex
-from regionmetric.files.masks import cutout_png, mask_png
-from regionmetric.files.photos import photo_size, read_photo
+from regionmetric.files.labels import label_shape
+from regionmetric.files.masks import cutout_png
+from regionmetric.files.owners import place
 from regionmetric.jobs.segment.counting import kept_pixels
-from regionmetric.paint.folder import SeedFolder
-from regionmetric.paint.messages import ClassChange, Marks, runs_of
-from regionmetric.paint.pictures import next_stroke, photo_jpeg, shown_shape, view_url
-from regionmetric.paint.segmenter import Segmenter
+from regionmetric.paint import pictures
+from regionmetric.paint.classes import change_class, list_classes, remove_class
+from regionmetric.paint.folder import ConflictError, SeedFolder
+from regionmetric.paint.messages import ClassChange, Marks, Viewing, runs_of
+from regionmetric.paint.segmenter import Question, Segmenter
+from regionmetric.paint.strokes import digest_of, encode
+from regionmetric.paint.teacher import command
 from regionmetric.settings.run import Settings
-
-_THUMBNAIL = 112
 
 
 def routes(folder: SeedFolder, segmenter: Segmenter, settings: Settings) -> Blueprint:
-    """Everything under /api."""
+    """Everything under /api. The query of each request is a `Viewing`."""
     api = Blueprint("api", __name__, url_prefix="/api")
     order = list(folder.photos)
-    names = {hashlib.sha256(os.fsencode(name)).hexdigest()[:16]: name for name in order}
+    # An id changes when a namesake joins the folder; a photo's place does not, so open tabs keep working.
+    keys = {
+        name: digest_of(os.fsencode(place(files, folder.folder))) for name, files in folder.photos.items()
+    }
+    names = {key: name for name, key in keys.items()}
+    usual = {"model": settings.segment.model and segmenter.has_model, "split": settings.segment.split}
 
     def named(key: str) -> str:
         return names.get(key) or abort(404, "This photo is no longer in the folder. Reload the page.")
 
-    def classes() -> list[dict[str, Any]]:
-        legend = folder.legend()
-        return [
-            {"id": key, "name": legend.names.get(key, f"class {key}"), "colour": to_hex(colour)}
-            for key, colour in legend.colours.items()
-        ]
+    def viewing() -> Viewing:
+        return Viewing.model_validate(usual | request.args.to_dict())
+
+    def classes() -> dict[str, Any]:
+        return {"classes": list_classes(folder), "keep": folder.legend().keeping()}
+
+    def attachment(content: bytes, name: str) -> Response:
+        name = "".join(letter if letter.isprintable() and letter != "/" else "_" for letter in name)
+        return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
 
     @api.get("/photos")
     def photos() -> dict[str, Any]:
         progress = folder.progress()
         listed = [{"key": key, "id": name, "progress": progress[name]} for key, name in names.items()]
-        return {
-            "photos": listed,
-            "classes": classes(),
-            "method": segmenter.method,
-            "seeds": str(folder.folder),
-        }
+        about = {"method": segmenter.method, "hasModel": segmenter.has_model, "seeds": str(folder.folder)}
+        return {"photos": listed} | about | usual | classes()
+
+    @api.get("/state")
+    def state() -> dict[str, Any]:
+        """What another tab or program may have changed. Photos without marks are left out."""
+        with folder.lock:
+            own = folder.revision(names[key]) if (key := request.args.get("photo", "")) in names else None
+            lesson = digest_of(repr(folder.revisions()).encode(errors="replace"))
+            progress = {keys[name]: value for name, value in folder.progress().items() if value != "new"}
+            return {"revision": own, "lesson": lesson, "progress": progress} | classes()
 
     @api.put("/classes")
-    def change_class() -> dict[str, Any]:
-        change = ClassChange.model_validate_json(request.get_data())
-        known = folder.legend().colours.get(change.id) or default_colour(change.id)
-        colour = from_hex(change.colour) if change.colour else known
-        folder.set_classes({change.id: change.name} if change.name else {}, {change.id: colour})
-        return {"classes": classes()}
+    def put_class() -> dict[str, Any]:
+        return {"id": change_class(folder, ClassChange.model_validate_json(request.get_data()))} | classes()
+
+    @api.delete("/classes/<int:key>")
+    def delete_class(key: int) -> dict[str, Any]:
+        remove_class(folder, key)
+        return classes()
 
     @api.get("/photos/<key>/photo.jpg")
     def photo(key: str) -> Response:
-        pixels = read_photo(folder.photos[named(key)], settings.photos)
-        return Response(
-            photo_jpeg(pixels, _THUMBNAIL if "small" in request.args else None), mimetype="image/jpeg"
-        )
+        return Response(pictures.photo_jpeg(folder.picture(named(key)), viewing()), mimetype="image/jpeg")
 
     @api.get("/photos/<key>/seeds")
     def load(key: str) -> dict[str, Any]:
         name = named(key)
-        segmenter.prepare(order[order.index(name) :][:2])
-        shape = photo_size(folder.photos[name], settings.photos)
-        saved = folder.load(name, shape)
+        if not viewing().model:
+            segmenter.prepare(order[order.index(name) :][:2])
+        saved = folder.load(name, picture := folder.picture(name))
         return {
-            "size": shape[::-1],
-            "shown": shown_shape(shape)[::-1],
+            "size": picture.shape[::-1],
+            "shown": pictures.shown_shape(picture.shape)[::-1],
+            "planes": [picture.times, picture.depth],
+            "channels": picture.shown.channels,
+            "pixelSize": picture.pixel_size and picture.pixel_size[1],
             "runs": runs_of(saved.labels),
             "box": saved.box,
             "revision": saved.revision,
             "problem": saved.problem,
-            "classes": classes(),
-        }
+        } | classes()
 
     @api.put("/photos/<key>/seeds")
     def save(key: str) -> dict[str, Any]:
         name, marks = named(key), Marks.model_validate_json(request.get_data())
-        labels = marks.labels(photo_size(folder.photos[name], settings.photos))
-        return {
-            "revision": folder.save(name, labels, marks.box, marks.base),
-            "progress": folder.progress()[name],
-        }
+        labels = marks.labels(label_shape(picture := folder.picture(name)))
+        revision = folder.save(name, picture, labels, marks.box, marks.base)
+        return {"revision": revision, "progress": folder.progress()[name]}
 
     @api.get("/photos/<key>/result")
     def result(key: str) -> dict[str, Any]:
-        answer = segmenter.answer(named(key))
-        reply: dict[str, Any] = {"revision": answer.revision, "marked": answer.seeds.classes}
-        if answer.result is not None:
-            reply["picture"] = view_url(request.args.get("view", "overlay"), answer.result, answer.seeds)
-            reply["hint"] = next_stroke(answer.result)
-            reply["hasConfidence"] = answer.result.confidence is not None
+        name, asked = named(key), viewing()
+        plane = asked.plane_of(folder.picture(name))
+        answer = segmenter.answer(Question(name, asked.model, asked.split, plane, asked.draft))
+        reply: dict[str, Any] = {"revision": answer.revision, "marked": answer.marked, "draft": answer.draft}
+        if found := answer.found:
+            reply["picture"] = pictures.view_url(asked.view, found, folder.legend().colours)
+            reply["hint"] = None if answer.draft else pictures.next_stroke(found)
+            reply["hasConfidence"] = found.confidence is not None
+            reply["objects"] = None if found.objects is None else int(found.objects.max())
         return reply
 
     @api.get("/photos/<key>/<any(mask, cutout):kind>.png")
     def download(key: str, kind: str) -> Response:
-        answer = segmenter.answer(named(key))
-        if answer.result is None:
+        """A stack's mask is a TIFF."""
+        name, asked = named(key), viewing()
+        answer, picture = segmenter.answer(Question(name, asked.model)), folder.picture(name)
+        if asked.revision not in (None, answer.revision):
+            raise ConflictError
+        if answer.found is None:
             raise InputError("There is no result yet: paint two classes, or draw a box.")
-        mask = answer.result.mask
         if kind == "mask":
-            content = mask_png(mask, answer.seeds.colours)
+            known = folder.legend().colours
+            content = encode(
+                answer.found.mask, picture, {key: known[key] for key in answer.marked if key in known}
+            )
+        elif picture.planes > 1:
+            raise InputError("A stack has no cut-out.")
         else:
-            content = cutout_png(answer.photo, kept_pixels(mask, answer.seeds.object_id))
-        stem = "".join(letter if letter.isprintable() and letter != "/" else "_" for letter in named(key))
-        return send_file(
-            io.BytesIO(content), "image/png", as_attachment=True, download_name=f"{stem}-{kind}.png"
-        )
+            by_regions = answer.found.background is None
+            content = cutout_png(
+                picture.rgb() if by_regions else picture.legible(), kept_pixels(answer.found)
+            )
+        return attachment(content, f"{name}-{kind}.{'tif' if picture.planes > 1 else 'png'}")
+
+    @api.get("/doubts")
+    def doubts() -> dict[str, Any]:
+        measured, left = segmenter.doubts()
+        return {"doubts": {keys[name]: doubt for name, doubt in measured.items()}, "left": left}
+
+    @api.get("/model.h5")
+    def model() -> Response:
+        if not segmenter.has_model:
+            raise InputError(f"{segmenter.method} has no model to save.")
+        return attachment(segmenter.saved_model(viewing().split), "model.h5")
+
+    @api.get("/command")
+    def shell_command() -> dict[str, str]:
+        return {"command": command(folder, settings, viewing().model, viewing().split)}
 
     return api

@@ -33,7 +33,7 @@ _HEADERS = {
 def make_app(images: Path, seeds: Path, settings: Settings) -> Flask:
     """The page and its API. `app.extensions["segmenter"].close()` ends its background work."""
     require_extra(settings.features)
-    folder = SeedFolder(images, seeds)
+    folder = SeedFolder(images, seeds, settings)
     segmenter = Segmenter(folder, settings)
     # Browsers refuse a module served as plain text, which is what some Windows registries call it.
     mimetypes.add_type("text/javascript", ".js")

@@ -30,7 +30,7 @@ class Settings(Section):
     objects: Path | None = None
     """Segment: a folder of complete outlines (label images or GeoJSON), or one, in place of `seeds`."""
     truth: Path | None = None
-    """Segment: a folder of true masks, or one, to score against."""
+    """Segment and tag: a folder of true masks, or one, to score against."""
     model: Path | None = None
     """Predict: the `model.h5` of an earlier run."""
     demo: bool | Literal["micrographs"] = False

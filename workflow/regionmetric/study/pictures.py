@@ -1,7 +1,6 @@
 """What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
 
 import math
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -9,14 +8,14 @@ from pathlib import Path
 
 from regionmetric.engine.graph import Graph
 from regionmetric.files.listing import list_pictures, picture_files
-from regionmetric.files.sets import PictureFiles
+from regionmetric.files.sets import PictureFiles, commonest_channels
 from regionmetric.limits import MAX_VALUES
 from regionmetric.settings.run import Settings
 
 Files = tuple[Path, ...]
 _WINDOW_BYTES = 25_000_000  # what a slide weighs for a unit that reads it in windows
 _JOB, _MOST_JOBS = 12, 200  # units in a job, and jobs of a slide
-_COLOURS, _GREY = ("red", "green", "blue"), ("grey",)
+_COLOURS = ("red", "green", "blue")
 
 
 @dataclass(frozen=True)
@@ -67,10 +66,8 @@ class Pictures:
         return Outline(*kind, tuple(found["shape"]), size, found["down"], found["slide"])
 
     def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
-        """The channels on which to train across pictures: the commonest, or colours if grey is mixed in."""
-        counts = Counter(filter(None, (self.outline(files).channels for files in pictures)))
-        commonest = max(sorted(counts), key=counts.__getitem__, default=())
-        return _COLOURS if commonest == _GREY and _COLOURS in counts else commonest
+        """The channels on which to train across these pictures."""
+        return commonest_channels(self.outline(files).channels for files in pictures)
 
     def argument(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
         """The picture for a stage, held to a model's `channels`. A model of format 1 has None: any photo."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from regionmetric.errors import InputError
 from regionmetric.files.listing import IMAGE_SUFFIXES
+from regionmetric.files.tables import workbook_text
 from regionmetric.files.text import word_key
 
 COREL_FILES = ("blobs", "blob_counts", "document_words")
@@ -14,7 +15,7 @@ _SAIAPR_NAMES = ("features.txt", "wlist.txt")
 
 
 def layout_of(path: Path) -> str:
-    """One of "arff", "matlab", "corel", "saiapr", "table", "mil"; or, for images, "sheet" or "images".
+    """One of "arff", "matlab", "corel", "saiapr", "table", "mil"; or, for images, "sheet", "coco" or "images".
 
     Corel-5K and SAIAPR are named by their folder, or by any of their files.
     """
@@ -28,7 +29,11 @@ def layout_of(path: Path) -> str:
     if suffix in (".arff", ".mat"):
         return "arff" if suffix == ".arff" else "matlab"
     if suffix == ".xml":
-        raise InputError(f"{path}: give the ARFF file; the XML beside it is then read too.")
+        raise InputError(
+            f"{path}: give the ARFF file beside it or, for VOC, the folder of images and XML files."
+        )
+    if suffix == ".json":
+        return "coco"
     if path.name in _COREL_NAMES:
         return "corel"
     if path.name in _SAIAPR_NAMES and (path.parent / "wlist.txt").is_file():
@@ -44,7 +49,9 @@ def _table_layout(path: Path) -> str:
             top = stream.read(1 << 20)
     except OSError as error:
         raise InputError(f"{path}: the file cannot be read ({error.strerror}).") from None
-    text = top.decode("utf-8-sig", errors="replace")
+    text = (
+        workbook_text(path) if path.suffix.lower() == ".xlsx" else top.decode("utf-8-sig", errors="replace")
+    )
     lines = [line for line in text.splitlines() if line.strip(" ,;\t")][:30]
     rows = [{word_key(cell).strip('" ') for cell in re.split(r"[,;\t|]", line)} for line in lines]
     headers = [cells for cells in rows if len(cells - {""}) > 1] + rows

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.sheets import read_folds, read_groups, read_labels
-from regionmetric.files.tables import Table, read_table
+from regionmetric.files.tables import Table, read_table, without_totals
 from regionmetric.files.text import listed, refuse
 
 _LABELS = ("labels", "label")
@@ -21,22 +21,22 @@ _NEEDS = (
 
 
 def read_bag_table(path: Path, columns: Sequence[str] | None = None, need_labels: bool = True) -> BagSet:
-    """Every column but `bag`, `labels`, `group` and `fold` is a feature, or else only `columns`.
+    """Every column of numbers but `bag`, `labels`, `group` and `fold` is a feature, or else only `columns`.
 
     A bag's rows may stand anywhere. Its labels, group and fold may be given on one of them and left blank on
     the others.
     """
-    table = read_table(path, "bag", *([_LABELS] if need_labels else []))
+    table = without_totals(read_table(path, "bag", *([_LABELS] if need_labels else [])), "bag")
     own = {table.find("bag"), table.find(*_LABELS), table.find("group"), table.find("fold")}
     names = list(columns or (name for name in table.columns if name not in own))
+    if columns is None and len(table):
+        wordy = np.isnan(table.numbers_or_nan(names)).all(axis=0)
+        if remarks := [name for name, unusable in zip(names, wordy, strict=True) if unusable]:
+            warn(f"{path}: these columns hold no numbers, and are left out: {listed([*map(repr, remarks)])}")
+        names = [name for name in names if name not in remarks]
     if not names:
         raise InputError(f"{path}: the table has no feature columns beside {', '.join(table.columns)}.")
-    try:
-        values, faults = table.numbers(names), list[str]()
-    except InputError as error:
-        wordy = columns is None and np.isnan(table.numbers_or_nan(names)).all(axis=0).any()
-        hint = " Every column but bag, labels, group and fold is a feature; remove the others." * bool(wordy)
-        raise InputError(f"{error}{hint}") from None
+    values, faults = table.numbers(names), list[str]()
     labels = read_labels(table, _LABELS, several=True)
     given: dict[str, list[Any]] = {"labels": labels, "groups": read_groups(table), "folds": read_folds(table)}
     bags = []

@@ -1,6 +1,5 @@
 """The units of one model across photos, and of sequences of frames."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -9,6 +8,7 @@ from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError
 from regionmetric.files.legend import Legend
+from regionmetric.files.listing import natural_order
 from regionmetric.jobs.segment import stages
 from regionmetric.jobs.segment.arguments import Marking, Shot
 from regionmetric.jobs.segment.learners import kept_settings, learner_of
@@ -80,14 +80,10 @@ def alike(graph: Graph, settings: Settings, photos: Sequence[Photo]) -> Shots:
 
 
 def arrange(photos: Sequence[Photo]) -> list[Photo]:
-    """The photos in natural order (frame9 before frame10), all with the colours painted on any of them."""
+    """The photos in natural order, all with the colours painted on any of them."""
     colours = {key: colour for photo in photos for key, colour in photo.legend.colours.items()}
-
-    def natural(photo: Photo) -> tuple[list[str | int], str]:
-        parts = re.split(r"([0-9]+)", photo.id.casefold())
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)], photo.id
-
-    return [replace(one, legend=replace(one.legend, colours=colours)) for one in sorted(photos, key=natural)]
+    ordered = sorted(photos, key=lambda photo: natural_order(photo.id))
+    return [replace(one, legend=replace(one.legend, colours=colours)) for one in ordered]
 
 
 def first_frame(settings: Settings, photos: Sequence[Photo], method: str) -> list[Photo]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from regionmetric.engine.task import Unit
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.tag.records import Gathered
+    from regionmetric.jobs.tag.records import Bag, Gathered
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,15 @@ class Labelling:
     labels: list[list[int]]
     label_count: int
     groups: list[str | None]
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A photo to draw, with its regions at each sweep point."""
+
+    id: str
+    regions: list[Unit["Bag"]]
+    truth: Path | None
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,9 @@ from functools import reduce
 import numpy as np
 
 from regionmetric.files.picture import Picture
+from regionmetric.regions.colour import to_lab
 from regionmetric.regions.features import region_features
+from regionmetric.regions.graphs import borders
 from regionmetric.regions.resize import resample, shrink, working_shape
 from regionmetric.regions.superpixels import superpixels
 from regionmetric.settings.run import Settings
@@ -13,6 +15,7 @@ from regionmetric.settings.run import Settings
 # Every photo is described at about one size, so that textures are comparable between cameras.
 WORKING_MEGAPIXELS = 0.1
 DEEP_PATCHES = 256
+_PIECES = 150
 
 
 def projected(picture: Picture) -> Picture:
@@ -30,6 +33,27 @@ def cut(photo: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
     """The photo at the working size, and its (h, w) regions 0..n-1."""
     small = shrink(photo, working_shape(photo.shape, WORKING_MEGAPIXELS))
     return small, superpixels(small, settings.superpixels.model_copy(update={"count": settings.bags.regions}))
+
+
+def cut_finely(small: np.ndarray, settings: Settings) -> np.ndarray:
+    """The (h, w) small regions from which masks are made."""
+    return superpixels(small, settings.superpixels.model_copy(update={"count": _PIECES}))
+
+
+def bonds(small: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The (e, 2) neighbours, and (e,) weights that grow with their border and the likeness of their colours."""
+    pairs, lengths = borders(regions)
+    if not len(pairs):
+        return pairs, np.empty(0, np.float32)
+    flat = regions.ravel()
+    colours = (
+        np.column_stack([np.bincount(flat, plane.ravel()) for plane in to_lab(small)])
+        / np.bincount(flat)[:, None]
+    )
+    unlike = np.square(colours[pairs[:, 0]] - colours[pairs[:, 1]]).sum(axis=1)
+    return pairs, (lengths / lengths.mean() * np.exp(-3 * unlike / max(unlike.mean(), 1e-6))).astype(
+        np.float32
+    )
 
 
 def handcrafted(small: np.ndarray, regions: np.ndarray) -> np.ndarray:

@@ -10,6 +10,7 @@ from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags import layouts
 from regionmetric.files.sheets import fold_faults, read_sheet
+from regionmetric.files.tagged_images import read_coco, read_folder
 from regionmetric.files.text import counting_order, listed, refuse, usual_spellings
 from regionmetric.limits import MAX_TAGS
 from regionmetric.settings.run import Settings
@@ -45,17 +46,23 @@ class Source:
 def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, Any] | None = None) -> Source:
     """`like` holds the `columns` and `width` of the training bags, when `path` is not for training."""
     layout, pictures = layouts.layout_of(path), Pictures(graph, settings)
-    if layout == "images":
-        if settings.job != "predict":
-            raise InputError(
-                f"{path}: tag needs a sheet with the columns 'image' and 'labels', or a file of bags"
-            )
+    if layout == "images" and settings.job == "predict":
         return Source(
-            [Item(name, [], image=image) for name, image in pictures.listed(path, [settings.out]).items()]
+            [
+                Item(name, [], image=image)
+                for name, image in pictures.listed(path, [settings.out, settings.truth]).items()
+            ]
         )
-    if layout == "sheet":
-        alone = like is None and settings.tag.test is None
-        rows = read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone)
+    if layout in ("images", "coco", "sheet"):
+        if layout == "sheet":
+            alone = like is None and settings.tag.test is None
+            rows = read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone)
+        else:
+            rows = (
+                read_coco(path)
+                if layout == "coco"
+                else read_folder(path, pictures.listed(path, [settings.out, settings.truth]))
+            )
         images = (pictures.files(row.image) if row.image else None for row in rows)
         return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, next(images)) for r in rows])
     files, options = (

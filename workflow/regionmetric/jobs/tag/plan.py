@@ -1,6 +1,6 @@
 """The units of the tag job, and of predicting with its model."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from regionmetric.engine.graph import Graph, Step
@@ -13,20 +13,20 @@ from regionmetric.jobs.tag import stages
 from regionmetric.jobs.tag.arguments import BagFiles, Division, Labelling, Sight
 from regionmetric.jobs.tag.items import FOLDS, Item, Source, read_source, training_items, vocabulary
 from regionmetric.jobs.tag.methods import METHODS
+from regionmetric.jobs.tag.plan_outputs import Described, conclude, has_masks
 from regionmetric.limits import MAX_BAG_NEIGHBOURS
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
 from regionmetric.study.crossval import Split, plan_fits
 from regionmetric.study.design import Design, Trial
 from regionmetric.study.grid import grid
-from regionmetric.study.inputs import RESULT_FILES, provenance, read_model
+from regionmetric.study.inputs import read_model
 from regionmetric.study.pictures import Files, Outline, Pictures
 
 if TYPE_CHECKING:
-    from regionmetric.jobs.tag.records import Gathered, Tags
+    from regionmetric.jobs.tag.records import Tags
 
 _REGION_KEYS = ("photos", "bags.regions", "superpixels.compactness", "superpixels.algorithm")
-_TABLES = ("predictions.tsv", "labels.tsv", "explanations.tsv")
 
 
 def plan(graph: Graph, settings: Settings) -> None:
@@ -35,9 +35,9 @@ def plan(graph: Graph, settings: Settings) -> None:
     sources, items, holdout = training_items(graph, settings)
     labels = vocabulary(settings, items, holdout)
     graph.choose_shards(len(items), settings)
-    gathered: dict[str, Unit[Gathered]] = {}
+    gathered, masks = dict[str, Described](), has_masks(items, labels)
 
-    def bags_of(point: Settings) -> Unit["Gathered"]:
+    def described(point: Settings) -> Described:
         key = repr(pick(point, *_REGION_KEYS, "features", "deep.dinov2"))
         if key not in gathered:
             gathered[key] = _gather(graph, point, sources, items, labels, _sight(graph, point, items))
@@ -47,29 +47,31 @@ def plan(graph: Graph, settings: Settings) -> None:
         line, where, search = METHODS[method], (split.batch, split.label), None
         usual = "rank" if "ranks" in line.builds_on else "z-score"
         scaling = point.bags.scaling.replace("auto", usual)
-        division = Division(bags_of(point), split.train, split.test, scaling)
+        division = Division(described(point).bags, split.train, split.test, scaling)
         if "search" in line.builds_on:
             # K1 rounded up to tens, so that one search serves a sweep, also one that gains values later.
             depth = -(-point.bags.k1 // 10) * 10
             instances = sum(source.instances or len(source.items) * point.bags.regions for source in sources)
             _check_size(point, instances, labels, depth)
             search = Step(graph, stages.tag_search, keeps=0).add(*where, division=division, depth=depth)
-        step = Step(graph, stages.tag_fit, point, method=line, keeps=0)
-        return step.add(*where, method=method, division=division, role=split.role, search=search)
+        step = Step(graph, stages.tag_fit, point, "tag.fixed_count", method=line, keeps=0)
+        return step.add(
+            *where, method=method, division=division, role=split.role, search=search, located=masks
+        )
 
     design, tries = plan_fits(settings, items, fit, FOLDS, holdout), grid(settings)
     _warn_of_rare_labels(items, labels, design)
     points = [tries.settings(point) for point in range(len(tries.points))]
     kept = [_kept(graph, point, items, tries.methods[0]) for point in points]
-    _conclude(graph, settings, items, labels, design, [bags_of(point) for point in points], kept)
+    conclude(graph, settings, items, labels, design, [described(point) for point in points], kept, masks)
 
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
     assert settings.model is not None and settings.input is not None
     model = read_model(
-        settings, ["labels", "columns", "width", "from_images"], ["bags", "superpixels"], ["sight"]
+        settings, ["labels", "columns", "width", "from_images"], ["bags", "superpixels"], ["sight", "masks"]
     )
-    if (layout_of(settings.input) in ("sheet", "images")) != model["from_images"]:
+    if (layout_of(settings.input) in ("sheet", "images", "coco")) != model["from_images"]:
         needed = "images" if model["from_images"] else "ready-made bags"
         raise InputError(f"{settings.input}: {settings.model} was trained on {needed}, and needs those")
     source = read_source(graph, settings, settings.input, {key: model[key] for key in ("columns", "width")})
@@ -78,14 +80,17 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
         warn(f"labels that the model lacks are not scored: {listed(unknown)}")
     graph.choose_shards(len(items), settings)
     sight = from_record(Sight, model.get("sight", {}))
-    bags = _gather(graph, settings, [source], items, model["labels"], sight)
-    tags = Step(graph, stages.tag_predict, method=METHODS[method]).add(
-        "all", "", model=settings.model, bags=bags
+    found, masks = (
+        _gather(graph, settings, [source], items, model["labels"], sight),
+        model.get("masks", False),
+    )
+    tags = Step(graph, stages.tag_predict, settings, "tag.fixed_count", method=METHODS[method]).add(
+        "all", "", model=settings.model, bags=found.bags, located=masks
     )
     design = Design(
         [method], [settings.seed], [{}], [Trial(0, 0, method, "outer", "", [*range(len(items))], tags)]
     )
-    _conclude(graph, settings, items, model["labels"], design, [bags], [])
+    conclude(graph, settings, items, model["labels"], design, [found], [], masks)
 
 
 def _gather(
@@ -95,8 +100,8 @@ def _gather(
     items: list[Item],
     labels: list[str],
     sight: Sight,
-) -> Unit["Gathered"]:
-    """The unit that holds every item's bag, labels and group."""
+) -> Described:
+    """The unit that holds every item's bag, labels and group, and those of the images."""
     column = {word_key(x): i for i, x in enumerate(labels)} | {x: i for i, x in enumerate(labels)}
     own = [[column.get(x, column.get(word_key(x), -1)) for x in item.labels] for item in items]
     labelling = Labelling([item.id for item in items], own, len(labels), [item.group for item in items])
@@ -116,7 +121,7 @@ def _gather(
         warn(f"values are compared as they are, but these pictures are not {sight.values}: {listed(odd)}")
     if settings.job != "predict":
         settings = pictures.with_one_white(_images(items))
-    keeps = 20_000 + 3_000 * settings.bags.regions
+    keeps = 250_000 + 3_000 * settings.bags.regions
     step = Step(graph, stages.tag_regions, settings, *_REGION_KEYS, keeps=keeps)
     if settings.features != "handcrafted":
         step = Step(
@@ -124,9 +129,10 @@ def _gather(
         )
     photos = {item.id: pictures.argument(item.image, sight.channels) for item in items if item.image}
     regions = [step.each(name, photo=photo, values=bool(sight.values)) for name, photo in photos.items()]
-    return Step(graph, stages.tag_bags, tolerant=True).add(
+    bags = Step(graph, stages.tag_bags, tolerant=True).add(
         "all", "", items=labelling, files=files, regions=regions
     )
+    return Described(bags, dict(zip(photos, regions, strict=True)))
 
 
 def _sight(graph: Graph, settings: Settings, items: list[Item]) -> Sight:
@@ -145,7 +151,7 @@ def _images(items: list[Item]) -> list[Files]:
 
 def _kept(graph: Graph, settings: Settings, items: list[Item], method: str) -> dict[str, Any]:
     """What a model passes on to `predict` of how it was planned."""
-    keys = ["features", "bags", "tag.matlab_instances"]
+    keys = ["features", "bags", "tag.matlab_instances", "tag.fixed_count"]
     if items[0].image:
         settings = Pictures(graph, settings).with_one_white(_images(items))
         keys += _REGION_KEYS if settings.features == "handcrafted" else [*_REGION_KEYS, "deep.dinov2"]
@@ -153,33 +159,6 @@ def _kept(graph: Graph, settings: Settings, items: list[Item], method: str) -> d
         "settings": pick(settings, *keys) | {"methods": [method]},
         "sight": _sight(graph, settings, items),
     }
-
-
-def _conclude(
-    graph: Graph,
-    settings: Settings,
-    items: list[Item],
-    labels: list[str],
-    design: Design,
-    bags: list[Unit["Gathered"]],
-    kept: list[dict[str, Any]],
-) -> None:
-    """The tables, then the regions behind each image's tags, a shard to a unit, then the report."""
-    design.groups = [item.group for item in items]
-    results = Step(graph, stages.tag_results, tolerant=True).add(
-        "all", "", about=provenance(graph, settings), design=design, bags=bags, labels=labels, kept=kept
-    )
-    graph.publishes(results, *RESULT_FILES, *_TABLES, *["model.h5"] * bool(kept))
-    shards, drawn, step = defaultdict(list), [], Step(graph, stages.tag_draw, tolerant=True)
-    for item in items if "search" in METHODS[design.methods[0]].builds_on else []:
-        if item.image:
-            shards[graph.shard(item.id)].append(item.id)
-    model = None if kept else settings.model
-    for shard, ids in sorted(shards.items()):
-        unit = step.add(shard, "", ids=ids, results=results, bags=bags, model=model)
-        drawn.append(graph.publishes(unit, *(f"overlays/{name}.jpg" for name in ids)))
-    report = Step(graph, stages.tag_report, tolerant=True).add("all", "", results=results, drawn=drawn)
-    graph.publishes(report, "report.html")
 
 
 def _check_size(settings: Settings, instances: int, labels: list[str], depth: int) -> None:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regionmetric.files.records import Record
 from regionmetric.learn.bags import Bags
+from regionmetric.study.comparison import Comparison
 
 
 class Ranking(NamedTuple):
@@ -19,6 +20,10 @@ class Ranking(NamedTuple):
     """The regions behind the tags, by bag and then from the best down. Each is the label, the region's row
     among the queries' instances, the label's score for that region alone (less the mean of all labels), and
     the row of its nearest training instance among the bags with the label."""
+    nearest: np.ndarray | None = None
+    """(instances, labels) that row for every region and label, or -1; in place of `evidence`."""
+    threshold: float | None = None
+    """From which a tag is given, if the scores are probabilities."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,12 @@ class Catalogue:
     def locate(self, row: int) -> tuple[int, int]:
         """The position of the bag that holds an instance, and the instance's number."""
         return int(np.searchsorted(self.starts, row, side="right")) - 1, int(self.numbers[row])
+
+    def name(self, rows: np.ndarray) -> list[Any]:
+        """Each row's bag id and number; empty for -1."""
+        bags = (np.searchsorted(self.starts, rows, side="right") - 1).tolist()
+        numbers = self.numbers[rows].tolist()
+        return [[self.ids[bag], n] if bag >= 0 else [] for bag, n in zip(bags, numbers, strict=True)]
 
     def take(self, index: np.ndarray) -> "Catalogue":
         numbers = Bags(self.numbers, self.starts).take(index)
@@ -56,12 +67,30 @@ class Album:
 
 
 @dataclass(frozen=True)
+class Mosaic:
+    """A photo's n small regions, which are divided among its tags."""
+
+    features: np.ndarray
+    deep: np.ndarray
+    """(n, d) float16; d is 0 without a network."""
+    areas: np.ndarray
+    pairs: np.ndarray
+    bonds: np.ndarray
+    """(e, 2) neighbours, and (e,) how strongly they belong together."""
+    pieces: bytes
+    """A PNG of their numbers, from 1, at the working size."""
+    shape: tuple[int, int]
+    """The photo's own."""
+
+
+@dataclass(frozen=True)
 class Bag:
     """A photo's regions, with a small JPEG of it and a PNG of their numbers."""
 
     instances: np.ndarray
     picture: bytes
     regions: bytes
+    mosaic: Mosaic
 
 
 @dataclass(frozen=True)
@@ -85,7 +114,7 @@ class Tags:
     items: np.ndarray
     scores: np.ndarray
     predicted: np.ndarray
-    """(items, labels) booleans: each bag's best labels, as many as a training bag usually has."""
+    """(items, labels) booleans: the tags that each bag is given."""
     evidence: Sequence[Sequence[float]]
     chosen: dict[str, float]
     metrics: Record | None
@@ -95,3 +124,37 @@ class Tags:
     """Their labels, where they come from a saved model."""
     model: Record = field(default_factory=dict)
     """Of the final fit: its scaling, its tagger, and the positions that it was trained on."""
+    nearest: np.ndarray | None = None
+    """As in `Ranking`."""
+
+
+@dataclass(frozen=True)
+class Located:
+    assigner: Any = None
+    """An `Assigner`, which loads as its record. A model of format 1 has none."""
+
+
+@dataclass
+class Verdict:
+    """What a photo is divided among."""
+
+    point: int
+    tags: list[int]
+    """Its own or else its predicted ones, the likeliest first."""
+    matches: list[Any] = field(default_factory=list)
+    """For each of them and each region of the bag: `Catalogue.name` of the nearest training region."""
+
+
+@dataclass(frozen=True)
+class Choice:
+    comparison: Comparison
+    verdicts: dict[str, Verdict]
+    evidence: list[Any]
+    """The main method's own rows of explanations.tsv."""
+
+
+@dataclass
+class Drawn:
+    evidence: list[Any]
+    overlaps: np.ndarray
+    """(3, labels) pixels: in both masks and truth, in the masks, and in the truth."""

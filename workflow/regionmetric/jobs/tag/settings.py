@@ -30,6 +30,11 @@ class TagSettings(Section):
 
     labels: int | None = Field(None, ge=2)
     """Keep only this many of the most frequent labels; the paper keeps 20. Empty: all."""
+    fixed_count: bool = False
+    """Give every item as many tags as a training item usually has, as the paper's methods do. Otherwise
+    `rb2c-plus` decides on each tag."""
+    share_photos: bool = True
+    """False leaves the training photos out of `model.h5`, and all photos out of the report."""
     test: Path | None = None
     """A second sheet or file of bags. Methods are then trained on `input` and scored on this one."""
     holdout: str | None = Field(None, min_length=1)

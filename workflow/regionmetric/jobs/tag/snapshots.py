@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from regionmetric.files.masks import palette
+from regionmetric.regions.resize import resample
 from regionmetric.report.overlays import overlay
 from regionmetric.report.pictures import jpeg
 
@@ -42,36 +44,67 @@ class Match(NamedTuple):
 
 def snapshot(photo: np.ndarray, regions: np.ndarray) -> Snapshot:
     """`regions` is (h, w), counted from 0."""
-    image, buffer = Image.fromarray(photo), io.BytesIO()
+    image = Image.fromarray(photo)
     image.thumbnail((_SIDE, _SIDE))
-    numbers = Image.fromarray((regions + 1).astype(np.uint16))
-    numbers.resize(image.size, Image.Resampling.NEAREST).save(buffer, "PNG")
-    return Snapshot(jpeg(np.asarray(image), quality=75), buffer.getvalue())
+    return Snapshot(jpeg(np.asarray(image), quality=75), numbers_png(regions, image.size))
 
 
-def explanation(photo: Snapshot, tags: Mapping[str, Sequence[Match]]) -> bytes:
-    """A JPEG with a row for each tag: its regions on the photo, then each one's match in the same colour."""
-    rows = list(tags.items())[:_MOST_TAGS]
-    height = max(Image.open(io.BytesIO(photo.picture)).height, _MATCH_WIDTH * 3 // 4)
-    width = _SIDE + _MATCHES * (_MATCH_WIDTH + _GAP)
-    sheet = Image.new("RGB", (width, len(rows) * (_CAPTION + height)), "white")
-    for number, (label, matches) in enumerate(rows):
-        top = number * (_CAPTION + height)
-        sheet.paste(_caption(label, _SIDE, 15), (0, top))
-        sheet.paste(_marked(photo, {m.region: i for i, m in enumerate(matches, 1)}), (0, top + _CAPTION))
+def numbers_png(regions: np.ndarray, size: tuple[int, int] | None = None) -> bytes:
+    """The regions' numbers, from 1."""
+    numbers, buffer = Image.fromarray((regions + 1).astype(np.uint16)), io.BytesIO()
+    numbers.resize(size or numbers.size, Image.Resampling.NEAREST).save(buffer, "PNG", compress_level=2)
+    return buffer.getvalue()
+
+
+def read_numbers(content: bytes) -> np.ndarray:
+    return np.asarray(Image.open(io.BytesIO(content)))
+
+
+def explanation(
+    photo: Snapshot, tags: Mapping[int, Sequence[Match]], labels: Sequence[str], masks: Sequence[np.ndarray]
+) -> bytes:
+    """A JPEG with a row for each tag: where it is on the photo, then its matches in the training photos.
+
+    `masks` are the photo's mask and its truth, where there are such; they head the picture.
+    """
+    pixels, rows = read_numbers(photo.picture), list(tags.items())[:_MOST_TAGS]
+    masks, step = (
+        [resample(mask, pixels.shape) for mask in masks],
+        _CAPTION + max(len(pixels), _MATCH_WIDTH * 3 // 4),
+    )
+    sheet = Image.new(
+        "RGB", (_SIDE + _MATCHES * (_MATCH_WIDTH + _GAP), (len(rows) + bool(masks)) * step), "white"
+    )
+
+    def put(picture: Image.Image | None, caption: Image.Image, left: int, row: int) -> None:
+        sheet.paste(caption, (left, row * step))
+        if picture:
+            sheet.paste(picture, (left, row * step + _CAPTION))
+
+    for place, (mask, name) in enumerate(zip(masks, ("mask", "truth"), strict=False)):
+        tinted = np.where(mask[..., None] > 0, pixels // 2 + palette()[mask] // 2, pixels // 3)
+        put(Image.fromarray(tinted), _caption(name, "", _SIDE, 15), place * (_SIDE + _GAP), 0)
+    for row, (tag, matches) in enumerate(rows, bool(masks)):
+        if masks:
+            inside = masks[0] * (masks[0] == tag + 1)
+            lit = np.where(inside[..., None] > 0, overlay(pixels, inside, palette(), tag + 1), pixels // 3)
+            shown = Image.fromarray(lit)
+        else:
+            shown = _marked(photo, {match.region: place for place, match in enumerate(matches, 1)})
+        put(shown, _caption(labels[tag], f"label {tag + 1}", _SIDE, 15), 0, row)
         for place, match in enumerate(matches[:_MATCHES]):
-            left = _SIDE + _GAP + place * (_MATCH_WIDTH + _GAP)
-            sheet.paste(_caption(f"like {match.other_id}", _MATCH_WIDTH, 12), (left, top))
+            marked = None
             if match.other.picture:
-                marked = _marked(match.other, {match.other_region: place + 1})
-                marked.thumbnail((_MATCH_WIDTH, height))
-                sheet.paste(marked, (left, top + _CAPTION))
-    return jpeg(np.asarray(sheet))
+                marked = _marked(match.other, {match.other_region: 1 if masks else place + 1})
+                marked.thumbnail((_MATCH_WIDTH, step - _CAPTION))
+            caption = _caption(f"like {match.other_id}", "like this", _MATCH_WIDTH, 12)
+            put(marked, caption, _SIDE + _GAP + place * (_MATCH_WIDTH + _GAP), row)
+    return jpeg(np.asarray(sheet), quality=80)
 
 
 def _marked(photo: Snapshot, colours: Mapping[int, int]) -> Image.Image:
     """The photo, dimmed but for some regions, which are outlined."""
-    pixels, regions = (np.asarray(Image.open(io.BytesIO(data))) for data in photo)
+    pixels, regions = map(read_numbers, photo)
     marked = pixels // 2
     for region, colour in colours.items():
         inside = regions == region
@@ -83,9 +116,15 @@ def _marked(photo: Snapshot, colours: Mapping[int, int]) -> Image.Image:
     return Image.fromarray(marked)
 
 
-def _caption(text: str, width: int, size: int) -> Image.Image:
-    image = Image.new("RGB", (width, _CAPTION), "white")
-    ImageDraw.Draw(image).text((0, _CAPTION - 5), " ".join(text.split())[:60], "#1c2430", _font(size), "ls")
+@lru_cache(1000)
+def _caption(text: str, otherwise: str, width: int, size: int) -> Image.Image:
+    """`otherwise` stands in for a text that the font would draw as boxes."""
+    text, image = " ".join(text.split())[:60], Image.new("RGB", (width, _CAPTION), "white")
+    box = bytes(_font(size).getmask("\uffff")) if not text.isascii() else b""
+    legible = text.isascii() or all(bytes(_font(size).getmask(letter)) != box for letter in text)
+    ImageDraw.Draw(image).text(
+        (0, _CAPTION - 5), text if legible else otherwise, "#1c2430", _font(size), "ls"
+    )
     return image
 
 

@@ -15,6 +15,8 @@ ITEM_COLUMNS = ("id", "method", "fold", "status", "labels", "tags", "average_pre
 EXPLANATION_COLUMNS = ("id", "label", "region", "support", "nearest_id", "nearest_region")
 
 
+SUSPECT_COLUMNS = ("id", "label", "kind", "score")
+
 Parts = list[tuple[Trial, Tags]]
 """One method's tags, which cover each item at most once."""
 
@@ -27,7 +29,12 @@ def pooled(y: np.ndarray, tags: list[Tags]) -> tuple[np.ndarray, np.ndarray, np.
 
 
 def tables(
-    ids: list[str], labels: list[str], y: np.ndarray, parts: dict[str, Parts], failures: dict[str, str]
+    ids: list[str],
+    labels: list[str],
+    y: np.ndarray,
+    parts: dict[str, Parts],
+    failures: dict[str, str],
+    ious: list[float | None],
 ) -> dict[str, Table]:
     """predictions.tsv, items.tsv and labels.tsv. `failures` has the message of each unreadable image."""
     predictions, per_label = [], []
@@ -37,12 +44,14 @@ def tables(
             cells = zip(labels, tags.scores[row].tolist(), map(int, tags.predicted[row]), strict=True)
             predictions += [(ids[item], method, fold, *cell) for cell in cells]
         scores = label_scores(*pooled(y, [tags for _, tags in listed])[::2])
-        per_label += [(method, label, *row) for label, row in zip(labels, scores, strict=True)]
+        per_label += [
+            (method, label, *row, iou) for label, row, iou in zip(labels, scores, ious, strict=True)
+        ]
     items = [row for method in parts for row in _items(ids, labels, y, method, parts[method], failures)]
     return {
         "predictions": (("id", "method", "fold", "label", "score", "predicted"), predictions),
         "items": (ITEM_COLUMNS, items),
-        "labels": (("method", "label", "true", "predicted", "precision", "recall"), per_label),
+        "labels": (("method", "label", "true", "predicted", "precision", "recall", "mask_iou"), per_label),
     }
 
 
@@ -62,6 +71,28 @@ def _items(
         true = "|".join(labels[label] for label in np.flatnonzero(y[item]))
         message = "" if item in done else failures.get(name, "")
         yield name, method, fold, status, true, tags, precision, message
+
+
+def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> list[list[Any]]:
+    """The labels that out-of-fold tags contradict, the strongest contradiction first."""
+    items, (truth, scores, predicted) = (
+        np.concatenate([t.items for _, t in parts]),
+        pooled(y, [t for _, t in parts]),
+    )
+    rows, columns = np.nonzero((truth != predicted) & truth.any(axis=1, keepdims=True))
+    # Scores that are no probabilities have no natural middle, so the lowest scores of given tags stand in.
+    chances = 0 <= scores.min(initial=0) and scores.max(initial=0) <= 1
+    middle = 0.5 if chances else np.quantile(scores[predicted], 0.1)
+    strength = np.where(truth, middle - scores, scores - middle)[rows, columns]
+    return [
+        [
+            ids[items[row]],
+            labels[column],
+            "wrong" if truth[row, column] else "missing",
+            float(scores[row, column]),
+        ]
+        for row, column in np.column_stack([rows, columns])[np.argsort(-strength, kind="stable")].tolist()
+    ]
 
 
 def explanations(tags: Tags, labels: list[str], queries: Catalogue) -> list[list[Any]]:

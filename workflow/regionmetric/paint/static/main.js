@@ -1,64 +1,75 @@
 // Joins the stage, the lists and the server.
 
-import { PhotoList, drawClasses } from "./lists.js";
+import { ask, download, passing, pause } from "./api.js";
+import { ClassList } from "./classes.js";
+import { Display, drawScaleBar } from "./display.js";
+import { $, all } from "./dom.js";
+import { listenToKeys } from "./keys.js";
 import { Marks } from "./marks.js";
+import { ModelPanel } from "./model.js";
+import { PhotoList } from "./photos.js";
 import { Stage } from "./stage.js";
-import { Sync, ask, call } from "./sync.js";
+import { advice, savingText, showNotice } from "./status.js";
+import { Sync } from "./sync.js";
 
-const $ = (id) => document.getElementById(id);
-const all = (selector) => [...document.querySelectorAll(selector)];
-const MAX_CLASS_ID = 255;
-
-const page = { photos: [], classes: [], key: null, sync: null, id: 1, tool: "brush", view: "overlay", space: false };
-// Photos that were left while their strokes were on the way to the disk.
-const pending = new Map();
-let photoList;
-let opening = null;
+const page = { photos: [], key: null, sync: null, id: 1, tool: "brush", view: "overlay", space: false, pixelSize: null };
+// Every photo that was painted on in this tab, with its history and any marks that are not saved yet.
+const syncs = new Map();
+let photoList, model, opening, message, shownNotice, lesson;
 let reply = {};
 
-const chosenClass = () => page.classes.find(({ id }) => id === page.id);
-const stage = new Stage(
-  () => ({ tool: page.space ? "pan" : page.tool, id: page.id, colour: chosenClass()?.colour, size: $("size").valueAsNumber }),
-  () => page.sync.save(),
-);
-
 function notify(error) {
-  $("notice").hidden = !error;
-  $("notice").firstElementChild.textContent = error?.message ?? "";
-  $("conflict").hidden = error?.status !== 409;
+  message = error;
+  render();
 }
 
-function advice() {
-  if (!reply.marked) return page.sync?.busy ? "Looking at the photo…" : "";
-  const name = ({ name }) => `“${name}”`;
-  const [first, second] = page.classes;
-  if (!reply.marked.length) return `Paint a stroke on ${name(first)} and one on ${name(second)}, or draw a box.`;
-  if (!reply.picture) {
-    const painted = page.classes.find(({ id }) => id === reply.marked[0]);
-    const missing = page.classes.find((other) => other !== painted);
-    return `Only ${name(painted)} is painted. Add a stroke of another class, such as ${name(missing)}, or a box.`;
-  }
-  if (page.view === "confidence") {
-    return reply.hasConfidence ? "Pink is where the method is unsure." : "This method gives no confidence.";
-  }
-  return $("hint").hidden ? "Paint over anything that is wrong." : "Paint over anything that is wrong. The ring marks the greatest doubt.";
-}
+const stage = new Stage(
+  () => {
+    const colour = classList.classes.find(({ id }) => id === page.id)?.colour;
+    return { tool: page.space ? "pan" : page.tool, id: page.id, colour, size: $("size").valueAsNumber };
+  },
+  () => page.sync.save(),
+  (zoom) => drawScaleBar(page.pixelSize, zoom),
+);
+const classList = new ClassList({
+  choose: (id) => set({ id, tool: "brush" }),
+  change(looksDifferent) {
+    if (!classList.classes.some(({ id }) => id === page.id)) page.id = classList.classes[0].id;
+    if (looksDifferent) stage.setClasses(classList.classes);
+    if (looksDifferent) page.sync?.refresh();
+    render();
+  },
+  removed: () => page.sync && adopt(page.sync, { quietly: true }),
+  error: notify,
+});
+const display = new Display({
+  plane() {
+    stage.setPlane(display.plane);
+    reply = {};
+    page.sync?.refresh();
+  },
+  error: notify,
+});
 
 function render() {
   const { sync } = page;
   for (const button of all("[data-tool]")) button.ariaPressed = button.dataset.tool === page.tool;
   for (const button of all("[data-view]")) button.ariaPressed = button.dataset.view === page.view;
   for (const item of all("#classes li")) item.ariaCurrent = Number(item.dataset.id) === page.id;
+  for (const [key, other] of syncs) photoList.setUnsaved(key, Boolean(other.problem));
   $("stage").dataset.showing = reply.picture || page.view === "photo" ? page.view : "overlay";
   $("undo").disabled = !sync?.marks.past.length;
   $("redo").disabled = !sync?.marks.future.length;
   $("clear").disabled = !sync;
-  $("get-mask").disabled = $("get-cutout").disabled = !reply.picture || Boolean(sync?.unsaved);
+  $("get-mask").disabled = $("get-model").disabled = !reply.picture || Boolean(sync?.unsaved);
+  $("get-cutout").disabled = $("get-mask").disabled || display.stack;
   $("result").hidden = !reply.picture;
   $("hint").hidden = !(reply.hint && $("show-hint").checked);
-  $("advice").textContent = advice();
-  $("saving").textContent = !sync ? "" : sync.unsaved ? "Not saved yet" : sync.busy ? "Saved · working…" : "Saved";
-  document.body.ariaBusy = Boolean(sync?.busy || opening || !page.key);
+  $("objects").textContent = typeof reply.objects === "number" ? `(${reply.objects}${display.stack ? " in this plane" : ""})` : "";
+  $("advice").textContent = reply.marked ? advice(reply, classList.classes, page.view) : sync?.busy ? "Looking at the photo…" : "";
+  $("saving").textContent = savingText(sync, [...syncs.values()], classList.unsaved);
+  shownNotice = showNotice(sync, [...syncs.values()], message);
+  document.body.ariaBusy = Boolean(sync?.busy || opening || !page.key || classList.unsaved);
   stage.showCursor();
 }
 
@@ -69,57 +80,49 @@ function set(changes) {
   render();
 }
 
-function showClasses(classes) {
-  if (JSON.stringify(classes) === JSON.stringify(page.classes)) return;
-  page.classes = classes;
-  if (!chosenClass()) page.id = classes[0].id;
-  drawClasses(classes, (id) => set({ id, tool: "brush" }), changeClass);
-  stage.setClasses(classes);
-  render();
-}
-
-async function changeClass(change) {
-  try {
-    showClasses((await ask("classes", change)).classes);
-    if (change.colour) page.sync?.refresh();
-  } catch (error) {
-    notify(error);
-    showClasses(page.classes.splice(0));
-  }
-}
-
-async function addClass() {
-  const id = Math.max(...page.classes.map((known) => known.id)) + 1;
-  const free = id <= MAX_CLASS_ID ? id : page.classes.findIndex((known, i) => known.id !== i + 1) + 1;
-  if (!free) return notify(new Error(`There can be at most ${MAX_CLASS_ID} classes.`));
-  await changeClass({ id: free, name: `class ${free}` });
-  document.querySelector(`#classes [data-id="${free}"] .rename`)?.click();
-}
-
 function follow(photo, saved) {
-  const marks = new Marks(saved.size, saved.runs, saved.box);
-  const sync = new Sync(photo.key, marks, saved.revision, () => page.view, {
+  const marks = new Marks([...saved.size, saved.planes[0] * saved.planes[1]], saved.runs, saved.box);
+  const sync = new Sync(photo.key, marks, saved.revision, () => `${model.query}&view=${page.view}&plane=${display.plane}`, {
     change: render,
+    drawing: () => stage.drawing,
+    stale: () => adopt(sync),
     saved(progress) {
       photoList.setProgress(photo.key, progress);
-      if (sync === page.sync) notify(null);
+      model.taught();
+      if (sync === page.sync) message = null;
     },
     result(answer) {
       reply = answer;
       if (answer.picture) $("result").src = answer.picture;
       if (answer.hint) stage.place($("hint"), ...answer.hint);
     },
-    error: (error) => notify(sync === page.sync ? error : new Error(`${photo.id} is not saved. ${error.message}`)),
+    error(error) {
+      reply = {};
+      notify(error);
+    },
   });
-  return sync;
+  return Object.assign(sync, { id: photo.id });
 }
 
-async function open(key, discard = false) {
+// Show the marks that are on the disk, unless that would drop some that are not and the user has not asked.
+async function adopt(sync, { asked = false, quietly = asked } = {}) {
+  const { state } = sync.marks;
+  const saved = await ask(`photos/${sync.key}/seeds?${model.query}`).catch(notify);
+  if (!saved || sync !== page.sync || stage.drawing || state !== sync.marks.state) return;
+  if (!asked && (sync.unsaved || saved.revision === sync.revision)) return;
+  sync.adopt(saved);
+  stage.draw();
+  notify(quietly ? null : new Error("These strokes were changed elsewhere. Undo brings back what this tab showed."));
+}
+
+async function open(key) {
   const photo = page.photos.find((other) => other.key === key) ?? page.photos[0];
+  if (page.sync?.key === photo.key) return;
   const ticket = (opening = Symbol());
   if (page.sync) {
     page.sync.closed = true;
-    if (page.sync.unsaved && !discard) pending.set(page.key, page.sync);
+    page.sync.marks.release();
+    if (!page.sync.marks.past.length && !page.sync.marks.future.length) syncs.delete(page.key);
   }
   Object.assign(page, { key: photo.key, sync: null });
   reply = {};
@@ -128,36 +131,56 @@ async function open(key, discard = false) {
   photoList.select(photo.key);
   stage.show(null);
   notify(null);
-  render();
-  // Decided before asking: a save that lands meanwhile would make the answer out of date.
-  const resumed = pending.get(photo.key)?.unsaved ? pending.get(photo.key) : null;
-  try {
-    const [saved, picture] = await Promise.all([
-      ask(`photos/${photo.key}/seeds`),
-      call(`photos/${photo.key}/photo.jpg`).then((response) => response.blob()),
-    ]);
-    if (ticket !== opening) return;
-    URL.revokeObjectURL($("photo").src);
-    $("photo").src = URL.createObjectURL(picture);
-    showClasses(saved.classes);
-    pending.delete(photo.key);
-    page.sync = Object.assign(resumed ?? follow(photo, saved), { closed: false });
-    stage.show(page.sync.marks, saved.shown);
-    if (page.sync.unsaved) page.sync.save();
-    else if (saved.problem) notify(new Error(`${saved.problem} Painting starts afresh; that file is kept in .originals.`));
-    else page.sync.refresh();
-  } catch (error) {
-    if (ticket !== opening) return;
-    if (error.status === 422) photoList.setProgress(photo.key, "failed");
-    notify(error);
+  while (ticket === opening) {
+    try {
+      const saved = await ask(`photos/${photo.key}/seeds?${model.query}`);
+      if (ticket === opening) await display.open(photo.key, saved);
+      if (ticket !== opening) return;
+      const sync = syncs.get(photo.key) ?? follow(photo, saved);
+      syncs.set(photo.key, Object.assign(sync, { closed: false }));
+      Object.assign(page, { sync, pixelSize: saved.pixelSize });
+      sync.marks.restore();
+      stage.show(sync.marks, saved.shown, display.plane);
+      photoList.setReadable(photo.key, true);
+      if (sync.problem) sync.problem.dismissed = false;
+      message = saved.problem && new Error(`${saved.problem} Painting starts afresh; that file is kept in .originals.`);
+      if (!saved.problem || model.active) sync.refresh();
+      opening = null;
+    } catch (error) {
+      if (ticket !== opening) return;
+      if (error.status === 422) photoList.setReadable(photo.key, false);
+      notify(error);
+      if (error.status === 0) await pause();
+      else opening = null;
+    }
   }
-  opening = null;
   render();
 }
 
+// Learns what other tabs and programs have done, and that the server is back.
+async function poll() {
+  const [{ sync, key }, { version }] = [page, classList];
+  const state = await ask(`state?photo=${key}`);
+  if (message?.status === 0) {
+    notify(null);
+    page.sync?.refresh();
+  }
+  if (version === classList.version) classList.show(state);
+  if (sync?.unsaved) return;
+  photoList.setAll(state.progress);
+  if (sync && state.revision !== sync.revision) await adopt(sync);
+  if (lesson !== state.lesson) {
+    model.taught();
+    if (model.active && lesson) page.sync?.refresh();
+  }
+  lesson = state.lesson;
+  model.measure();
+}
+
 function step(by) {
-  const next = page.photos[page.photos.findIndex(({ key }) => key === page.key) + by];
-  if (next && !stage.drawing) open(next.key);
+  const { keys } = photoList;
+  const next = keys[keys.indexOf(page.key) + by];
+  if (next && !stage.drawing) open(next);
 }
 
 function edit(action) {
@@ -171,61 +194,54 @@ function resize(factor) {
   render();
 }
 
-const toggleView = (view) => set({ view: page.view === view ? "overlay" : view });
-const download = (kind) => Object.assign(document.createElement("a"), { href: `api/photos/${page.key}/${kind}.png`, download: "" }).click();
+function fetchResult(kind) {
+  const { sync } = page;
+  const path = `photos/${sync.key}/${kind}.png?${model.query}&revision=${sync.revision}`;
+  const name = `${sync.id.replaceAll("/", "_")}-${kind}.${display.stack ? "tif" : "png"}`;
+  download(path, name).catch((error) => (error.status === 409 ? adopt(sync) : notify(error)));
+}
 
+const toggleView = (view) => set({ view: page.view === view ? "overlay" : view });
 const clicks = {
   "undo": () => edit("undo"), "redo": () => edit("redo"), "clear": () => edit("clear"),
   "zoom-in": () => stage.zoomBy(1.25), "zoom-out": () => stage.zoomBy(0.8), "fit": () => stage.fit(),
-  "get-mask": () => download("mask"), "get-cutout": () => download("cutout"), "add-class": addClass,
-  "keep-mine": () => page.sync.overwrite(), "load-saved": () => open(page.key, true),
+  "get-mask": () => fetchResult("mask"), "get-cutout": () => fetchResult("cutout"), "add-class": () => classList.add(),
+  "keep-mine": () => page.sync.overwrite(), "load-saved": () => adopt(page.sync, { asked: true }),
+  "dismiss": () => (shownNotice.dismissed = true) && render(),
 };
-const keys = {
+listenToKeys({
   "b": () => set({ tool: "brush" }), "e": () => set({ tool: "eraser" }),
   "r": () => set({ tool: "box" }), "m": () => set({ tool: "pan" }), " ": () => set({ space: true }),
   "o": () => set({ view: "overlay" }), "x": () => toggleView("cutout"),
   "c": () => toggleView("confidence"), "p": () => toggleView("photo"),
-  "[": () => resize(0.8), "]": () => resize(1.25),
+  "[": () => resize(0.8), "]": () => resize(1.25), "undo": clicks.undo, "redo": clicks.redo,
   "+": clicks["zoom-in"], "=": clicks["zoom-in"], "-": clicks["zoom-out"], "0": clicks.fit,
   "arrowleft": () => step(-1), "arrowright": () => step(1),
-};
-
-function actionFor(event) {
-  const key = event.key.toLowerCase();
-  // Ctrl with Alt is AltGr, with which many keyboards type brackets.
-  if ((event.ctrlKey && !event.altKey) || event.metaKey) {
-    return { z: event.shiftKey ? clicks.redo : clicks.undo, y: clicks.redo }[key];
-  }
-  if (event.target.matches("input, button") && key === " " && !$("stage").matches(":hover")) return null;
-  if (key.startsWith("arrow") && (event.altKey || event.target.matches("[type=range]"))) return null;
-  const picked = /^[1-9]$/.test(key) && page.classes[key - 1];
-  return picked ? () => set({ id: picked.id, tool: "brush" }) : keys[key];
-}
+  "arrowup": () => stage.drawing || display.step(1), "arrowdown": () => stage.drawing || display.step(-1),
+}, (position) => classList.classes[position] && set({ id: classList.classes[position].id, tool: "brush" }));
 
 for (const [id, action] of Object.entries(clicks)) $(id).onclick = action;
 for (const button of all("[data-tool]")) button.onclick = () => set({ tool: button.dataset.tool });
 for (const button of all("[data-view]")) button.onclick = () => set({ view: button.dataset.view });
 $("size").oninput = $("show-hint").onchange = render;
-addEventListener("keydown", (event) => {
-  const action = !event.target.matches("[type=text]") && actionFor(event);
-  if (!action) return;
-  event.preventDefault();
-  action();
-});
 addEventListener("keyup", ({ key }) => key === " " && set({ space: false }));
 addEventListener("blur", () => set({ space: false }));
 addEventListener("beforeunload", (event) => {
-  if ([page.sync, ...pending.values()].some((sync) => sync?.unsaved)) event.preventDefault();
+  if (classList.unsaved || [...syncs.values()].some((sync) => sync.unsaved)) event.preventDefault();
 });
 
-try {
-  const start = await ask("photos");
+const start = await ask("photos").catch(notify);
+if (start) {
   page.photos = start.photos;
   photoList = new PhotoList(start.photos, open);
+  const idle = () => !page.sync?.busy && !opening && !stage.drawing;
+  model = new ModelPanel(start, photoList, { change: () => page.sync?.refresh(), idle, error: notify });
   $("method").textContent = start.method;
   $("saving").title = `Strokes are saved in ${start.seeds}`;
-  showClasses(start.classes);
+  classList.show(start);
   open(location.hash.slice(1) || start.photos.find(({ progress }) => progress !== "done")?.key);
-} catch (error) {
-  notify(error);
+  for (;;) {
+    await pause();
+    if (!document.hidden) await poll().catch((error) => passing(error) || notify(error));
+  }
 }

@@ -3,16 +3,32 @@
 const UNDO_STEPS = 200;
 
 export class Marks {
-  constructor([width, height], runs, box) {
-    Object.assign(this, { width, height, labels: new Uint8Array(width * height), past: [], future: [] });
-    this.restore({ runs, box });
+  constructor([width, height, planes], runs, box) {
+    Object.assign(this, { width, height, planes, plane: 0, all: null, past: [], future: [], state: { runs, box } });
+  }
+
+  // The plane that is shown.
+  get labels() {
+    const size = this.width * this.height;
+    return this.all.subarray(this.plane * size, (this.plane + 1) * size);
+  }
+
+  // A photo that is not open keeps only its runs, until `restore`.
+  release() { this.all = null; }
+
+  // An edit that was made elsewhere.
+  replace(state) {
+    this.past.push(this.state);
+    this.future = [];
+    this.restore(state);
   }
 
   // `state` is the last finished edit, as it is sent: runs of [class id, length, ...] and the box.
   restore(state = this.state) {
+    this.all ??= new Uint8Array(this.width * this.height * this.planes);
     let start = 0;
     for (let i = 0; i < state.runs.length; i += 2) {
-      this.labels.fill(state.runs[i], start, (start += state.runs[i + 1]));
+      this.all.fill(state.runs[i], start, (start += state.runs[i + 1]));
     }
     this.state = state;
     this.box = state.box;
@@ -20,6 +36,7 @@ export class Marks {
 
   // Paint a line with round ends and hard edges. Returns the rectangle that may have changed.
   line([x0, y0], [x1, y1], radius, id) {
+    const { labels } = this;
     radius = Math.max(radius, 0.71);
     const [dx, dy] = [x1 - x0, y1 - y0];
     const length = dx * dx + dy * dy || 1;
@@ -32,7 +49,7 @@ export class Marks {
         const px = x + 0.5 - x0, py = y + 0.5 - y0;
         const along = Math.min(1, Math.max(0, (px * dx + py * dy) / length));
         if ((px - along * dx) ** 2 + (py - along * dy) ** 2 <= radius * radius) {
-          this.labels[y * this.width + x] = id;
+          labels[y * this.width + x] = id;
         }
       }
     }
@@ -41,7 +58,7 @@ export class Marks {
 
   // Finish an edit. Returns whether it changed anything.
   commit() {
-    const { labels } = this;
+    const labels = this.all;
     const runs = [];
     for (let start = 0, end = 1; start < labels.length; start = end++) {
       const id = labels[start];
@@ -58,7 +75,7 @@ export class Marks {
   }
 
   clear() {
-    this.labels.fill(0);
+    this.all.fill(0);
     this.box = null;
     return this.commit();
   }

@@ -1,6 +1,7 @@
 // The photo on the screen: zoom and pan, and strokes and boxes from mouse, pen and touch.
 
-const $ = (id) => document.getElementById(id);
+import { $ } from "./dom.js";
+
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
 const PEN_ERASER = 32;
 
@@ -9,11 +10,14 @@ export class Stage {
   #colours = new Uint32Array(256);
   #pointers = new Map();
   #gesture = null;
+  // How many pixels of the photo, across, one of the canvas stands for: now, and at least.
+  #step = 0;
+  #finest = 1;
   #view = { x: 0, y: 0, zoom: 1, fitted: true };
 
   // `brush()` gives {tool, id, colour, size}, with the size in pixels of the screen.
-  constructor(brush, onEdit) {
-    Object.assign(this, { brush, onEdit, element: $("stage"), canvas: $("strokes") });
+  constructor(brush, onEdit, onZoom) {
+    Object.assign(this, { brush, onEdit, onZoom, element: $("stage"), canvas: $("strokes") });
     const on = (type, handler, options) => this.element.addEventListener(type, handler.bind(this), options);
     on("pointerdown", this.#down);
     on("pointermove", this.#move);
@@ -31,13 +35,17 @@ export class Stage {
 
   get drawing() { return this.#gesture !== null; }
 
-  show(marks, shown) {
+  show(marks, shown, plane) {
     this.marks = marks;
     this.#gesture = null;
     $("sheet").hidden = !marks;
     if (!marks) return;
-    [this.canvas.width, this.canvas.height] = shown;
+    [marks.plane, this.#finest, this.#step] = [plane, Math.ceil(marks.width / shown[0]), 0];
     this.fit();
+  }
+
+  setPlane(plane) {
+    if (this.marks) this.marks.plane = plane;
     this.draw();
   }
 
@@ -49,23 +57,24 @@ export class Stage {
     this.draw();
   }
 
-  // Draw the box, and the strokes within a rectangle of the photo. A large photo has a smaller canvas.
+  // Draw the box, and the strokes within a rectangle of the photo. The canvas is no finer than the screen, and
+  // a pixel of it shows any stroke that it covers, so even the thinnest can be seen.
   draw(area) {
     const { marks, canvas } = this;
     if (!marks) return;
     this.#drawBox();
-    const [across, down] = [marks.width / canvas.width, marks.height / canvas.height];
+    const [step, { labels }] = [this.#step, marks];
     const [x0, y0, x1, y1] = area ?? [0, 0, marks.width, marks.height];
-    const [left, top] = [Math.floor(x0 / across), Math.floor(y0 / down)];
-    const width = Math.min(canvas.width, Math.ceil(x1 / across)) - left;
-    const height = Math.min(canvas.height, Math.ceil(y1 / down)) - top;
+    const [left, top] = [Math.floor(x0 / step), Math.floor(y0 / step)];
+    const [width, height] = [Math.ceil(x1 / step) - left, Math.ceil(y1 / step) - top];
     if (width <= 0 || height <= 0) return;
     const image = new ImageData(width, height);
     const pixels = new Uint32Array(image.data.buffer);
-    for (let y = 0, i = 0; y < height; y++) {
-      const row = Math.floor((top + y + 0.5) * down) * marks.width;
-      for (let x = 0; x < width; x++) {
-        pixels[i++] = this.#colours[marks.labels[row + Math.floor((left + x + 0.5) * across)]];
+    const [right, bottom] = [Math.min(marks.width, (left + width) * step), Math.min(marks.height, (top + height) * step)];
+    for (let y = top * step; y < bottom; y++) {
+      const [from, to] = [y * marks.width, (Math.floor(y / step) - top) * width - left];
+      for (let x = left * step; x < right; x++) {
+        if (labels[from + x]) pixels[to + Math.floor(x / step)] = this.#colours[labels[from + x]];
       }
     }
     canvas.getContext("2d").putImageData(image, left, top);
@@ -114,6 +123,14 @@ export class Stage {
       left: `${x}px`, top: `${y}px`, width: `${this.marks.width * zoom}px`, height: `${this.marks.height * zoom}px`,
     });
     $("sheet").classList.toggle("close", zoom > 4);
+    this.onZoom(zoom);
+    const step = Math.max(this.#finest, 2 ** Math.ceil(-Math.log2(zoom * 1.25)));
+    if (step !== this.#step) {
+      const [{ width, height }, { canvas }] = [this.marks, this];
+      [this.#step, canvas.width, canvas.height] = [step, Math.ceil(width / step), Math.ceil(height / step)];
+      Object.assign(canvas.style, { width: `${(100 * canvas.width * step) / width}%`, height: `${(100 * canvas.height * step) / height}%` });
+      this.draw();
+    }
     $("fit").textContent = `${Math.round(zoom * 100)}%`;
   }
 

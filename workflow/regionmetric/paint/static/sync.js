@@ -1,21 +1,6 @@
-// Keeps one photo's marks saved, and fetches the result of the saved marks.
+// Keeps one photo's marks saved, whether or not it is open, and fetches the result of the saved marks.
 
-const RETRY_MS = 1500;
-
-export async function call(path, body) {
-  const sending = { method: "PUT", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  let response;
-  try {
-    response = await fetch(`api/${path}`, body ? sending : {});
-  } catch {
-    throw Object.assign(new Error("The server does not answer. Is regionmetric paint still running?"), { status: 0 });
-  }
-  if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: response.statusText }));
-  throw Object.assign(new Error(error), { status: response.status });
-}
-
-export const ask = async (path, body) => (await call(path, body)).json();
+import { ask, passing, pause } from "./api.js";
 
 // Saves go one at a time, so they land in order, and never wait for a result. A result is shown only if
 // nothing has changed since it was asked for, so a late answer cannot replace a newer one.
@@ -23,10 +8,13 @@ export class Sync {
   #saving = false;
   #asking = false;
   #wanted = 0;
+  // Why the marks are not saved. It lasts until they are.
+  problem = null;
 
-  // `on` has saved(progress), result(reply), error(error) and change(); `view` names the picture to fetch.
-  constructor(key, marks, revision, view, on) {
-    Object.assign(this, { key, marks, revision, view, on, saved: marks.state, closed: false });
+  // `on` has saved(progress), result(reply), stale(), error(error), drawing() and change().
+  // `query()` says which result to fetch.
+  constructor(key, marks, revision, query, on) {
+    Object.assign(this, { key, marks, revision, query, on, saved: marks.state, closed: false });
   }
 
   get unsaved() { return this.#saving || this.saved !== this.marks.state; }
@@ -38,17 +26,19 @@ export class Sync {
     if (this.#saving) return;
     this.#saving = true;
     this.on.change();
-    try {
-      let state;
-      do {
-        state = this.marks.state;
+    for (let state = this.marks.state; state; ) {
+      try {
         const reply = await ask(`photos/${this.key}/seeds`, { ...state, base: this.revision });
-        Object.assign(this, { saved: state, revision: reply.revision });
+        Object.assign(this, { saved: state, revision: reply.revision, problem: null });
         this.on.saved(reply.progress);
-      } while (state !== this.marks.state);
-    } catch (error) {
-      this.on.error(error);
-      if (error.status === 0 || error.status >= 500) setTimeout(() => this.save(), RETRY_MS);
+        state = state === this.marks.state ? null : this.marks.state;
+      } catch (error) {
+        this.problem = error;
+        this.on.change();
+        if (!passing(error)) break;
+        // The same marks again, not the newest: if only the reply was lost, the server recognises them.
+        await pause();
+      }
     }
     this.#saving = false;
     this.refresh();
@@ -59,30 +49,43 @@ export class Sync {
     this.save();
   }
 
+  // Take the marks that are on the disk. What was shown stays one step back in the history.
+  adopt({ runs, box, revision }) {
+    this.marks.replace({ runs, box });
+    Object.assign(this, { saved: this.marks.state, revision, problem: null });
+    this.refresh();
+  }
+
+  // A draft comes first where the server has one.
   async refresh() {
     this.#wanted++;
     if (this.#asking) return;
     this.#asking = true;
     this.on.change();
-    for (let ticket = null; ticket !== this.#wanted && !this.closed && !this.unsaved; ) {
-      ticket = this.#wanted;
+    for (let ticket = null, draft = false; (draft || ticket !== this.#wanted) && !this.closed && !this.unsaved; ) {
+      if (draft) await this.#rest(ticket);
+      if (this.unsaved || this.closed) break;
+      const first = ticket !== this.#wanted;
+      [ticket, draft] = [this.#wanted, false];
       const current = () => ticket === this.#wanted && !this.closed;
       try {
-        const reply = await ask(`photos/${this.key}/result?view=${this.view()}`);
+        const reply = await ask(`photos/${this.key}/result?${this.query()}&draft=${first}`);
         if (reply.picture) await Object.assign(new Image(), { src: reply.picture }).decode();
         if (!current()) continue;
-        if (reply.revision !== this.revision) {
-          throw Object.assign(new Error("These strokes were changed elsewhere, perhaps in another tab."), { status: 409 });
-        }
-        this.on.result(reply);
+        if (reply.revision !== this.revision) await this.on.stale();
+        else this.on.result(reply);
+        draft = reply.draft;
       } catch (error) {
-        if (current()) {
-          this.on.result({});
-          this.on.error(error);
-        }
+        if (current()) this.on.error(error);
       }
     }
     this.#asking = false;
     this.on.change();
+  }
+
+  // The full result holds the server for longer, so it waits until the user stops painting.
+  async #rest(ticket) {
+    this.on.change();
+    do await pause(250); while (this.on.drawing() && ticket === this.#wanted);
   }
 }

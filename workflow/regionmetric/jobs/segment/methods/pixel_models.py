@@ -52,6 +52,10 @@ class Pixels(_ByPixel):
         options = PixelOptions(absolute=settings.segment.absolute)
         return cls(PixelModel.fit(list(parts), options, settings.seed))
 
+    def adjusted(self, parts: list[examples.PixelExamples]) -> Self:
+        """The paint page's draft."""
+        return type(self)(self.pixels.adjusted(parts))
+
 
 @dataclass(frozen=True)
 class Forest(_ByPixel):

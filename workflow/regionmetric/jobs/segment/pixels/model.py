@@ -13,7 +13,7 @@ from regionmetric.jobs.segment.pixels.describe import Deep, mixed
 from regionmetric.jobs.segment.pixels.examples import PixelExamples, Samples, painted_classes
 from regionmetric.jobs.segment.pixels.options import PixelOptions
 from regionmetric.jobs.segment.pixels.patches import Projection, spread_over
-from regionmetric.jobs.segment.pixels.training import train
+from regionmetric.jobs.segment.pixels.training import train, train_on
 from regionmetric.jobs.segment.pixels.votes import Evidence, learn_metric, vote
 from regionmetric.learn.perceptron import softmax
 from regionmetric.learn.threads import one_blas_thread
@@ -66,6 +66,16 @@ class PixelModel:
         return cls(
             options, examples[0].channels, ids, shares, exposure, projection, classifier, metric, twins
         )
+
+    def adjusted(self, examples: Sequence[PixelExamples]) -> Self:
+        """A quick stand-in for `fit` on examples that have changed a little, with the same classes."""
+        most, options = -(-_MOST_PER_CLASS // 4 // len(examples)), self.options
+        pixels = Samples.join([p.under(p.pixels.thinned(most), self.exposure, options) for p in examples])
+        with one_blas_thread():
+            pixels = replace(pixels, deep=self.projection.apply(pixels.deep))
+            return replace(
+                self, classifier=train_on(self.classifier, pixels, self.ids, self.channels, options)
+            )
 
     @property
     def background(self) -> int:

@@ -15,6 +15,7 @@ from regionmetric.regions.pixel_features import KINDS
 _DRAWS_PER_STEP = 40
 # Shares of the usual disturbance of (levels, textures). Some classes differ too finely to bear all of it.
 _STRENGTHS = ((1, 1), (0.05, 2), (0.1, 0.1))
+_DRAFT_STRENGTH = (0.1, 1)
 # How much a choice must lower the error on held-out strokes.
 _GAIN = 0.02
 _LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an edge
@@ -68,6 +69,20 @@ def train(
     return Classifier(factors, network), shares, twins
 
 
+def train_on(
+    known: Classifier, pixels: Samples, ids: np.ndarray, channels: tuple[str, ...], options: PixelOptions
+) -> Classifier:
+    """`known` after a few more steps on `pixels`, of which it labels the unpainted ones itself."""
+    painted = pixels.ids > 0
+    targets = np.eye(len(ids), dtype=np.float32)[np.searchsorted(ids, pixels.ids)]
+    targets[~painted] = softmax(
+        2 * known.network.logits(_inputs(pixels.take(~painted), known.factors)), axis=1
+    )
+    weights = np.where(painted, 1 / len(ids), options.unpainted) / np.bincount(pixels.ids)[pixels.ids]
+    lesson = _Lesson(pixels, channels, known.factors, options, *_DRAFT_STRENGTH, 0)
+    return replace(known, network=lesson.fit(targets, weights, options.steps // 10, known.network))
+
+
 @dataclass(frozen=True)
 class _Lesson:
     """Pixels shown as if each came from another exposure, and with noise."""
@@ -80,7 +95,9 @@ class _Lesson:
     textures: float
     seed: int
 
-    def fit(self, targets: np.ndarray, weights: np.ndarray, steps: int) -> Perceptron:
+    def fit(
+        self, targets: np.ndarray, weights: np.ndarray, steps: int, start: Perceptron | None = None
+    ) -> Perceptron:
         options, random = self.options, np.random.default_rng(self.seed)
         rows = random.choice(len(weights), _DRAWS_PER_STEP * steps, p=weights / weights.sum())
         drawn, channels = self.pixels.take(rows), len(self.channels)
@@ -109,6 +126,7 @@ class _Lesson:
             steps=steps,
             noise=noise,
             seed=self.seed,
+            start=start,
         )
 
 

@@ -3,7 +3,8 @@
 function: `(training, queries, seed, **options) -> Ranking`. A saved model keeps the training bags, and calls
     it again.
 model: has the classmethod `fit(training, settings, **options)`, and `predict(queries) -> Ranking`.
-builds_on: "search", for the keywords `found` and, of `predict`, `explain`; "ranks", to be scaled by rank.
+builds_on: "search", for the keywords `found` and, of `predict`, `explain` and `located`;
+    "ranks", to be scaled by rank.
 """
 
 from functools import partial

@@ -12,6 +12,7 @@ from regionmetric.learn.class_metrics import DEFAULT_C, ClassMetrics
 from regionmetric.learn.ranking import rank_last, usual_count
 from regionmetric.learn.rb2c_plus import Plus, nearness
 from regionmetric.learn.super_bags import SuperBags, instance_distances
+from regionmetric.learn.tag_chances import decide
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.settings.run import Settings
 
@@ -44,13 +45,24 @@ class Tagger(SuperBags):
         with one_blas_thread():
             return replace(tagger, plus=Plus.fit(training, instance_distances(found), distances))
 
-    def predict(self, queries: Bags, found: Neighbours | None = None, explain: bool = False) -> Ranking:
-        scores, evidence, offset = [], [], 0
+    def predict(
+        self, queries: Bags, found: Neighbours | None = None, explain: bool = False, located: bool = False
+    ) -> Ranking:
+        """Where tags are `located` by an assigner, only each region's nearest is needed to explain them."""
+        scores, evidence, nearest, offset = [], [], [], 0
         for part, neighbours in self.neighbours(queries) if found is None else self.divided(queries, found):
             scores.append(self._scores(part, neighbours))
-            evidence += self._evidence(part, neighbours, scores[-1], offset) if explain else []
+            if explain and located:
+                nearest.append(neighbours.rows[..., 0].copy())
+            elif explain:
+                evidence += self._evidence(part, neighbours, scores[-1], offset)
             offset += len(part.instances)
-        return Ranking(np.concatenate(scores), self.chosen, evidence)
+        rows = np.concatenate(nearest) if nearest else None
+        return Ranking(np.concatenate(scores), self.chosen, evidence, rows, self._threshold)
+
+    @property
+    def _threshold(self) -> float | None:
+        return self.plus.chances.threshold if self.plus and self.plus.chances else None
 
     @property
     def chosen(self) -> dict[str, float]:
@@ -66,7 +78,7 @@ class Tagger(SuperBags):
             scores = self.plus.scores(bags, instance_distances(found), distances)
         else:
             scores = nearness(distances) / self.spread
-        return rank_last(scores, np.isfinite(distances))
+        return scores if self._threshold else rank_last(scores, np.isfinite(distances))
 
     def _evidence(self, bags: Bags, found: Neighbours, scores: np.ndarray, offset: int) -> list[Any]:
         """Score each region as a bag of its own. That points at a tag's object far more often than nearness
@@ -74,7 +86,10 @@ class Tagger(SuperBags):
         alone = self._scores(Bags(bags.instances, np.arange(len(bags.instances) + 1)), found)
         alone -= alone[:, self.y.any(axis=0)].mean(axis=1, keepdims=True)
         to_class, rows = instance_distances(found), []
-        tags = np.argsort(-scores, axis=1, kind="stable")[:, : usual_count(self.y)]
+        tags: Any = np.argsort(-scores, axis=1, kind="stable")[:, : usual_count(self.y)]
+        if self._threshold:
+            ordered, given = np.argsort(-scores, axis=1, kind="stable"), decide(scores, self._threshold)
+            tags = [row[:count] for row, count in zip(ordered, given.sum(axis=1), strict=True)]
         for start, stop, labels in zip(bags.starts, bags.starts[1:], tags, strict=False):
             for label in labels:
                 counted = np.arange(start, stop)

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 from regionmetric.engine.graph import unloaded
 
 if TYPE_CHECKING:
+    from regionmetric.jobs.tag.stages.assigner import tag_assigner
     from regionmetric.jobs.tag.stages.bags import tag_bags
+    from regionmetric.jobs.tag.stages.choice import tag_choice
     from regionmetric.jobs.tag.stages.draw import tag_draw
     from regionmetric.jobs.tag.stages.fit import tag_fit, tag_predict
     from regionmetric.jobs.tag.stages.network_regions import tag_deep

@@ -1,12 +1,14 @@
 """All the bags of a run in one record, so that a fold reads one file."""
 
+from typing import cast
+
 import numpy as np
 
 from regionmetric.engine.task import Task, Unit
 from regionmetric.errors import InputError
 from regionmetric.files.bags.read import read_bags
 from regionmetric.jobs.tag.arguments import BagFiles, Labelling
-from regionmetric.jobs.tag.records import Album, Bag, Catalogue, Gathered
+from regionmetric.jobs.tag.records import Album, Bag, Catalogue, Gathered, Mosaic
 from regionmetric.learn.bags import Bags
 
 
@@ -18,10 +20,10 @@ def tag_bags(task: Task, items: Labelling, files: list[BagFiles], regions: list[
         sizes = [size for one in sets for size in np.diff(one.starts)]
         present, columns, pictures = [True] * len(sizes), sets[0].columns, None
     else:
-        found = [unit.get(Bag) for unit in regions]
+        found = [unit.get(Bag, "instances", "picture", "regions") for unit in regions]
         if (example := next(filter(None, found), None)) is None:
             raise InputError("none of the images could be read")
-        bags = [bag or Bag(example.instances[:1] * 0, b"", b"") for bag in found]
+        bags = [bag or Bag(example.instances[:1] * 0, b"", b"", cast(Mosaic, None)) for bag in found]
         instances, sizes = [bag.instances for bag in bags], [len(bag.instances) for bag in bags]
         numbers, present, columns = [np.arange(1, size + 1) for size in sizes], list(map(bool, found)), None
         pictures = {key: Album.of([getattr(bag, key) for bag in bags]) for key in ("picture", "regions")}

@@ -18,17 +18,22 @@ from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bag_search import Neighbours
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.ranking import rank_last, top_labels, usual_count
+from regionmetric.learn.tag_chances import decide
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.settings.run import Settings
 from regionmetric.study.design import Role
 
 
-def tag_fit(task: Task, method: str, division: Division, role: Role, search: Unit[Searched] | None) -> Tags:
+def tag_fit(
+    task: Task, method: str, division: Division, role: Role, search: Unit[Searched] | None, located: bool
+) -> Tags:
     split = load_split(division)
     known = search.load(Searched, "train").train if search else None
     fitted = Fitted.fit(method, split.training, task.settings, known)
     found = search.load(Searched, "test").test if search else None
-    tags = fitted.tag(split.queries, split.test, found, explain=role != "inner")
+    tags = fitted.tag(
+        split.queries, split.test, found, role != "inner", located, task.settings.tag.fixed_count
+    )
     if role != "inner":
         tags = replace(tags, known=division.bags.load(Gathered, "catalogue").catalogue.take(split.train))
     if role == "final":
@@ -46,7 +51,7 @@ class Saved:
     width: int
 
 
-def tag_predict(task: Task, model: Path, bags: Unit[Gathered]) -> Tags:
+def tag_predict(task: Task, model: Path, bags: Unit[Gathered], located: bool) -> Tags:
     saved, gathered = store.load(model, "model", Saved), bags.load(Gathered, "bags", "present")
     items = np.flatnonzero(gathered.present)
     new = gathered.bags.take(items)
@@ -54,7 +59,8 @@ def tag_predict(task: Task, model: Path, bags: Unit[Gathered]) -> Tags:
         raise InputError(f"the regions have {new.instances.shape[1]} features, the model's had {saved.width}")
     with store.complete(model, "model of tag"):
         fitted = Fitted.load(saved.tagger)
-    tags = fitted.tag(new.with_instances(saved.scaling.apply(new.instances)), items, explain=True)
+    new = new.with_instances(saved.scaling.apply(new.instances))
+    tags = fitted.tag(new, items, None, True, located, task.settings.tag.fixed_count)
     return replace(tags, known=saved.catalogue, y=fitted.y)
 
 
@@ -87,19 +93,35 @@ class Fitted:
         return cls(method, training.y, Refitted(**vars(training), method=method, seed=settings.seed))
 
     def tag(
-        self, queries: Bags, items: np.ndarray, found: Neighbours | None = None, explain: bool = False
+        self,
+        queries: Bags,
+        items: np.ndarray,
+        found: Neighbours | None = None,
+        explain: bool = False,
+        located: bool = False,
+        fixed_count: bool = False,
     ) -> Tags:
         """`items` are the positions of the `queries` in the run; `found` is their search, if at hand."""
         ranking = Ranking(np.zeros((0, self.y.shape[1])), getattr(self.model, "chosen", {}))
         with one_blas_thread():
             if len(items) and "search" in METHODS[self.method].builds_on:
-                ranking = self.model.predict(queries, found=found, explain=explain)
+                ranking = self.model.predict(queries, found=found, explain=explain, located=located)
             elif len(items):
-                scores, chosen, evidence = self.model.predict(queries)
+                scores, chosen, evidence, *_ = self.model.predict(queries)
                 ranking = Ranking(rank_last(scores.astype(float), self.y.sum(axis=0) > 0), chosen, evidence)
         predicted = top_labels(ranking.scores, usual_count(self.y))
+        if ranking.threshold and not fixed_count:
+            predicted = decide(ranking.scores, ranking.threshold)
         metrics = getattr(self.model, "metrics", None)
-        return Tags(items, ranking.scores, predicted, ranking.evidence, ranking.chosen, to_record(metrics))
+        return Tags(
+            items,
+            ranking.scores,
+            predicted,
+            ranking.evidence,
+            ranking.chosen,
+            to_record(metrics),
+            nearest=ranking.nearest,
+        )
 
     def stored(self) -> Record:
         return {"method": self.method, "y": self.y, **to_record(self.model)}

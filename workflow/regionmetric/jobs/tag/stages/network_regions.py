@@ -6,13 +6,13 @@ from regionmetric.engine.task import Task
 from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.tag.describe import DEEP_PATCHES
 from regionmetric.jobs.tag.records import Bag
-from regionmetric.jobs.tag.stages.regions import bag_of
+from regionmetric.jobs.tag.stages.regions import Pool, bag_of
 from regionmetric.regions.dinov2 import patch_features
 
 
 def tag_deep(task: Task, photo: PictureFiles, values: bool) -> Bag:
-    def features(small: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    def look(small: np.ndarray) -> Pool:
         grid = patch_features(small, task.settings.deep, scale=np.inf, max_patches=DEEP_PATCHES)
-        return grid.pool(regions).astype(np.float32)
+        return lambda regions: grid.pool(regions).astype(np.float32)
 
-    return bag_of(task, photo, values, features)
+    return bag_of(task, photo, values, look)

@@ -1,4 +1,4 @@
-"""A photo's bag of regions with hand-crafted features, and a small picture of it for explanations."""
+"""A photo's bag of regions with hand-crafted features, its mosaic, and a small picture of it."""
 
 from collections.abc import Callable
 
@@ -8,24 +8,31 @@ from regionmetric.engine.task import Task
 from regionmetric.files.photos import open_picture
 from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.tag import describe
-from regionmetric.jobs.tag.records import Bag
-from regionmetric.jobs.tag.snapshots import snapshot
+from regionmetric.jobs.tag.records import Bag, Mosaic
+from regionmetric.jobs.tag.snapshots import numbers_png, snapshot
+
+Pool = Callable[[np.ndarray], np.ndarray]
+"""Gives a network's features for the regions of an (h, w) division."""
 
 
 def tag_regions(task: Task, photo: PictureFiles, values: bool) -> Bag:
-    return bag_of(task, photo, values, describe.handcrafted)
+    return bag_of(task, photo, values, None)
 
 
-def bag_of(
-    task: Task, photo: PictureFiles, values: bool, features: Callable[[np.ndarray, np.ndarray], np.ndarray]
-) -> Bag:
-    """`features` describes the regions of the photo at the working size; with `values`, those do too."""
+def bag_of(task: Task, photo: PictureFiles, values: bool, look: Callable[[np.ndarray], Pool] | None) -> Bag:
+    """`look` runs a network on the photo at the working size. With `values`, those describe regions too."""
     picture = describe.projected(open_picture(photo, task.settings.photos))
     small, regions = describe.cut(picture.rgb(), task.settings)
-    instances = features(small, regions)
-    if values:
+    pieces, pool = describe.cut_finely(small, task.settings), look and look(small)
+
+    def with_values(features: np.ndarray, division: np.ndarray) -> np.ndarray:
         # As many as the other features, so that they weigh as much in a distance.
-        instances = np.hstack(
-            [instances, describe.channel_values(picture.read(), regions, instances.shape[1])]
-        )
-    return Bag(instances, *snapshot(small, regions))
+        own = [describe.channel_values(picture.read(), division, features.shape[1])] if values else []
+        return np.hstack([features, *own])
+
+    instances = with_values(pool(regions) if pool else describe.handcrafted(small, regions), regions)
+    features = with_values(describe.handcrafted(small, pieces), pieces)
+    deep = (pool(pieces) if pool else features[:, :0]).astype(np.float16)
+    areas = (np.bincount(pieces.ravel()) / pieces.size).astype(np.float32)
+    mosaic = Mosaic(features, deep, areas, *describe.bonds(small, pieces), numbers_png(pieces), picture.shape)
+    return Bag(instances, *snapshot(small, regions), mosaic)

@@ -1,7 +1,6 @@
 """The report of the tag job."""
 
 from collections import defaultdict
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,25 @@ from regionmetric.engine.task import Published, Task, Unit
 from regionmetric.jobs.tag.scores import PRIMARY
 from regionmetric.jobs.tag.stages.results import Results
 from regionmetric.jobs.tag.tables import ITEM_COLUMNS
+from regionmetric.learn.ranking import evenly
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
 
 # The page stays small however large the run; the tables beside it list everything.
 _MOST_LABELS = 40
-_MOST_EXAMPLES = 12
+_MOST_EXAMPLES = 60
+_MOST_SUSPECTS = 100
 
 
 def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]]) -> None:
     if (found := results.get(Results)) is None:
         return publish_page(task, None)
     shown = context(found)
-    paths = {f"overlays/{item['id']}.jpg": item for _, items in shown["examples"] for item in items}
+    paths = {f"overlays/{item['id']}.jpg": item for item in shown["examples"]} if found.shared else {}
     for shard in filter(None, (unit.get(Published) for unit in drawn)):
         for path in paths.keys() & shard.published.keys():
             paths[path]["picture"] = shard.published[path]
+    shown["pictured"] = any(item["picture"] for item in paths.values())
     return publish_page(task, found, Path(__file__).with_suffix(".html"), **shown)
 
 
@@ -36,33 +38,40 @@ def context(results: Results) -> dict[str, Any]:
     for name, *row in results.evidence:
         evidence[name].append(row)
     items = [dict(zip(ITEM_COLUMNS, row, strict=True)) for row in results.items]
-    items = [
-        item | {"evidence": evidence[item["id"]], "picture": None}
-        for item in items
-        if item["status"] == "done"
-    ]
-    scored = sorted((item for item in items if item[PRIMARY] is not None), key=itemgetter(PRIMARY))
-    best = scored[_MOST_EXAMPLES:][::-1]
-    perfect = [item for item in best if item[PRIMARY] == best[0][PRIMARY]]
-    examples = [
-        ("Without labels", [item for item in items if item[PRIMARY] is None][: 2 * _MOST_EXAMPLES]),
-        ("The worst", scored[:_MOST_EXAMPLES]),
-        ("Some of the best", best[:: max(1, len(perfect) // _MOST_EXAMPLES)][:_MOST_EXAMPLES]),
-    ]
+    for place, item in enumerate(items):
+        item["wrong"] = item[PRIMARY] is not None and set(item["labels"].split("|")) != set(
+            item["tags"].split("|")
+        )
+        item |= {method: tags[place].replace("|", ", ") for method, tags in results.tags.items()}
+        item |= {
+            "labels": item["labels"].replace("|", ", "),
+            "evidence": evidence[item["id"]],
+            "picture": None,
+        }
+    done = [item for item in items if item["status"] == "done"]
+    ordered = sorted(
+        done, key=lambda item: (-1 if item[PRIMARY] is None else item[PRIMARY], not item["wrong"])
+    )
+    worst, rest = ordered[: _MOST_EXAMPLES // 2], ordered[_MOST_EXAMPLES // 2 :]
     frequent = np.argsort(-results.counts, kind="stable")[:_MOST_LABELS]
     names = [results.labels[label][:24] for label in frequent]
     learned = {m: [fit for fit in fits if fit["metrics"]] for m, fits in results.fits.items()}
     learned = {method: fits for method, fits in learned.items() if fits}
     return {
         "methods": list(results.fits),
-        "data": "",
-        "done": len(items),
-        "label_count": len(results.labels),
-        "per_label": [results.per_label[label][1:] for label in frequent] if scored else [],
+        "data": f"The data were {len(items):,} items and {len(results.labels):,} labels.",
+        "done": len(done),
+        "labels": results.labels,
+        "per_label": [row[1:] for row in results.per_label],
         "correlations": _correlations(results.correlations[np.ix_(frequent, frequent)], names),
         "weights": {m: _weights(fits, frequent, names, results.features) for m, fits in learned.items()},
-        "examples": [(title, listed) for title, listed in examples if listed],
+        "examples": worst
+        + [rest[place] for place in (evenly(len(rest), _MOST_EXAMPLES // 2) if rest else ())],
+        "items": items,
         "explained": bool(results.evidence),
+        "training_shown": results.about.settings["job"] != "predict" or bool(results.evidence),
+        "suspects": results.suspects[:_MOST_SUSPECTS],
+        "suspect_count": len(results.suspects),
     }
 
 

@@ -1,7 +1,6 @@
 """The tables, results.h5 and model.h5 of the tag job, and the tables of predicting."""
 
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -10,18 +9,19 @@ import numpy as np
 from regionmetric.engine.task import Task, Unit
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.files.legend import Legend, default_colour, legend_bytes
 from regionmetric.files.records import Record
 from regionmetric.jobs.tag import tables
-from regionmetric.jobs.tag.records import Album, Gathered, Tags
-from regionmetric.jobs.tag.scores import PRIMARY, tagging_estimates, tagging_scores
+from regionmetric.jobs.tag.judging import Judge
+from regionmetric.jobs.tag.records import Album, Choice, Drawn, Gathered, Located, Tags
+from regionmetric.jobs.tag.scores import mask_ious, tagging_estimates
 from regionmetric.learn.ranking import evenly, label_correlations
 from regionmetric.study.certainty import Sample, group_numbers, warn_of_ungrouped
-from regionmetric.study.comparison import Comparison, compare
+from regionmetric.study.comparison import Comparison
 from regionmetric.study.design import Design, Provenance, Trial
 from regionmetric.study.results import Outcome, publish_results
 
 MODEL_PICTURES = 2000  # training images of which a model keeps a small copy, to explain its tags with
-_SCORED = ("items", "scores", "predicted")
 
 
 @dataclass
@@ -35,71 +35,76 @@ class Results(Outcome):
     per_label: list[Any]
     evidence: list[Any]
     """These three are the main method's rows of items.tsv, labels.tsv and explanations.tsv."""
-    points: dict[str, int]
-    """For each item, the sweep point whose regions its evidence names."""
+    suspects: list[Any]
+    tags: dict[str, list[str]]
+    """Each method's, in the order of `items`."""
+    shared: bool
+    """Whether the report may hold pictures."""
 
 
 def tag_results(
     task: Task,
     about: Provenance,
     design: Design,
-    bags: list[Unit[Gathered]],
     labels: list[str],
+    choice: Unit[Choice],
+    bags: list[Unit[Gathered]],
+    assigners: list[Unit[Located]],
     kept: list[dict[str, Any]],
+    drawn: list[Unit[Drawn]],
+    masks: bool,
 ) -> Results:
-    """`bags`, and what is to be `kept` in the model, are by sweep point. A prediction keeps none."""
-    usable = [
-        unit.load(Gathered, "y", "present", "catalogue", "columns") for unit in bags if not unit.failure
-    ]
-    if not usable or (not kept and design.trials[0].unit.failure):
-        raise InputError("no results, since nothing could be tagged")
-    y, ids, main = usable[0].y, usable[0].catalogue.ids, design.methods[0]
-    readable = np.any([one.present for one in usable], axis=0)
-    load = cache(lambda unit: unit.load(Tags, *_SCORED))
-
-    def judged(trials: list[Trial]) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """The items of the trials, and their truth, scores and tags."""
-        tags = [load(trial.unit) for trial in trials]
-        done = {item for one in tags for item in one.items.tolist()}
-        missed = np.array([i for t in trials for i in t.test if readable[i] and i not in done], int)
-        tags.append(Tags(missed, 1.0 - y[missed], ~y[missed], (), {}, None))
-        return np.concatenate([one.items for one in tags]), tables.pooled(y, tags)
-
-    comparison = compare(design, PRIMARY, lambda trials: tagging_scores(*judged(trials)[1]))
-    if main not in (chosen := comparison.chosen(design)):
-        raise InputError(f"no results, since the main method {main} could not be fitted")
-    shown = (*_SCORED, "evidence", "chosen", "metrics", "known", "y")
+    """`bags`, `assigners` and what is to be `kept` in the model are by sweep point. A prediction keeps none."""
+    if (settled := choice.get(Choice, "comparison", "evidence")) is None:
+        raise InputError(str(choice.failure))
+    judge, main, comparison = Judge(bags), design.methods[0], settled.comparison
+    y, ids, chosen, shared = judge.y, judge.ids, comparison.chosen(design), task.settings.tag.share_photos
+    shown = ("items", "scores", "predicted", "chosen", "metrics", "y")
     parts = {method: [(t, t.unit.load(Tags, *shown)) for t in trials] for method, trials in chosen.items()}
     if kept:
         final = chosen[main][-1]
-        model = _model(final, bags[final.point], labels, kept[final.point])
+        located = (assigners and assigners[final.point].get(Located)) or Located()
+        model = _model(final, bags[final.point], labels, kept[final.point], MODEL_PICTURES * shared)
+        model |= {"assigner": located.assigner, "masks": bool(located.assigner)}
         task.publish("model.h5", store.to_bytes(model, "model"))
-    published = tables.tables(ids, labels, y, parts, dict(task.notes.errors))
-    evidence, points = [], dict[str, int]()
-    for trial, tags in parts[main]:
-        queries = bags[trial.point].load(Gathered, "catalogue").catalogue.take(tags.items)
-        evidence += tables.explanations(tags, labels, queries)
-        points |= dict.fromkeys(queries.ids, trial.point)
+    if masks:
+        names = dict(enumerate(labels, 1))
+        task.publish(
+            "masks/legend.json", legend_bytes(Legend(names, {key: default_colour(key) for key in names}))
+        )
+    shards = [shard for unit in drawn if (shard := unit.get(Drawn))]
+    ious = mask_ious(sum((shard.overlaps for shard in shards), np.zeros((3, len(labels)))))
+    if scored := [iou for iou in ious if iou is not None]:
+        comparison.headline()[main]["mask_iou"] = float(np.mean(scored))
+    published = tables.tables(ids, labels, y, parts, dict(task.notes.errors), ious)
     place = {name: index for index, name in enumerate(ids)}
+    evidence = [row for shard in shards for row in shard.evidence] if drawn else settled.evidence
     evidence.sort(key=lambda row: place[row[0]])
-    published["explanations"] = (tables.EXPLANATION_COLUMNS, evidence)
+    suspects = tables.suspects(ids, labels, y, parts[main])
+    published |= {
+        "explanations": (tables.EXPLANATION_COLUMNS, evidence),
+        "suspects": (tables.SUSPECT_COLUMNS, suspects),
+    }
+
     fits: dict[str, list[Record]] = {method: [] for method in parts}
     for trial, tags in chain(*parts.values()):
         fit = {"fold": trial.fold, "point": trial.point, "chosen": tags.chosen, "metrics": tags.metrics}
         fits[trial.method].append(fit)
-    training = y[readable] if kept else parts[main][0][1].y
-    details: Record = {"labels": labels, "features": usable[0].columns, "fits": fits}
+    training = y[judge.readable] if kept else parts[main][0][1].y
+    details: Record = {"labels": labels, "features": judge.columns, "fits": fits}
     details["correlations"] = label_correlations(training)
-    sample = _sample({method: judged(trials) for method, trials in chosen.items()}, y, design.groups)
-    comparison = comparison if y.any() else Comparison()
+    sample = _sample({method: judge(trials) for method, trials in chosen.items()}, y, design.groups)
+    comparison = comparison if y.any() or scored else Comparison()
     outcome = publish_results(task, "tag", about, comparison, published, details, sample)
     return Results(
         **vars(outcome) | details,
         counts=training.sum(axis=0),
         evidence=evidence,
-        points=points,
         items=[row for row in published["items"][1] if row[1] == main],
         per_label=[row for row in published["labels"][1] if row[0] == main],
+        suspects=suspects,
+        tags={method: [row[5] for row in published["items"][1] if row[1] == method] for method in parts},
+        shared=shared,
     )
 
 
@@ -113,10 +118,10 @@ def _sample(judged: dict[str, tuple[np.ndarray, tuple]], y: np.ndarray, groups: 
     return Sample(names, estimates)
 
 
-def _model(final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any]) -> Record:
+def _model(final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any], most: int) -> Record:
     fit, gathered = final.unit.load(Tags, "model", "known"), bags.load(Gathered, "columns", "pictures")
     train = fit.model.pop("train")
-    shown = set(train[evenly(len(train), MODEL_PICTURES)].tolist())
+    shown = set(train[evenly(len(train), most)].tolist() if most else ())
     pictures = {
         key: Album.of([album[i] if i in shown else b"" for i in train.tolist()])
         for key, album in (gathered.pictures or {}).items()

@@ -1,0 +1,59 @@
+"""Add, change and remove the classes of a seeds folder."""
+
+from typing import Any
+
+from regionmetric.errors import InputError
+from regionmetric.files.legend import default_colour, from_hex, to_hex, write_legend
+from regionmetric.limits import MAX_CLASSES
+from regionmetric.paint.folder import SeedFolder
+from regionmetric.paint.messages import ClassChange
+
+
+def list_classes(folder: SeedFolder) -> list[dict[str, Any]]:
+    """Each class's id, name and colour."""
+    legend = folder.legend()
+    return [
+        {"id": key, "name": legend.names.get(key, f"class {key}"), "colour": to_hex(colour)}
+        for key, colour in legend.colours.items()
+    ]
+
+
+def change_class(folder: SeedFolder, change: ClassChange) -> int:
+    """Returns the class's id. A new class gets its id here, so that two tabs cannot choose the same."""
+    with folder.lock:
+        legend = folder.legend()
+        free = [key for key in range(1, MAX_CLASSES + 1) if key not in legend.colours]
+        if not (change.id or free):
+            raise InputError(f"There can be at most {MAX_CLASSES} classes.")
+        key = change.id or next((key for key in free if key > max(legend.colours)), free[0])
+        known = legend.colours.get(key) or default_colour(key)
+        legend.colours[key] = from_hex(change.colour) if change.colour else known
+        if legend.colours[key] != known and any(key in ids.values() for ids in folder.colour_ids().values()):
+            raise InputError("This class keeps its colour: it is how the stroke files name the class.")
+        if change.name:
+            legend.names[key] = change.name
+        if change.keep is not None:
+            keep = (legend.keeping() or dict.fromkeys(legend.colours, not change.keep)) | {key: change.keep}
+            if len(set(keep.values())) == 1:
+                # With two classes there is one other choice, so a click on either swaps them.
+                if len(keep) > 2:
+                    raise InputError("At least one class must be kept, and one left out.")
+                keep = {other: (other == key) == change.keep for other in keep}
+            legend.keep = keep
+        write_legend(folder.folder, legend)
+        return key
+
+
+def remove_class(folder: SeedFolder, key: int) -> None:
+    """Its strokes are erased from every photo, after their files are copied to the originals."""
+    with folder.lock:
+        if len(folder.legend().colours.keys() - {key}) < 2:
+            raise InputError("At least two classes are needed. Rename this one, or add another first.")
+        for name in folder.users(key):
+            picture = folder.picture(name)
+            saved = folder.load(name, picture)
+            folder.save(name, picture, saved.labels * (saved.labels != key), saved.box, None)
+        legend = folder.legend()
+        for column in (legend.names, legend.colours, legend.keep):
+            column.pop(key, None)
+        write_legend(folder.folder, legend)

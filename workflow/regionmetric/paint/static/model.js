@@ -1,0 +1,67 @@
+// One model for all photos: its switch, the order by uncertainty, and what can be taken away.
+
+import { ask, download } from "./api.js";
+import { $ } from "./dom.js";
+
+export class ModelPanel {
+  #measuring = false;
+  #stale = true;
+
+  // `on` has change(), idle() and error(error). The switches outlast a reload of the tab.
+  constructor(start, photoList, on) {
+    Object.assign(this, { photoList, on });
+    $("model").disabled = !start.hasModel;
+    for (const id of ["model", "split"]) {
+      $(id).checked = !$(id).disabled && JSON.parse(sessionStorage.getItem(id) ?? start[id]);
+      $(id).onchange = () => {
+        sessionStorage.setItem(id, $(id).checked);
+        this.#lay();
+        on.change();
+      };
+    }
+    $("by-doubt").onchange = () => this.#lay();
+    $("get-model").onclick = () => download(`model.h5?${this.query}`, "model.h5").catch(on.error);
+    $("get-command").onclick = () => this.#command().catch(on.error);
+    this.#lay();
+  }
+
+  get active() { return $("model").checked; }
+
+  get query() { return `model=${this.active}&split=${$("split").checked}`; }
+
+  get #sorting() { return this.active && $("by-doubt").checked; }
+
+  taught() { this.#stale = true; }
+
+  // Measures a few photos at a time, and only while the user waits for nothing else.
+  async measure() {
+    if (this.#measuring) return;
+    this.#measuring = true;
+    try {
+      while (this.#sorting && this.#stale && this.on.idle()) {
+        this.#stale = false;
+        const { doubts, left } = await ask("doubts");
+        this.#stale ||= left > 0;
+        $("left").textContent = left ? `(${left} to go)` : "";
+        if (this.#sorting && !left) this.photoList.sort(doubts);
+      }
+    } catch (error) {
+      this.on.error(error);
+    }
+    this.#measuring = false;
+  }
+
+  #lay() {
+    $("order").hidden = $("get-model").hidden = !this.active;
+    $("command").hidden = this.#stale = true;
+    if (this.#sorting) this.measure();
+    else this.photoList.sort();
+  }
+
+  async #command() {
+    const { command } = await ask(`command?${this.query}`);
+    Object.assign($("command"), { value: command, hidden: false }).select();
+    // Where the clipboard is closed to the page, the text stays selected for Ctrl+C.
+    await navigator.clipboard?.writeText(command).catch(() => {});
+  }
+}

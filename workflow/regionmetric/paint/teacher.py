@@ -1,0 +1,129 @@
+"""The model that the page's strokes teach, fitted as the workflow fits it."""
+
+import shlex
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import yaml
+
+from regionmetric.errors import InputError
+from regionmetric.files.channels import match_channels
+from regionmetric.files.listing import natural_order
+from regionmetric.files.photos import open_picture, white_level
+from regionmetric.files.picture import Picture
+from regionmetric.files.sets import commonest_channels
+from regionmetric.jobs.segment import learning
+from regionmetric.jobs.segment.frame import Frame
+from regionmetric.jobs.segment.learners import kept_settings
+from regionmetric.jobs.segment.methods import METHODS
+from regionmetric.jobs.segment.records import Painted, Trained
+from regionmetric.paint.folder import SeedFolder
+from regionmetric.settings.load import dump
+from regionmetric.settings.run import Settings
+
+_NOT_PASSED_ON = ("job", "input", "seeds", "out", "segment.model", "segment.sequence", "segment.split")
+
+
+class Teacher:
+    """Keeps each painted photo's examples, and the last model. For one thread only."""
+
+    def __init__(
+        self, folder: SeedFolder, method: str, settings: Settings, frame: Callable[[str], Frame]
+    ) -> None:
+        """`frame` gives a photo with its saved seeds, as the model needs it."""
+        self._folder, self._method, self._given, self._frame = folder, method, settings, frame
+        self._painted: dict[str, tuple[object, Painted | None]] = {}
+        self._channels: dict[str, tuple[str, ...]] = {}
+        self._fitted: tuple[object, Trained] | None = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        """A model of regions needs all photos on one scale."""
+        photos = self._given.photos
+        if photos.white or "regions" not in METHODS[self._method].builds_on:
+            return self._given
+        levels = []
+        for files in self._folder.photos.values():
+            with suppress(InputError):
+                levels.append(white_level(files, photos))
+        white = max(filter(None, levels), default=None)
+        return self._given.model_copy(update={"photos": photos.model_copy(update={"white": white})})
+
+    def picture(self, name: str) -> Picture:
+        """The photo as the model reads it."""
+        return open_picture(self._folder.photos[name], self.settings.photos)
+
+    def lesson(self, revisions: Mapping[str, str]) -> object:
+        """Changes whenever the model of the photos with these revisions would."""
+        return tuple(revisions.items()), tuple(self._folder.legend().keeping().items())
+
+    def model(
+        self, revisions: Mapping[str, str], draft: bool = False
+    ) -> tuple[Trained | None, list[int], bool]:
+        """The model of these photos if they have two classes; their classes; and whether it is a draft.
+
+        A `draft` is the last model, briefly trained on: it is quick, and is never saved.
+        """
+        lesson = self.lesson(revisions)
+        if self._fitted and self._fitted[0] == lesson:
+            return self._fitted[1], self._fitted[1].model.ids.tolist(), False
+        painted = self._examples(revisions)
+        if len(ids := sorted({key for one in painted for key in one.classes})) < 2:
+            return None, ids, False
+        last = self._fitted and self._fitted[1]
+        if (
+            draft
+            and last
+            and hasattr(last.model, "adjusted")
+            and (last.model.ids.tolist(), last.channels) == (ids, painted[0].channels)
+        ):
+            model = last.model.adjusted([one.examples for one in painted if one.examples])
+            return replace(last, model=model), ids, True
+        self._fitted = lesson, learning.fit(self._method, painted, self.settings)
+        return self._fitted[1], ids, False
+
+    def saved(self, split: bool) -> bytes:
+        """The content of model.h5."""
+        trained = self.model(self._folder.revisions())[0]
+        if trained is None:
+            raise InputError("There is no model yet: paint two classes.")
+        kept = kept_settings(self.settings, self._method) | {"segment.split": split}
+        return learning.model_bytes(trained, kept, self._folder.legend())
+
+    def _examples(self, revisions: Mapping[str, str]) -> list[Painted]:
+        """As in the workflow, a photo whose file or strokes are refused teaches nothing."""
+        for name in revisions.keys() - self._channels.keys():
+            with suppress(InputError):
+                self._channels[name] = self.picture(name).channels
+        channels = commonest_channels(self._channels.get(name, ()) for name in revisions)
+        keep, names = self._folder.legend().keeping(), sorted(revisions, key=natural_order)
+        for name in names:
+            if self._painted.get(name, [None])[0] != (stamp := (revisions[name], keep, channels)):
+                self._painted[name] = stamp, None
+                with suppress(InputError):
+                    frame = self._frame(name)
+                    if frame.picture.channels != channels:
+                        frame = replace(frame, picture=match_channels(frame.picture, channels))
+                    self._painted[name] = stamp, learning.collect(self._method, frame, self.settings)
+        return [one for name in names if (one := self._painted[name][1])]
+
+
+def command(folder: SeedFolder, settings: Settings, model: bool, split: bool) -> str:
+    """The shell command that gives the page's masks for the whole folder."""
+    usual = dump(Settings.model_validate({}))
+    chosen = {
+        key: value
+        for key, value in dump(settings).items()
+        if key not in _NOT_PASSED_ON and value != usual.get(key)
+    }
+    chosen |= {key: True for key, on in (("segment.model", model), ("segment.split", split)) if on}
+    seeds = folder.folder.absolute()
+    words = ["regionmetric", "segment", str(folder.images.absolute()), "--seeds", str(seeds)]
+    for key, value in chosen.items():
+        typed = yaml.safe_dump([value], default_flow_style=True, width=10**6, allow_unicode=True).strip()[
+            1:-1
+        ]
+        words += ["--set", f"{key}={typed}"]
+    return shlex.join([*words, "-o", f"{seeds}-results"])
