@@ -19,3 +19,8 @@ def pytest_addoption(parser):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("system") and not item.config.getoption("--system"):
         pytest.skip("runs only with --system")
+
+
+def pytest_collection_modifyitems(items):
+    """The `system` tests mostly wait, so they go first, beside the others."""
+    items.sort(key=lambda item: not item.get_closest_marker("system"))

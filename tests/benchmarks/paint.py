@@ -1,6 +1,6 @@
 """Time from the end of a stroke to the new overlay, in Chromium; and how often the hint is on an error.
 
-python -m tests.benchmarks.paint [--photos N] [--strokes scribbles-2] [--megapixels M]
+python -m tests.benchmarks.paint [--photos N] [--strokes SET] [--megapixels M] [--collection membranes]
 """
 
 import argparse
@@ -79,13 +79,25 @@ def main():
     parser.add_argument("--photos", type=int, default=50, help="a seeded subset of this many")
     parser.add_argument("--strokes", default="scribbles-2", help="the strokes to start from")
     parser.add_argument("--megapixels", type=float, help="enlarge the photos to this size")
+    parser.add_argument("--collection", help="teach one model on this set of many/ instead")
     options, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        names = copy_inputs(data_folder() / "grabcut", options, folder)
-        with paint_command(folder / "images", folder / "seeds") as (address, _), chromium() as browser:
+        model = ["--set", "segment.model=true"] * bool(options.collection)
+        if model:
+            shutil.copytree(data_folder() / "many" / options.collection, folder, dirs_exist_ok=True)
+        names = (
+            list(list_images(folder / "images"))[: options.photos]
+            if model
+            else copy_inputs(data_folder() / "grabcut", options, folder)
+        )
+        with (
+            paint_command(folder / "images", folder / "seeds", *model) as (address, _),
+            chromium() as browser,
+        ):
             page = browser.new_page()
             page.goto(address)
+            page.click("#photos button")
             for name in names:
                 settle(page)
                 processes = psutil.Process().children(recursive=True)

@@ -49,7 +49,8 @@ def predicted(folder, name, shape, count):
     after, (item,) = resource.getrusage(resource.RUSAGE_CHILDREN), table(folder / name / "items.tsv")
     seconds, area = sum(after[:2]) - sum(before[:2]), float(item["tissue_area_mm2"])
     print(
-        f"{grid.size * 1024**2 / 1e9:.2f} gigapixels, {area:.1f} mm², {item['cells']} cells: {time.perf_counter() - start:.0f} s, "
+        f"{grid.size * 1024**2 / 1e9:.2f} gigapixels, {area:.1f} mm², {item['cells']} cells: "
+        f"{time.perf_counter() - start:.0f} s, "
         f"{seconds:.0f} CPU s, {seconds / area:.2f} a mm², {after.ru_maxrss / 1e6:.2f} GB at most so far",
         flush=True,
     )
@@ -69,7 +70,8 @@ def accuracy(folder):
                 label in CLASSES and CLASSES.index(label) + 1
             )
     print(
-        f"{(calls == truth)[truth > 0].mean():.1%} of the tissue is right; {(calls > 0)[truth == 0].mean():.1%} of the glass is called"
+        f"{(calls == truth)[truth > 0].mean():.1%} of the tissue is right; "
+        f"{(calls > 0)[truth == 0].mean():.1%} of the glass is called"
     )
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numba
 import numpy as np
 from scipy import sparse
+from scipy.spatial import cKDTree
 from sklearn.datasets import load_digits
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.neighbors import KNeighborsClassifier
@@ -39,6 +40,13 @@ def kernels():
     seconds, peer_seconds, found, plain = race(ours, lambda: rbf_kernel(features, gamma=alphas[0]), 31)
     other = features.copy()  # numpy would halve the work of a product with its own transpose
     again, product, *_ = race(ours, lambda: features @ other.T, 31)
+    nearest = cKDTree(places := np.random.default_rng(0).random((len(features), 2))).query(places, 7)[1][
+        :, 1:
+    ]
+    spatial = sparse.csr_array((np.ones(nearest.size), nearest.ravel(), np.arange(0, nearest.size + 1, 6)))
+    local, peer, *_ = race(
+        lambda: graph_kernels(features, spatial, *alphas), lambda: rbf_kernel(features, gamma=alphas[0]), 31
+    )
     expected = plain + (adjacency @ (adjacency @ plain).T) / 36
     error = np.abs(found["dp"] - expected / np.sqrt(np.outer(expected.diagonal(), expected.diagonal()))).max()
     return Row(
@@ -49,7 +57,8 @@ def kernels():
         agrees=error < 2e-4,
         agreement=f"DP built from the peer's kernel differs by {error:.0e}",
         at_most=1.5,
-        note=f"{again / product:.1f} times the bare float32 matrix product ({1000 * product:.1f} ms)",
+        note=f"{again / product:.1f} times the bare float32 matrix product ({1000 * product:.1f} ms); "
+        f"{local / peer:.2f} of the peer's time on a spatial graph",
     )
 
 

@@ -1,20 +1,17 @@
-"""What each part of rb2c-plus adds, and how often an explanation lies on its object.
+"""What each part of rb2c-plus adds.
 
     python -m tests.benchmarks.tag_ablation OUT [OUT ...]
 
 Each OUT is the output folder of a config in config/benchmarks/tag-*.yaml; its bags and folds are used again.
 """
 
-import io
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
 from regionmetric.files import store
-from regionmetric.files.tables import read_table
-from regionmetric.jobs.tag.records import Album
 from regionmetric.jobs.tag.stages.fit import Fitted
 from regionmetric.learn import rb2c_plus
 from regionmetric.learn.bag_scaling import Scaling
@@ -23,17 +20,17 @@ from regionmetric.learn.kernel_ridge import KernelRidge
 from regionmetric.learn.ranking import average_precision
 from regionmetric.learn.super_bags import instance_distances, search_bags, search_training
 from regionmetric.settings.run import Settings
-from tests.benchmarks.timing import data_folder
 
 
 def variants(training, queries, kind):
-    """Scores by the variant's name, and each instance's by two ways of pointing."""
+    """Scores by the variant's name."""
     scaling = Scaling.fit(training.bags.instances, kind)
     known, new = (bags.with_instances(scaling.apply(bags.instances)) for bags in (training.bags, queries))
     before, after = search_training(known, training.y, 5), search_bags(new, known, training.y, 5)
     model = Fitted.fit("rb2c-plus", Training(known, training.y, training.groups), Settings(), before).model
+    plain = replace(model, plus=replace(model.plus, chances=None))
     if kind == "z-score":
-        return {"with z-scores for ranks": model.predict(new, after).scores}, {}
+        return {"and with z-scores for ranks": plain.predict(new, after).scores}
     near = rb2c_plus.nearness(model.distances(new, after, model.metrics.weights))
     views = [
         rb2c_plus._views(model.plus.distribution, bags, instance_distances(found))
@@ -48,33 +45,8 @@ def variants(training, queries, kind):
         )
         ridge = KernelRidge.fit(next(parts), next(parts), training.y, training.groups)
         scores[f"the regression without the {name}"] = ridge.predict(next(parts))
-    alone = model.predict(Bags(new.instances, np.arange(len(new.instances) + 1)), after).scores
-    return scores, {
-        "scored alone": alone - alone.mean(axis=1, keepdims=True),
-        "nearest": -instance_distances(after),
-    }
-
-
-def region_classes(record, labels):
-    """(instances,) the label that covers most of each MSRC region, or -1."""
-    folder, album, classes = data_folder() / "msrc", Album(**record["pictures"]["regions"]), []
-    ids = {
-        int(value): labels.index(name)
-        for value, name in read_table(folder / "classes.csv").rows
-        if name in labels
-    }
-    for place, (name, size) in enumerate(
-        zip(record["catalogue"]["ids"], np.diff(record["bags"]["starts"]), strict=True)
-    ):
-        regions = Image.open(io.BytesIO(album[place]))
-        truth = np.asarray(
-            Image.open(folder / "truth" / f"{name}.png").resize(regions.size, Image.Resampling.NEAREST)
-        )
-        covered = (
-            np.bincount(truth[np.asarray(regions) == region + 1], minlength=1) for region in range(size)
-        )
-        classes += [ids.get(int(counts.argmax()), -1) for counts in covered]
-    return np.array(classes)
+    scores["without the probabilities"] = plain.predict(new, after).scores
+    return scores
 
 
 def report(out):
@@ -83,27 +55,16 @@ def report(out):
     )
     results = store.read(out / "results.h5", "results")
     bags, y = Bags(**record["bags"]), record["y"]
-    folds, scores, pointers = results["tables"]["items"]["fold"][: len(y)], {}, {}
+    folds, scores = results["tables"]["items"]["fold"][: len(y)], {}
     for fold in np.unique(folds):
         train, test = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         for kind in "rank", "z-score":
-            of_bags, of_instances = variants(
+            for name, found in variants(
                 Training(bags.take(train), y[train], train), bags.take(test), kind
-            )
-            for name, found in of_bags.items():
+            ).items():
                 scores.setdefault(name, np.zeros(y.shape))[test] = found
-            for name, found in of_instances.items():
-                pointers.setdefault(name, np.zeros((len(bags.instances), y.shape[1])))[bags.rows(test)] = (
-                    found
-                )
     for name, found in scores.items():
         print(f"{out.name}\t{name}\t{average_precision(y, found):.3f}", flush=True)
-    if record["pictures"]:
-        right = region_classes(record, results["labels"])[:, None] == np.arange(y.shape[1])
-        print(f"{out.name}\ton the object, any region\t{bags.mean(right.astype(float))[y].mean():.2f}")
-        for name, found in pointers.items():
-            hits = bags.maximum(right & (found == bags.maximum(found)[bags.owners]))
-            print(f"{out.name}\ton the object, {name}\t{hits[y].mean():.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,8 @@ SIZES = {
     "corel-tenth": (450, 50, 4700, 36, 5, 8),
     "corel": (4500, 500, 47_000, 36, 5, 8),
     "iapr": (18_000, 2000, 100_000, 27, 10, 4),
+    "msrc": (532, 59, 9456, 151, 5, 8),
+    "msrc-x10": (5320, 590, 94_560, 151, 5, 8),
     "corel-x10": (45_000, 5000, 470_000, 36, 5, 8),
 }
 LABELS = 20
@@ -43,7 +45,7 @@ def scores(method, bags, y, queries, k1, k2):
     training = Training(Bags.pack(bags), y, np.arange(len(y)))
     found = search_training(training.bags, y, k1)
     fitted = Fitted.fit(method, training, Settings(bags={"k1": k1, "k2": k2}), found)
-    return fitted.tag(Bags.pack(queries), np.arange(len(queries)), explain=True).scores
+    return fitted.tag(Bags.pack(queries), np.arange(len(queries)), explain=True, located=True).scores
 
 
 def measure(size, method):

@@ -181,7 +181,7 @@ def test_features_to_predict_are_matched_by_name(tmp_path):
         ({"b.csv": TABLE.replace("\n2,", "\n,")}, "row 4: no bag is named"),
         ({"b.csv": TABLE.replace("bag,", "id,")}, "needs the columns 'image' and 'labels'.*'id', 'labels'"),
         ({"b.csv": "bag,labels\n1,a\n"}, "no feature columns"),
-        ({"b.csv": "bag,labels,x,note\n1,a,2,ok\n"}, "column 'note'.*is a feature; remove"),
+        ({"b.csv": "bag,labels,x\n1,a,2\n2,a,ok\n"}, "row 3, column 'x': 'ok'"),
         ({"b.csv": "bag,labels,x\n"}, "no bags"),
         ({"b.csv": MIL.replace("-4", "?")}, "row 2, column '4'"),
         ({"b.arff": ARFF.replace("-4", "?")}, r"b\.arff: row 11: instance 2, feature 'y': '\?'"),

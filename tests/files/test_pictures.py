@@ -285,7 +285,7 @@ def test_a_stack_that_was_cut_short_is_pointed_out(tmp_path):
     [
         ("a.heif", bytes(200), "HEIF.*JPEG"),
         ("a.jpg", b"\0\0\0\x18ftypheic" + bytes(99), "HEIF"),
-        ("a.mrxs", bytes(200), "OME-TIFF"),
+        ("a.mrxs", bytes(200), "(slides|missing)"),
         ("a.oib", bytes(200), "Bio-Formats"),
         ("a.png", bytes(128) + b"DICM", "DICOM"),
         ("a.nii.gz", bytes(200), "Fiji"),

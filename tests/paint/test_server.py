@@ -155,6 +155,7 @@ def test_an_unreadable_photo_does_not_stop_the_rest(start, images):
     (images / "0 cut.png").write_bytes((images / "a.png").read_bytes()[:900])
     page = Page(start(**QUICK))
     page.get("seeds", "0 cut")
+    page.put(strokes(1, 2), "0 cut")
     for what in ("photo.jpg", "result"):
         reply = page.get(what, "0 cut")
         assert (reply.status_code, "0 cut.png" in reply.json["error"]) == (422, True)

@@ -96,11 +96,17 @@ def test_a_changed_setting_going_back_and_pruning(done):
 def test_changed_library_code(done, tmp_path):
     config, out = done
     package, environment = copy_source(tmp_path)
-    module = package / "jobs" / "segment" / "measure.py"
+    module = package / "regions" / "objects" / "measure.py"
     module.write_text(module.read_text().replace('"area"', '"pixels"'))
     before = outputs(out)
     assert rerun(out, *as_words(config), env=environment) == {"segment_draw": list("abc")} | ENDING
     assert outputs(out)["objects.tsv"] == before["objects.tsv"].replace(b"area", b"pixels")
+
+
+def test_a_change_that_leaves_no_job_fresh(done):
+    config, out = done
+    computed = rerun(out, *as_words(config | {"superpixels.count": 77}))
+    assert computed["features"] == computed["segment_draw"] == list("abc")
 
 
 def test_deleted_outputs_and_records_come_back(done):

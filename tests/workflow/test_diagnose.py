@@ -73,7 +73,9 @@ def test_each_image_is_called_once_out_of_fold(slides):
         assert (call["predicted"] == "malignant") == (float(call["score"]) > 0) == bool(number % 2)
         assert call["fold"] == calls[f"s{number // 2 * 2}"]["fold"]
     assert calls["s12"]["fold"] == "" and {calls[f"s{n}"]["fold"] for n in range(12)} == {"0", "1"}
-    assert float(pooled(slides / "out")["auc"]) == float(pooled(slides / "out")["accuracy_low"]) == 1
+    assert float(pooled(slides / "out")["auc"]) == 1
+    # Six patients, all right.
+    assert float(pooled(slides / "out")["accuracy_low"]) == pytest.approx(0.025 ** (1 / 6))
 
 
 def test_a_blank_tile_has_no_cells_and_a_broken_one_fails_alone(slides):

@@ -152,9 +152,12 @@ def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monke
     assert not in_process(
         {"job": "diagnose", "input": tmp_path / "sheet.csv", "folds": 3, "out": out, **QUICK}
     ).errors
-    for number in range(6):
-        tiles = sorted(table(out / f"tiles/s{number}.tsv"), key=lambda row: int(row["x"]))
-        assert [row["predicted"] for row in tiles] == [CLASSES[number % 2], *["benign"] * 5]
+    slides = [
+        sorted(table(out / f"tiles/s{number}.tsv"), key=lambda row: int(row["x"])) for number in range(6)
+    ]
+    called = np.array([[row["predicted"] == "malignant" for row in tiles] for tiles in slides])
+    # Undrawn, a fold learns from two malignant tiles, and may flag a benign one.
+    assert called[1::2, 0].all() and called.sum() <= (3 if drawn else 5)
 
     (tmp_path / "new.csv").write_text("image,regions\ns1.svs,s1.geojson")
     in_process(

@@ -1,5 +1,7 @@
 """Learn distances between image regions from a few labels."""
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +16,16 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["LMCA", "LMNN", "NIME", "RB2C", "InputError", "graph_kernels", "segment"]
+
+# numba keeps compiled code beside the source, or else in the home folder, and fails if it can do neither.
+_PLACES = (os.path.dirname(__file__), os.path.expanduser("~"))  # noqa: PTH111, PTH120 - these never raise
+if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(place, os.W_OK) for place in _PLACES):
+    from tempfile import TemporaryDirectory
+
+    _COMPILED = TemporaryDirectory(prefix="regionmetric-")
+    os.environ["NUMBA_CACHE_DIR"] = _COMPILED.name
+    if config := sys.modules.get("numba.core.config"):
+        config.reload_config()
 
 # Imported on first use, so that the command and each stage load only what they run.
 _HOMES = {

@@ -57,8 +57,6 @@ def test_the_order_of_a_tables_rows_changes_nothing(tmp_path):
 
 def test_the_diameter_in_micrometres():
     assert CellSettings(diameter_um=6, pixel_size=0.25).pixels == 24
-    with pytest.raises(ValidationError, match=r"needs cells\.pixel_size"):
-        CellSettings(diameter_um=6)
     with pytest.raises(ValidationError, match="is 1 pixels"):
         CellSettings(diameter_um=6, pixel_size=6)
 

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from regionmetric.jobs.diagnose.scores import cell_scores, image_scores, intervals
+from regionmetric.jobs.diagnose.scores import cell_scores, image_estimates, image_scores
+from regionmetric.study.intervals import interval
 
 
 def two_columns(scores):
@@ -46,11 +47,10 @@ def test_copies_of_a_patients_images_do_not_narrow_the_interval():
         np.arange(100) % 2,
         two_columns((np.arange(100) % 2 - 0.5) * np.where(np.arange(100) < 80, 1, -1)),
     )
-    single = intervals(truth, scores, np.arange(100), 0)
-    # The normal approximation: 0.8 +- 1.96 * 0.04.
-    assert [single["accuracy_low"], single["accuracy_high"]] == pytest.approx([0.722, 0.878], abs=0.015)
-    copied = intervals(np.tile(truth, 4), np.tile(scores, (4, 1)), np.tile(np.arange(100), 4), 0)
-    assert copied == pytest.approx(single)
+    single = interval(image_estimates(truth, scores, np.arange(100))["accuracy"])
+    assert single == pytest.approx([0.708, 0.873], abs=0.01)  # Clopper and Pearson's, for 80 of 100
+    copied = image_estimates(np.tile(truth, 4), np.tile(scores, (4, 1)), np.tile(np.arange(100), 4))
+    assert interval(copied["accuracy"]) == pytest.approx(single)
 
 
 def test_cell_scores_by_hand():

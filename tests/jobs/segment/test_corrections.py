@@ -86,7 +86,9 @@ def test_a_choice_that_keeps_all_or_none_of_a_mask_is_none():
 
 def test_a_box_among_coloured_layers_has_their_colours(tmp_path):
     colours = np.array([(0, 0, 0), (0, 255, 0), (255, 0, 0)], np.uint8)
-    out = run(tmp_path, {"a": colours[strokes(1, 2)]}, {"boxes": {"b": BOX}})
+    labels = strokes(1, 2)
+    labels[[4, 91], 4:112] = 2
+    out = run(tmp_path, {"a": colours[labels]}, {"boxes": {"b": BOX}})
     for name in "ab":
         shown = np.array(Image.open(out / "masks" / f"{name}.png").convert("RGB"))
         assert shown[[48, 2], 44].tolist() == colours[1:].tolist()

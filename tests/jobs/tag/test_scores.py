@@ -15,6 +15,8 @@ def test_a_case_worked_by_hand():
     assert tagging_scores(y, scores, predicted) == pytest.approx(
         {
             "average_precision": ((1 + 2 / 3) / 2 + 1 / 2) / 2,
+            "micro_f1": 4 / 7,
+            "macro_f1": (2 / 3 + 2 / 3 + 0) / 3,
             "hamming_loss": 3 / 8,
             "one_error": 1 / 2,
             "coverage": (2 + 1) / 2,

@@ -15,7 +15,7 @@ _QUIET = 20  # seconds between two lines on one stage
 
 
 def follow(process: subprocess.Popen[bytes], work: Work, stale: list[Batch]) -> None:
-    """Until `process` ends, show bars on a terminal. Elsewhere, write a line now and then, and at a stage's end."""
+    """Until `process` ends, show bars on a terminal. Elsewhere, write a line now and then."""
     waiting = [(one.stage, deque(one.missing)) for one in stale if one.missing]
     totals: Counter[str] = Counter()
     for stage, nodes in waiting:

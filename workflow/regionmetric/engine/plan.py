@@ -66,6 +66,8 @@ class Plan:
                 for node in batch.nodes:
                     work.record(batch.stage, node.entry.key).unlink(missing_ok=True)
         for batch in self.stale():
+            # Snakemake overlooks what is missing upstream of a target that exists.
+            (work.root / "summarise" / "failures.txt").unlink(missing_ok=True)
             work.index(batch.name).unlink(missing_ok=True)
             work.log(batch.name).unlink(missing_ok=True)
         written = {f"{batch.name}.json": batch.manifest(work) for batch in self.batches}

@@ -34,8 +34,8 @@ def publish(task: Task, units: list[Unit[Any]]) -> None:
             if present.get(name) != content and name in files.published:
                 write_atomically(out / name, files.published[name])
             elif present.get(name) != content:
-                kept = unit.attachment(task.work.attachment(unit.stage, unit.key, name), content)
-                with kept.open("rb") as source, writing(out / name) as target:
+                stored = unit.attachment(task.work.attachment(unit.stage, unit.key, name), content)
+                with stored.open("rb") as source, writing(out / name) as target:
                     shutil.copyfileobj(source, target)
             ledger.files[name] = [content]
         ledger.units[unit.key] = list(files.digests)

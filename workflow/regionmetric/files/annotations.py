@@ -40,7 +40,7 @@ class Annotations:
         return cls(path, names, areas)
 
     def at(self, points: np.ndarray) -> np.ndarray:
-        """For each of (n, 2) x and y, the number of the area that it lies in; -1 for none, or an ignored one."""
+        """For (n, 2) x and y, the number of the area that each is in; -1 for none, or an ignored one."""
         found, box = np.full(len(points), -1), shapely.box(*points.min(axis=0), *points.max(axis=0))
         for number in np.flatnonzero(shapely.intersects(self.areas, box)):
             inside = shapely.contains_xy(self.areas[number], *points.T)
@@ -58,7 +58,7 @@ def touched(path: Path, boxes: list[list[int]]) -> list[bool]:
 
 
 def valid_ring(ring: np.ndarray) -> np.ndarray:
-    """The (k, 2) outline of the largest valid piece of a polygon, to two decimals; k is 0 if it has no area."""
+    """The (k, 2) outline of a polygon's largest valid piece, to two decimals; k is 0 if it has no area."""
     polygon = shapely.Polygon(ring := ring.round(2))
     if polygon.is_valid:
         return ring

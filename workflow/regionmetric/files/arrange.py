@@ -64,6 +64,7 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         source=str(source),
         white=settings.white,
         tiled=series.tiled,
+        profile=series.profile,
         opacity=opacity if (spare and count - 1 not in wanted) or not series.numbered else None,
     )
     if spare and count - 1 not in wanted:

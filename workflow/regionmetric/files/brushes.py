@@ -41,7 +41,10 @@ def is_layer(raster: Raster) -> bool:
             return bool((raster.alpha[values > 0] < 255).any())
         counts = np.bincount(values[:: values.size // 4_000_000 + 1].ravel())
         ground = min(int(counts.argmax()), len(raster.palette) - 1)
-        misplaced = counts[0] and raster.palette[0].any() and not raster.palette[ground].any()
+        misplaced = (
+            counts[0] and raster.palette[0].any() and {*raster.palette[ground].tolist()} in ({0}, {255})
+        )
+        misplaced = misplaced and (raster.palette[ground] != raster.palette[0]).any()
         return bool(misplaced) or (values.dtype == np.uint8 and _has_soft_edges(values, 24))
     if raster.lossy or not is_grey(raster.pixels):
         return True

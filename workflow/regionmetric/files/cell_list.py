@@ -74,7 +74,8 @@ def check_one_plane(path: Path, planes: Collection[object]) -> None:
 def warn_of_regions(path: Path, count: int) -> None:
     if count:
         warn(
-            f"{path}: annotations that are regions, {count:,} here, are not read as cells. To learn from them, "
+            f"{path}: annotations that are regions, {count:,} here, are not read as cells. To learn "
+            "from them, "
             "list their GeoJSON in the sheet's column `regions`."
         )
 

@@ -27,8 +27,10 @@ _NOT_MEASUREMENTS = re.compile(
     r"|label|class|classification|colou?r|group|fold|centroid[- _].*|bbox-\d|unnamed: \d+"
     r"|(location|metadata|parent|filename|pathname)_.*|number_object_number|group_(index|length|number)"
     r"|.*(first|second)closestobjectnumber.*"
-    r"|[xy](m|start|min|max|\d)|b[xy]|feret[xy]|(z|time|t)[ _-]?(index|slice|point)|slice|frame|ch|channel|file ?(name)?"
-    r"|(.*[ _.])?(pos(ition)?|cent(er|re|roid)|coord(inate)?|loc(ation)?)[ _.]?[xyz]([ _.].*)?|[xyz][ _.].*|bbox.*"
+    r"|[xy](m|start|min|max|\d)|b[xy]|feret[xy]"
+    r"|(z|time|t)[ _-]?(index|slice|point)|slice|frame|ch|channel|file ?(name)?"
+    r"|(.*[ _.])?(pos(ition)?|cent(er|re|roid)|coord(inate)?|loc(ation)?)[ _.]?[xyz]([ _.].*)?"
+    r"|[xyz][ _.].*|bbox.*"
     r"|areashape_(center|boundingboxm..imum)_[xyz]|mean_.*_(location_.*|number_object_number)"
 )
 _NOT_CELLS = ("annotation", "image", "tile", "tma core")  # QuPath's other object types

@@ -108,7 +108,7 @@ def _is_area(feature: dict[str, Any]) -> bool:
 
 
 def _wanted(path: Path) -> tuple[list[tuple[int, dict[str, Any], object]], int]:
-    """The cells and detections or, without those, the annotations; and how many annotations that leaves out."""
+    """The cells and detections or else the annotations; and how many annotations that leaves out."""
     numbered = [item for item in _read(path) if item[2] not in _OTHERS]
     wanted = [item for item in numbered if item[2] in _CELLS] or numbered
     check_count(path, len(wanted))

@@ -10,7 +10,7 @@ _GROUND = 0.5  # the least share of both the picture and its border
 
 
 def on_zero_ground(path: Path, ids: np.ndarray) -> np.ndarray:
-    """(..., h, w) `ids` in which the value that fills most of the picture and its border has traded places with 0."""
+    """(..., h, w) `ids` in which the value that fills most of the area and border is swapped with 0."""
     border = np.concatenate([ids[..., [0, -1], :].ravel(), ids[..., [0, -1]].ravel()])
     values, counts = np.unique(border, return_counts=True)
     ground = values[counts.argmax()]
@@ -23,7 +23,7 @@ def on_zero_ground(path: Path, ids: np.ndarray) -> np.ndarray:
 
 
 def separated(path: Path, ids: np.ndarray) -> np.ndarray:
-    """int32 ids 1, 2, 3 and so on in the order of the (h, w) `ids`. Pieces of one id that lie apart get their own.
+    """int32 ids from 1, in the order of the (h, w) `ids`. Pieces of one id that lie apart get their own.
 
     In a mask of one value, every piece does.
     """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, warn
 from regionmetric.files.decode import open_series
 from regionmetric.files.picture import COLOURS, Picture, Window
 from regionmetric.files.raster import Raster, Series, check_limits
@@ -130,9 +130,9 @@ def _decoded(path: Path, series: Series, split: bool, table: np.ndarray) -> Rast
     def frame(number: int) -> Raster:
         if split:
             number, sample = divmod(number, len(series.samples))
-            raster = Raster(series.read(number).pixels[..., sample, None])
+            raster = Raster(_as_stored(path, series.read(number)).pixels[..., sample, None])
         else:
-            raster = series.read(number)
+            raster = _as_stored(path, series.read(number))
             raster = replace(raster, pixels=raster.pixels[..., : min(count, 3)])
         return raster if table.size == 1 else _narrowed(raster)
 
@@ -151,6 +151,27 @@ def _decoded(path: Path, series: Series, split: bool, table: np.ndarray) -> Rast
     return replace(
         planes[0], pixels=pixels, alpha=np.concatenate(alphas) if len(alphas) == len(planes) else None
     )
+
+
+def _as_stored(path: Path, raster: Raster) -> Raster:
+    """Ids are the stored numbers, however a viewer shows them. Compression that has smeared them is noted."""
+    pixels = raster.pixels
+    if raster.inverted_from:
+        pixels = ~pixels if pixels.dtype == bool else raster.inverted_from - pixels
+        if np.count_nonzero(pixels == raster.inverted_from) > pixels.size / 2:
+            warn(
+                f"{path}: the file shows 0 as white. The stored values count, so most of it, the black part, "
+                "is taken as marked. If the white part is meant, save it as PNG."
+            )
+    if raster.perhaps_lossy:
+        # Ringing leaves many pixels that are unlike all eight around them.
+        inner, (height, width) = pixels[1:-1, 1:-1, 0], pixels.shape[:2]
+        unlike = [
+            inner != pixels[y : y + height - 2, x : x + width - 2, 0] for y in range(3) for x in range(3)
+        ]
+        counts = np.sum(unlike, axis=0, dtype=np.uint8)
+        raster = replace(raster, lossy=bool((counts == 8).sum() > 0.01 * np.count_nonzero(counts)))
+    return replace(raster, pixels=pixels, inverted_from=0)
 
 
 def _narrowed(raster: Raster) -> Raster:

@@ -29,11 +29,11 @@ def mask_png(labels: np.ndarray, colours: Mapping[int, Sequence[int]] | None = N
     return _png(image)
 
 
-def cutout_png(photo: np.ndarray, keep: np.ndarray) -> bytes:
+def cutout_png(photo: np.ndarray, keep: np.ndarray, profile: bytes | None = None) -> bytes:
     """The (h, w, 3) photo where the (h, w) boolean `keep` is set, on a transparent ground."""
     pixels = np.dstack([photo, np.full(keep.shape, 255, np.uint8)])
     pixels[~keep] = 0
-    return _png(Image.fromarray(pixels))
+    return _png(Image.fromarray(pixels), profile)
 
 
 def label_stack_tiff(
@@ -87,7 +87,7 @@ def label_stack_tiff(
     return buffer.getvalue()
 
 
-def _png(image: Image.Image) -> bytes:
+def _png(image: Image.Image, profile: bytes | None = None) -> bytes:
     buffer = io.BytesIO()
-    image.save(buffer, "PNG", compress_level=2)
+    image.save(buffer, "PNG", compress_level=2, icc_profile=profile)
     return buffer.getvalue()

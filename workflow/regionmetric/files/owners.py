@@ -79,6 +79,6 @@ def find_marks(photos: Mapping[str, Path | Sequence[Path]], seeds: Path) -> dict
         if key not in names and (name := next((n for n in (key, *longer) if n in free), None)):
             names[key] = name
             free.remove(name)
-    found = {key: path for key, name in names.items() if (path := files[name])}
+    found = {key: own for key, name in names.items() if (own := files[name])}
     found = pair(photos, seeds, exclude=files.values()) | found
     return {key: Filed(names.get(key, None if key in owners else key), found.get(key)) for key in photos}

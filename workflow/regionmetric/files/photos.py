@@ -72,7 +72,7 @@ def outline(paths: Paths, settings: PhotoSettings | None = None) -> dict[str, An
 
 
 def _is_slide(picture: Picture, settings: PhotoSettings) -> bool:
-    """Whether it is worked on in windows: a scanner's file, a pyramid or a large tiled picture, at no set level."""
+    """Whether it is cut in windows: a scanner's file, a pyramid or a large tiled picture, at no set level."""
     scanned = suffix_of(picture.source) in SLIDE_SUFFIXES or len(picture.levels) > 1
     large = picture.tiled and math.prod(picture.shape) > _LARGEST_WHOLE
     return picture.planes == 1 and settings.level is None and (scanned or large)

@@ -62,6 +62,9 @@ class Picture:
     sample: "Picture | None" = field(default=None, repr=False)
     """Of the slide that this is a window of: what its exposure is measured on."""
 
+    profile: bytes | None = field(default=None, repr=False)
+    """The file's ICC profile."""
+
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", self.levels or (self.shape,))
         object.__setattr__(self, "dtype", np.dtype(self.dtype).newbyteorder("="))
@@ -170,6 +173,12 @@ class Picture:
     def shown(self) -> Self:
         """The channels that `rgb` shows: all but the fourth of a file that calls itself RGBA."""
         return self.select(range(3 if self.channels == (*COLOURS, "alpha") else len(self.channels)))
+
+    @property
+    def rgb_profile(self) -> bytes | None:
+        """The profile, if it describes what `rgb` gives."""
+        fits = self.profile and self.profile[16:20] == b"RGB " and self.shown.channels == COLOURS
+        return self.profile if fits else None
 
     @cached_property
     def own_white(self) -> float:

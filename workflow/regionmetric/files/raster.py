@@ -36,6 +36,10 @@ class Raster:
     palette: np.ndarray | None = None
     """(n, 3) uint8 colours, if `pixels` holds indices."""
     lossy: bool = False
+    perhaps_lossy: bool = False
+    """Whether the compression has an exact mode and a lossy one."""
+    inverted_from: int = 0
+    """Where the file stores white as 0: the value from which `pixels` were subtracted to show it so."""
 
     def colours(self) -> np.ndarray:
         """`pixels`, with indices replaced by their colours."""
@@ -73,6 +77,8 @@ class Series:
     """Whether the samples may really be planes: tifffile saves an array of three or four as RGB."""
     lookup: np.ndarray | None = None
     """The palette, if it only tints measured values."""
+    profile: bytes | None = None
+    """The ICC colour profile."""
     orientation: object = None
     tiled: bool = False
     levels: tuple[tuple[int, int], ...] = ()

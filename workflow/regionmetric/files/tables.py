@@ -190,7 +190,8 @@ def without_totals(table: Table, column: str) -> Table:
     while count > 1 and _TOTAL.fullmatch(word_key(cells[count - 1])):
         count -= 1
         warn(
-            f"{table.path}: row {table.row_numbers[count]}, {cells[count]!r}, is taken for a summary and left out."
+            f"{table.path}: row {table.row_numbers[count]}, {cells[count]!r}, is taken for a "
+            "summary and left out."
         )
     return replace(table, rows=table.rows[:count], row_numbers=table.row_numbers[:count])
 
@@ -250,7 +251,7 @@ def _cell(value: object) -> str:
 
 
 def columns_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:
-    """As `tsv_bytes`, and much quicker, from columns that are arrays of numbers or lists of few distinct texts."""
+    """As `tsv_bytes`, and much quicker, from arrays of numbers or lists of few distinct texts."""
     cells = []
     for values in columns.values():
         if isinstance(values, list):

@@ -51,7 +51,8 @@ def read_coco(path: Path) -> list[SheetRow]:
         files = {one["file_name"].replace("\\", "/"): labels[one["id"]] for one in content["images"]}
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(
-            f"{path}: not COCO JSON with images, annotations and categories ({type(error).__name__}: {error})."
+            f"{path}: not COCO JSON with images, annotations and categories "
+            f"({type(error).__name__}: {error})."
         ) from None
     # COCO keeps annotations/instances_val2017.json beside val2017/; exporters use images/ or the same folder.
     inner = (".", "images", split := path.stem.rpartition("_")[2], f"images/{split}", "data")

@@ -8,12 +8,14 @@ from typing import Literal
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.brushes import find_brushes
+from regionmetric.files.brushes import find_brushes, is_layer
 from regionmetric.files.labels import Size, decode_sized, is_grey, unstacked, values_in, whole_numbers
 from regionmetric.files.legend import same_brush, to_hex
 from regionmetric.files.raster import Raster
 from regionmetric.files.seeds import BACKGROUND, OBJECT
 from regionmetric.limits import MAX_CLASSES
+
+_VOC_COLOURS = [[128, 0, 0], [0, 128, 0], [128, 128, 0]]
 
 
 def read_truth(
@@ -42,10 +44,16 @@ def _classes(
     background_id: int,
     colours: Mapping[int, Sequence[int]],
 ) -> np.ndarray:
-    if raster.palette is not None and kind != "classes":
+    palette = np.zeros((0, 3)) if raster.palette is None else raster.palette
+    voc = palette[1:4].tolist() == _VOC_COLOURS
+    # ImageJ's inverting table changes only how a mask is shown.
+    inverting = len(palette) == 256 and (palette == np.arange(256)[::-1, None]).all()
+    if len(palette) and kind != "classes" and not inverting:
         shown = raster.colours()
         if is_grey(shown) and shown.min() == 0 and values_in(shown[..., 0]) in ([255], [128, 255]):
             raster = Raster(shown[..., :1])
+        elif raster.alpha is None and is_layer(raster):
+            raster = Raster(shown)
     alpha = raster.alpha if raster.palette is None and kind != "classes" else None
     if alpha is not None and alpha.min() == 0 and not (colours and _coloured_like(raster, colours)):
         raster = Raster(alpha[..., None])
@@ -61,6 +69,17 @@ def _classes(
     values = values.astype(np.uint8)
     present = values_in(values)
     soft = raster.lossy or (len(present) > 16 and np.isin(values, (0, 255)).mean() > 0.8)
+    ids = [value for value in present if value != 255]
+    if ids and not soft and 255 not in colours and (voc or (255 in present and max(ids) < 64)):
+        # As in VOC, 255 is a border that is not scored, and 0 the background.
+        if kind == "object" or (kind == "auto" and len(ids) == 1 and not values.all()):
+            return np.select([values == 255, values > 0], [0, object_id], background_id).astype(np.uint8)
+        if kind == "auto" and (voc or not values.all()):
+            raise InputError(
+                f"{path}: 0 may be the background or unscored. Set segment.truth to object, for all its "
+                "classes against 0, or to classes, for class ids with 0 and 255 unscored."
+            )
+        return values * (values != 255)
     if kind == "classes" or (kind == "auto" and not soft and present != [1] and set(present) - {128, 255}):
         if raster.lossy:
             raise InputError(f"{path}: JPEG changes the class ids. Save the truth as PNG.")

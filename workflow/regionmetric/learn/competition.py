@@ -37,12 +37,13 @@ class Contest:
         return Perceptron.fit(features, shares, weights, hidden=(), steps=_STEPS, noise=_NOISE, seed=seed)
 
     def divide(self, logits: np.ndarray, least: float) -> np.ndarray:
-        """The E step: (regions, labels) shares. Each of a bag's k tags is pushed to `least` / k of its area."""
+        """The E step: (regions, labels) shares. Each of k tags is pushed to `least` / k of its area."""
         owners = self.bags.owners
         own = spread = np.log(np.maximum(softmax(logits, axis=1), np.float32(np.exp(_FLOOR))))
         for _ in range(0 if self.walk is None else _SPREADINGS):
             spread = _OWN_SAY * own + (1 - _OWN_SAY) * (self.walk @ spread)
         shares = softmax(np.where(self.y[owners], self.sharpness * spread, np.float32(-1e3)), axis=1)
+        shares *= self.y[owners]
         due = (least / self.y.sum(axis=1, keepdims=True)).astype(np.float32)
         for _ in range(_SCALINGS):
             held = np.add.reduceat(shares * self.areas[:, None], self.bags.starts[:-1])

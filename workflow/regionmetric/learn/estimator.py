@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from regionmetric.errors import InputError
 from regionmetric.learn.kernel_metric import KernelMetric, fit_metric
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernels_between
 from regionmetric.learn.linear_metric import LinearMetric
+from regionmetric.learn.svm import LinearSVM
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.learn.training import sort_by_class
 from regionmetric.settings.learn import KernelSettings, NimeSettings
@@ -88,8 +89,15 @@ class MetricEstimator(ClassNamePrefixFeaturesOutMixin, ClassifierMixin, Transfor
     def _seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
+    def _weigh_small_classes(self, embedded: NDArray[Any], labels: NDArray[Any]) -> None:
+        """A class too small to fill a sample's neighbours would cost the SVM less to ignore than to find."""
+        _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
+        if (small := counts <= self._settings().targets).any():
+            rows = np.repeat(np.arange(len(codes)), np.where(small, counts.max() // counts, 1)[codes])
+            self.metric_: Any = replace(self.metric_, svm=LinearSVM.fit(embedded[rows], codes[rows]))
+
     def _keep(self, metric: KernelMetric | LinearMetric) -> None:
-        self.metric_: Any = metric
+        self.metric_ = metric
         self.classes_, self.push_, self.objective_ = metric.classes, metric.lambda_, metric.objective
         self.n_iter_ = len(metric.objective) - 1
         self._n_features_out = len(metric.svm.slopes)
@@ -118,10 +126,13 @@ class KernelEstimator(MetricEstimator):
         known = known[sort_by_class(labels[known], key)[1]]
         train = samples.subset(known)
         chosen = np.linspace(0, len(known) - 1, min(self.n_landmarks, len(known))).round().astype(int)
+        _, firsts, codes = np.unique(labels[known], return_index=True, return_inverse=True)
+        chosen = np.union1d(chosen, np.delete(firsts, codes[chosen]))
         self.kinds_, self.landmarks_ = tuple(kinds), train.subset(chosen)
         self.alpha1_, self.alpha2_ = bandwidths(own, self.bandwidth)
         columns = self._columns(train)
         self._keep(fit_metric(columns, columns[:, chosen], labels[known], settings, self._seed()))
+        self._weigh_small_classes(self.metric_.transform(columns), labels[known])
 
     def _columns(self, samples: Landmarks) -> NDArray[np.float32]:
         return kernels_between(samples, self.landmarks_, self.alpha1_, self.alpha2_, self.kinds_)

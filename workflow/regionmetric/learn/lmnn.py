@@ -45,6 +45,7 @@ class LMNN(MetricEstimator):
         if dimensions and dimensions > features.shape[1]:
             raise InputError(f"n_components={dimensions} is more than the {features.shape[1]} features")
         self._keep(fit_linear(features, labels, settings, self._seed(), dimensions=dimensions))
+        self._weigh_small_classes(self.metric_.transform(features), labels)
         self.components_ = self.metric_.components
         return self
 

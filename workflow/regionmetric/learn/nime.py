@@ -31,7 +31,7 @@ class NIME(KernelEstimator):
     n_components : dimensions of the learned space; fewer if the kernel's rank is lower.
     kernel : "dp", "hd" or "mp", or "ck" for their learned combination.
     graph : None, or (features (N, d), adjacency (N, N)).
-    unlabelled : the value of `y` that means no label, such as -1 or 0; None if every row has one.
+    unlabelled : the value of `y` that means no label, such as -1, "" or NaN; None if every row has one.
     bandwidth : the kernels' width, as a multiple of the median distance between the rows given to `fit`.
     n_landmarks : the most labelled samples that the others are compared with.
     push : lambda, the weight of pushing other classes away; None chooses it by inner cross-validation.
@@ -56,9 +56,15 @@ class NIME(KernelEstimator):
         """Learn the map from `X` (n, features), or row numbers (n, 1) in `graph`, and the labels `y` (n,)."""
         if self.kernel not in ("ck", *GRAPH_KINDS):
             raise InputError(f"kernel={self.kernel!r}: Input should be 'ck', 'dp', 'hd' or 'mp'")
+        given = np.array(y, object).ravel()
+        labelled = self._labelled(given) if self.unlabelled is not None else np.ones(len(given), bool)
+        if len(known := np.flatnonzero(labelled)) < len(given):
+            if not len(known):
+                raise InputError(f"every label is {self.unlabelled!r}, so there is nothing to learn from")
+            # scikit-learn refuses NaN and mixed types, so the rows without a label borrow one for its checks.
+            y = np.where(labelled, given, given[known[0]]).tolist()
         rows, labels = self._training_data(X, y)
         kinds = GRAPH_KINDS if self.kernel == "ck" else (self.kernel,)
-        known = np.flatnonzero(labels != self.unlabelled)
         self._fit_kernels(self._samples(rows, neighbours), labels, known, kinds)
         self.weights_ = dict(zip(kinds, self.metric_.weights.tolist(), strict=True))
         self._needs_neighbours = neighbours is not None
@@ -88,9 +94,18 @@ class NIME(KernelEstimator):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: Any = None, neighbours: Any = None) -> float:
         """The accuracy over the rows that have a label."""
-        known = np.ravel(y) != self.unlabelled
+        given = np.array(y, object).ravel()
+        known = self._labelled(given)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
-        return accuracy_score(np.ravel(y)[known], self.predict(X, neighbours)[known], sample_weight=weights)
+        return accuracy_score(
+            given[known].tolist(), self.predict(X, neighbours)[known], sample_weight=weights
+        )
+
+    def _labelled(self, given: NDArray[Any]) -> NDArray[np.bool_]:
+        """numpy turns -1 or NaN among text labels into text, so that form counts too."""
+        mark = self.unlabelled
+        blank = {"nan", "<NA>", "None"} if mark != mark else {str(mark)}
+        return np.array([str(label) not in blank and not (label == mark) for label in given], bool)  # noqa: SIM201
 
     def _samples(self, rows: NDArray[np.float64], neighbours: Any) -> Landmarks:
         if self.graph is None:

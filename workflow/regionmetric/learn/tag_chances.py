@@ -34,11 +34,11 @@ class Chances:
     @classmethod
     def fit(cls, training: Training, rows: np.ndarray, scores: np.ndarray) -> Self:
         """`scores` (rows, labels) are those of the training bags `rows`, each left out with its group."""
-        witnesses, seen = [], np.zeros(training.y.shape)
+        witnesses, seen, labels = [], np.zeros(training.y.shape), training.y.shape[1]
         for train, test in inner_folds(training.groups):
             witnesses.append(_witness(training.take(train)))
-            seen[test] = _best_regions(witnesses[-1:], training.bags.take(test), seen.shape[1])
-        some, frequencies = evenly(len(rows), _MOST_PAIRS // seen.shape[1]), training.y.mean(axis=0)
+            seen[test] = _best_regions(witnesses[-1:], training.bags.take(test), labels)
+        some, frequencies = evenly(len(rows), _MOST_PAIRS // labels), training.y.mean(axis=0)
         known = frequencies > 0
         clues = _clues(scores[some], seen[rows[some]], frequencies)[:, known]
         y = training.y[rows[some]][:, known]

@@ -25,14 +25,15 @@ def one_blas_thread() -> Iterator[None]:
     The limit is global to the process, so the last caller to leave restores what the first one found.
     """
     with _lock:
-        _holders.append(_holders[0] if _holders else _blas().limit(limits=1))
+        _holders.append(_holders[0] if _holders else _blas().limit(limits=1).__enter__())
     try:
         yield
     finally:
         with _lock:
             limit = _holders.pop()
             if not _holders:
-                limit.restore_original_limits()
+                # Unlike `restore_original_limits`, this also lets other threads set the limit afterwards.
+                limit.__exit__(None, None, None)
 
 
 @contextmanager

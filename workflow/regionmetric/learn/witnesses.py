@@ -17,7 +17,7 @@ _ROUNDS, _FOLDS, _COST = 3, 4, 0.05
 def find_witnesses(
     x: np.ndarray, y: np.ndarray, bags: np.ndarray, groups: np.ndarray, sure: np.ndarray, seed: int
 ) -> np.ndarray:
-    """(n) true for those of the instances `x` that show their bag's class `y`: the `sure`, and one a bag at least.
+    """(n) true for the instances `x` that show their bag's class `y`: the `sure`, and one a bag at least.
 
     An instance is never judged by its own group, which would resemble it for other reasons.
     """

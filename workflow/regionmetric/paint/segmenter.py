@@ -106,7 +106,7 @@ class Segmenter:
         return self._worker.submit(self._answer, question).result()
 
     def doubts(self) -> tuple[dict[str, float], int]:
-        """The model's mean uncertainty on each photo, and how many are still to be measured by asking again."""
+        """The model's mean uncertainty on each photo, and how many are left for later calls."""
         return self._worker.submit(self._measure_doubts).result()
 
     def saved_model(self, split: bool) -> bytes:
@@ -163,7 +163,11 @@ class Segmenter:
             return kept.answer[1]
         if question.model or self._by_model(kept.picture, bool(seeds.box)):
             trained, marked, draft = self._teacher.model(taught, question.draft)
-            found = trained and learning.predict(trained, replace(self._frame(name), plane=question.plane))
+            found = (
+                learning.predict(trained, replace(self._frame(name), plane=question.plane))
+                if trained
+                else None
+            )
         else:
             marked = seeds.classes
             found, draft = self._alone(kept, seeds, question.draft) if marked[1:] else (None, False)

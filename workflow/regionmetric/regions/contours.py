@@ -1,6 +1,6 @@
 """Find and outline nuclei without training, as the closed contours along which the stain falls most.
 
-Every peak of the stain proposes a contour. The best ones that hardly overlap are the nuclei. A contour follows
+Every peak of the stain proposes a contour. The best that hardly overlap are the nuclei. A contour follows
 the outer edge, so it also holds a nucleus that is pale inside.
 """
 

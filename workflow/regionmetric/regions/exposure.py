@@ -115,7 +115,7 @@ def check_channels(found: tuple[str, ...], wanted: tuple[str, ...], source: str)
 
 
 def _blocks(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 64) smoothed values of a plane's blocks of 32 pixels a side, and their (n,) contrast to noise."""
+    """The (n, 64) smoothed values of a plane's 32-pixel blocks, and their (n,) contrast to noise."""
     plane = channel.astype(np.float32)
     even = np.pad(plane, [(0, size % 2) for size in plane.shape], "edge")
     corners = np.abs(even[::2, ::2] - even[1::2, ::2] - even[::2, 1::2] + even[1::2, 1::2])

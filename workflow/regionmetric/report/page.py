@@ -33,8 +33,9 @@ def number(value: float | None) -> str:
 def publish_page(task: Task, outcome: Outcome | None, template: Path | None = None, **context: Any) -> None:
     """Publish report.html, which opens offline; without an `outcome`, it says only what went wrong.
 
-    `template` extends page.html, which shows the scores, sweeps, problems, methods and settings. Of the `context`,
-    it takes `data`, a sentence on the items. All values are escaped; `| number` formats a score, and `| jpeg` a picture.
+    `template` extends page.html, which shows the scores, sweeps, problems, methods and settings.
+    It takes `methods` and `data`, a sentence on the items, from the `context`. All values are escaped;
+    `| number` formats a score, and `| jpeg` a picture.
     """
     template = template or _HERE / "page.html"
     loader = FileSystemLoader([template.parent, _HERE])

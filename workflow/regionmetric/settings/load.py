@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import re
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -86,10 +87,17 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def read_assignment(word: str) -> dict[str, Any]:
-    """The dotted key of `key=value`. The value is YAML, so that lists can be given."""
+    """The dotted key of `key=value`. The value is YAML, so that lists can be given; text stays as typed."""
     key, equals, text = (part.strip() for part in word.partition("="))
     if not equals:
         raise InputError(f"--set {word}: write it as key=value")
+    kind = str(getattr(dict(fields()).get(key), "annotation", ""))
+    quoted, listed = (
+        text[1:] and text[0] == text[-1] in "'\"",
+        text[:1] == "[" and re.search("list|tuple", kind),
+    )
+    if re.search(r"\b(str|Path)\b", kind) and not (quoted or listed or text in ("", "~", "null")):
+        return {key: text}
     try:
         value = yaml.load(text, _Loader)
     except (yaml.YAMLError, ValueError) as error:

@@ -56,7 +56,8 @@ def warn_of_ungrouped(groups: Sequence[str | None]) -> None:
     if len(groups) > 1 and (count := sum(not name for name in groups)):
         which = "the" if count == len(groups) else f"{count:,} of the"
         warn(
-            f"no `group` is given for {which} {len(groups):,} scored items, so each counts as independent. If "
+            f"no `group` is given for {which} {len(groups):,} scored items, so each counts as "
+            "independent. If "
             "some share a patient, slide or scene, the scores are too high and their intervals too narrow; "
             "name that in a column `group`"
         )

@@ -15,7 +15,7 @@ _SAIAPR_NAMES = ("features.txt", "wlist.txt")
 
 
 def layout_of(path: Path) -> str:
-    """One of "arff", "matlab", "corel", "saiapr", "table", "mil"; or, for images, "sheet", "coco" or "images".
+    """One of "arff", "matlab", "corel", "saiapr", "table", "mil"; for images, "sheet", "coco" or "images".
 
     Corel-5K and SAIAPR are named by their folder, or by any of their files.
     """

@@ -9,7 +9,7 @@ from regionmetric.files.raster import Raster, Series, chosen, step_in
 
 
 def openslide_series(path: Path, level: int) -> list[Series]:
-    """One level. What was not scanned is transparent, and white. Positions count from the whole glass's corner."""
+    """One level. What was not scanned is transparent, and white. 0, 0 is the whole glass's corner."""
     import openslide
 
     with openslide.OpenSlide(path) as slide:

@@ -26,6 +26,7 @@ def plain_series(path: Path, start: bytes) -> Series:
         grey = image.mode in _GREYS and not (image.format == "GIF" and count > 1)
         dtype, shape = np.dtype(_GREYS.get(image.mode, "u1")), (image.height, image.width)
         deep = start.startswith(b"\x89PNG") and start[24:25] == b"\x10" and not image.mode.startswith("I")
+        profile = image.info.get("icc_profile")
         lossy = image.format in ("JPEG", "MPO", "AVIF") or (
             image.format == "WEBP" and b"VP8L" not in start[:64]
         )
@@ -38,7 +39,9 @@ def plain_series(path: Path, start: bytes) -> Series:
 
     frame = kept(decode, shape[0] * shape[1] * len(samples) * dtype.itemsize)
     axes, sizes = ("?", (count,)) if count > 1 else ("", ())
-    return Series(axes, sizes, shape, samples, dtype, frame, numbered=False, orientation=orientation)
+    return Series(
+        axes, sizes, shape, samples, dtype, frame, numbered=False, profile=profile, orientation=orientation
+    )
 
 
 def _frame(path: Path, number: int, lossy: bool) -> Raster:

@@ -24,6 +24,8 @@ from regionmetric.settings.photos import PhotoSettings
 
 _COLOUR = tifffile.PHOTOMETRIC
 _JPEG = (6, 7, 33003, 33005, 33007, 34892)
+# JPEG 2000, JPEG XR, LERC, WebP and JPEG XL
+_PERHAPS_LOSSY = (33004, 34712, 22610, 34934, 34887, 34927, 50001, 50002, 52546)
 _ATTACHMENTS = ("Thumbnail", "Label", "Macro", "Overview", "Map")
 
 
@@ -113,6 +115,7 @@ def _series(path: Path, file: Any, level: Any, settings: PhotoSettings) -> Serie
         numbered=not converted,
         stacked=level.kind == "shaped" and separate > 1,
         lookup=_palette(key) if measured else None,
+        profile=key.tags.valueof("InterColorProfile"),
         orientation=key.tags.valueof("Orientation"),
         tiled=key.is_tiled,
     )
@@ -160,7 +163,9 @@ def _interpreted(key: Any, pixels: np.ndarray, opacity: int | None) -> Raster:
         pixels = np.asarray(Image.frombytes(mode, pixels.shape[1::-1], data).convert("RGB"))
     if (palette := _palette(key)) is not None:
         pixels = pixels[..., :1].astype(np.uint16)
-    return Raster(pixels, alpha, palette, key.compression in _JPEG)
+    inverted = key.photometric == _COLOUR.MINISWHITE and pixels.dtype.kind in "bu"
+    top = (2 ** int(np.max(key.bitspersample)) - 1) * inverted
+    return Raster(pixels, alpha, palette, key.compression in _JPEG, key.compression in _PERHAPS_LOSSY, top)
 
 
 def _white_up(key: Any, pixels: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def detect(
     detector: Path, picture: Picture, pixel_size: float | None, growth: float, scanned: np.ndarray | None
 ) -> Cells:
-    """The objects that a model from segment finds. The picture's pixels are `growth` times as wide as usual."""
+    """The objects that a model from segment finds. The pixels are `growth` times as wide as usual."""
     from regionmetric.files.cells import cells_of
 
     model = _object_model(detector)

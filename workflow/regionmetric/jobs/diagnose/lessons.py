@@ -1,6 +1,6 @@
 """The cases that labelled images and slides give to learn from.
 
-An image is one case. Where regions with classes are drawn, the cells of each class in an image or tile are one.
+An image is one case. Where regions with classes are drawn, each class's cells in an image or tile are one.
 A slide without those is a bag of tiles, of which only some may show its label.
 """
 
@@ -87,7 +87,8 @@ def _region_labels(path: Path | None, classes: Sequence[str]) -> list[str]:
     names = annotations_of(path).names
     if unknown := sorted({name for name in names if word_key(name) not in known} - {"", "Ignore*"}):
         warn(
-            f"{path.name}: the regions of class {listed(unknown)} teach no label; the labels are {listed(classes)}"
+            f"{path.name}: the regions of class {listed(unknown)} teach no label; the labels are "
+            f"{listed(classes)}"
         )
     labels = [known.get(word_key(name), "") for name in names]
     return labels if any(labels) else []

@@ -70,7 +70,7 @@ class Model:
         return cells
 
     def predict(self, tissue: Tissue) -> tuple[Floats, Floats | None]:
-        """The image's scores (classes), and the shares (n, cell classes) of the cells that count, if the method has any.
+        """The image's scores (classes), and the shares (n, cell classes) of the cells that count, if any.
 
         A class's score is its lead over the best other class, so the call is the one above 0.
         """

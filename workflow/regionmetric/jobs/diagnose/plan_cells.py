@@ -41,7 +41,7 @@ class Sight:
 
 
 class CellPlan:
-    """The cells of each row under one choice of settings. Without a saved model's `sight`, the rows decide that."""
+    """The cells of each row under one choice of settings. Without a model's `sight`, the rows decide it."""
 
     def __init__(
         self,

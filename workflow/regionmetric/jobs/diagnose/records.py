@@ -17,7 +17,7 @@ class Patches:
 
 @dataclass(frozen=True)
 class Shapes:
-    """Cells without their features, in the pixels of level 0. The outlines are joined: HDF5 is slow with many."""
+    """Cells without their features, in the pixels of level 0. The outlines are joined: many slow HDF5."""
 
     centres: np.ndarray
     labels: np.ndarray | None

@@ -20,7 +20,7 @@ _PANELS = 6
 
 
 def context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[str, Any]:
-    """The values that the template needs beyond the report's frame. Only the sketches that it shows are kept."""
+    """What the template needs beyond the report's frame. Only the sketches that it shows are kept."""
     curves, main = results.curves, results.main
     items = {item["id"]: _judged(item, results.others) for item in results.items}
     ranked = sorted((item for item in items.values() if item["status"] != "failed"), key=_rank)
@@ -44,7 +44,8 @@ def context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[st
     return {
         "main": main,
         "methods": [main, *results.others],
-        "data": f"The cells of {len(items):,} {'slides or images' if slides else 'images'}{labels} were described, "
+        "data": f"The cells of {len(items):,} {'slides or images' if slides else 'images'}{labels} "
+        "were described, "
         "and each of those was called from its cells.",
         "classes": results.classes,
         "trained": results.trained,
@@ -88,7 +89,7 @@ def _judged(item: Item, others: Mapping[str, Mapping[str, str]]) -> dict[str, An
 
 
 def _rank(item: Item) -> tuple[bool, bool, float]:
-    """Wrong calls, the surest first; then those with a warning; and within both of the rest, the least sure first."""
+    """Wrong calls, the surest first; then the warned and the rest, each with the least sure first."""
     sureness = abs(item["score"] or 0)
     return not item["wrong"], not (item["wrong"] or item["warning"]), -sureness if item["wrong"] else sureness
 

@@ -60,7 +60,7 @@ def slide_warning(warnings: Sequence[str], called: int) -> str:
 
 
 def seen_once(centres: Sequence[np.ndarray], apart: float) -> np.ndarray:
-    """For the (n, 2) cells of all tiles in turn: false where an earlier tile has one less than `apart` away."""
+    """For all tiles' (n, 2) cells in turn: false where an earlier tile has one less than `apart` away."""
     points = np.concatenate([np.empty((0, 2)), *centres])
     tile, once = np.repeat(np.arange(len(centres)), [len(one) for one in centres]), np.ones(len(points), bool)
     pairs = KDTree(points, balanced_tree=False).query_pairs(apart, output_type="ndarray")

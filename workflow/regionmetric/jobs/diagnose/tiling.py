@@ -1,4 +1,4 @@
-"""A slide's tiles, from a small level. The plan asks for them, and the heat map is drawn on the same tissue."""
+"""A slide's tiles, from a small level. The plan and the heat map use the same tissue."""
 
 import numpy as np
 
@@ -33,6 +33,7 @@ def find_tiles(
         tiles.append([x, y, *sizes, round(float(tissue[rows, columns].mean()) * sizes[0] * sizes[1])])
         if len(tiles) > MAX_SLIDE_TILES:
             raise InputError(
-                f"{slide.full.source}: its tissue makes more than {MAX_SLIDE_TILES:,} tiles. Check the pixel size"
+                f"{slide.full.source}: its tissue makes more than {MAX_SLIDE_TILES:,} tiles. Check "
+                "the pixel size"
             )
     return tiles

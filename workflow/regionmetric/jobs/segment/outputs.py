@@ -29,7 +29,7 @@ def publish_masks(
             publish("confidence/{}.tif", label_stack_tiff(found.confidence, picture, _GREYS))
         return
     publish("masks/{}.png", mask_png(found.mask, legend.colours))
-    publish("cutouts/{}.png", cutout_png(shown, kept_pixels(found)))
+    publish("cutouts/{}.png", cutout_png(shown, kept_pixels(found), picture.rgb_profile))
     if found.confidence is not None:
         publish("confidence/{}.png", grey_png(found.confidence, picture.shape))
 

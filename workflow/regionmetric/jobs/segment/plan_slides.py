@@ -27,7 +27,8 @@ def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit
     )
     if photo.truth or settings.segment.split or "outlines" in METHODS[learner].builds_on:
         warn(
-            f"{photo.id}: a slide gets a mask, but no scores and no single objects. For those, set photos.level"
+            f"{photo.id}: a slide gets a mask, but no scores and no single objects. For those, set "
+            "photos.level"
         )
     found = graph.scanner("regionmetric.jobs.segment.slides:find_windows", settings.photos, _SIDE)(
         photo.files

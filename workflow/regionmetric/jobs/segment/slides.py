@@ -82,7 +82,7 @@ def write_pyramid(
     strips: Callable[[], Iterator[np.ndarray]],
     colours: dict[int, tuple[int, int, int]],
 ) -> np.ndarray:
-    """A tiled TIFF of class ids, each level a quarter as wide, from `strips` of whole rows. Returns the smallest."""
+    """A tiled TIFF of class ids, each level a quarter as wide, from `strips` of rows. Gives the last."""
     import tifffile
 
     def tiles(step: int) -> Iterator[np.ndarray]:

@@ -15,10 +15,9 @@ from regionmetric.learn.perceptron import Perceptron
 from regionmetric.learn.threads import one_blas_thread
 
 _ROUNDS = 8
+_DUE = 0.5  # of an even division, which each tag is pushed to
 # A network's patches see the whole photo. From the start, they would learn scenes rather than objects.
 _FIRST_DEEP_ROUND, _COMPONENTS = 3, 64
-# The share of an even division that each tag is due: in the first round, the later ones, and the result.
-_FIRST_DUE, _DUE, _LAST_DUE = 1.0, 0.7, 0.5
 _SHARPNESS, _STAY = 3.0, 0.3
 
 
@@ -45,7 +44,7 @@ class Assigner:
                 features = both if number >= _FIRST_DEEP_ROUND else plain
                 network = contest.learn(features, shares, seed + number)
                 if number < _ROUNDS - 1:
-                    shares = contest.divide(network.logits(features), _DUE if number else _FIRST_DUE)
+                    shares = contest.divide(network.logits(features), _DUE)
         return cls(scaling, projection, network)
 
     def assign(self, mosaic: Mosaic, tags: Sequence[int]) -> np.ndarray:
@@ -53,7 +52,7 @@ class Assigner:
         contest = _contest([mosaic], np.isin(np.arange(len(self.network.biases[-1])), tags)[None])
         plain = _in_context(contest, self.scaling.apply(mosaic.features))
         deep = _in_context(contest, mosaic.deep.astype(np.float32)) @ self.projection
-        shares = contest.divide(self.network.logits(np.hstack([plain, deep])), _LAST_DUE)
+        shares = contest.divide(self.network.logits(np.hstack([plain, deep])), _DUE)
         assigned = shares.argmax(axis=1)
         for tag in tags:
             spare = np.bincount(assigned)[assigned] > 1

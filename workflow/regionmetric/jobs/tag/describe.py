@@ -41,7 +41,7 @@ def cut_finely(small: np.ndarray, settings: Settings) -> np.ndarray:
 
 
 def bonds(small: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (e, 2) neighbours, and (e,) weights that grow with their border and the likeness of their colours."""
+    """The (e, 2) neighbours, and (e,) weights that grow with their border and likeness of colour."""
     pairs, lengths = borders(regions)
     if not len(pairs):
         return pairs, np.empty(0, np.float32)

@@ -81,7 +81,7 @@ def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> 
     )
     rows, columns = np.nonzero((truth != predicted) & truth.any(axis=1, keepdims=True))
     # Scores that are no probabilities have no natural middle, so the lowest scores of given tags stand in.
-    chances = 0 <= scores.min(initial=0) and scores.max(initial=0) <= 1
+    chances = scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1
     middle = 0.5 if chances else np.quantile(scores[predicted], 0.1)
     strength = np.where(truth, middle - scores, scores - middle)[rows, columns]
     return [

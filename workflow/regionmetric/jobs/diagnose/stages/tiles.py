@@ -41,7 +41,8 @@ def diagnose_tiles(
             if machine_trouble(error):
                 raise
             warn(
-                f"the tile at x = {tile.x}, y = {tile.y} ({tile.width} x {tile.height} pixels) is left out: {error}"
+                f"the tile at x = {tile.x}, y = {tile.y} ({tile.width} x {tile.height} pixels) is "
+                f"left out: {error}"
             )
             cells.append(None)
             continue

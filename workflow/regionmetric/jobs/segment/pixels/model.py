@@ -69,7 +69,7 @@ class PixelModel:
 
     def adjusted(self, examples: Sequence[PixelExamples]) -> Self:
         """A quick stand-in for `fit` on examples that have changed a little, with the same classes."""
-        most, options = -(-_MOST_PER_CLASS // 4 // len(examples)), self.options
+        most, options = -(-_MOST_PER_CLASS // 8 // len(examples)), self.options
         pixels = Samples.join([p.under(p.pixels.thinned(most), self.exposure, options) for p in examples])
         with one_blas_thread():
             pixels = replace(pixels, deep=self.projection.apply(pixels.deep))

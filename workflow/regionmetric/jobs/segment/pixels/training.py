@@ -80,7 +80,7 @@ def train_on(
     )
     weights = np.where(painted, 1 / len(ids), options.unpainted) / np.bincount(pixels.ids)[pixels.ids]
     lesson = _Lesson(pixels, channels, known.factors, options, *_DRAFT_STRENGTH, 0)
-    return replace(known, network=lesson.fit(targets, weights, options.steps // 10, known.network))
+    return replace(known, network=lesson.fit(targets, weights, options.steps // 15, known.network))
 
 
 @dataclass(frozen=True)

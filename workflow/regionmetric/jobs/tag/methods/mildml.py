@@ -31,7 +31,7 @@ def rank(training: Training, queries: Bags, seed: int = 0) -> Ranking:
         return citation_knn.rank(projected, held.with_instances(held.instances @ projection))
 
     best = choose(PENALTIES, training, lambda part, held: [ranking(part, held, p).scores for p in PENALTIES])
-    scores, chosen, _ = ranking(training, queries, best)
+    scores, chosen, *_ = ranking(training, queries, best)
     return Ranking(scores, chosen | {"penalty": best})
 
 

@@ -67,7 +67,7 @@ def tag_draw(
             rows = _evidence(subject.id, masks[0], read_numbers(bag.regions), verdict, labels)
             if (truth := _truth(subject.truth, masks[0].shape, truth_ids)) is not None:
                 masks.append(truth)
-                drawn.overlaps += overlaps(*masks, len(labels))
+                drawn.overlaps += overlaps(masks[0], truth, len(labels))
         matches: dict[int, list[Match]] = {tag: [] for tag in verdict.tags} if assigner else {}
         for _, label, region, _, other, other_region in rows:
             match = Match(region, other, (stored or own)(other), other_region)
@@ -87,7 +87,7 @@ def overlaps(mask: np.ndarray, truth: np.ndarray, labels: int) -> np.ndarray:
 
 def _truth(path: Path | None, shape: tuple[int, ...], ids: dict[int, int]) -> np.ndarray | None:
     try:
-        values = path and read_label_image(path, shape)
+        values = read_label_image(path, shape) if path else None
     except InputError as error:
         warn(f"not scored: {error}")
         return None

@@ -54,7 +54,7 @@ def tag_results(
     drawn: list[Unit[Drawn]],
     masks: bool,
 ) -> Results:
-    """`bags`, `assigners` and what is to be `kept` in the model are by sweep point. A prediction keeps none."""
+    """`bags`, `assigners` and what is `kept` in the model are by sweep point. A prediction keeps none."""
     if (settled := choice.get(Choice, "comparison", "evidence")) is None:
         raise InputError(str(choice.failure))
     judge, main, comparison = Judge(bags), design.methods[0], settled.comparison

@@ -20,8 +20,6 @@ from regionmetric.learn.training import DEFAULT_LAMBDA
 from regionmetric.settings.run import Settings
 
 _MOST_LANDMARKS = 240
-# The lead in log-odds from which a region is trusted as an example.
-_TRUSTED = 0.5
 
 
 def nime_plus(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
@@ -89,7 +87,7 @@ def from_scores(
 def label_regions(
     scene: Scene, marks: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, KernelMetric, np.ndarray]:
-    """The regions' classes (n,) and log-odds (n, k), the last metric, and the regions in its space."""
+    """The regions' classes (n,) and log-odds (n, k), the metric, and the regions in its space."""
     layout = layout_of(scene)
     # Cubing makes one strong edge a greater barrier than many weak ones.
     paths = layout.graph(layout.contrast**3 + 0.01)
@@ -103,17 +101,11 @@ def label_regions(
     # A trimap's known area may just reach into a region that is mostly the other side's.
     forbidden = ~unpainted & ~painted & ~(marks.banded & marks.open)[:, None]
     rank = steps_to_unmarked(marks, scene.neighbours) + unpainted[:, 0] / 2
-    examples = anchors
-    for _ in range(recipe.rounds):
-        metric, embedding = _learn(scene, *thin_out(examples, recipe.examples, rank), settings, recipe)
-        scores = prior + recipe.appearance * np.clip(metric.svm.decision(embedding), -1, 1)
-        labels = _smooth(layout, np.where(forbidden, -np.inf, scores), recipe)
-        if recipe.connected and marks.object is not None and len(marks.ids) == 2:
-            labels[_strays(layout, labels, anchors) & (labels == marks.object)] = 1 - marks.object
-        chosen = labels[:, None] == np.arange(len(marks.ids))
-        lead = scores[chosen] - np.where(chosen, -np.inf, scores).max(axis=1)
-        examples = painted | (chosen & unpainted & (lead > _TRUSTED)[:, None])
-        examples = np.where(examples.any(axis=0), examples, anchors)
+    metric, embedding = _learn(scene, *thin_out(anchors, recipe.examples, rank), settings, recipe)
+    scores = prior + recipe.appearance * np.clip(metric.svm.decision(embedding), -1, 1)
+    labels = np.where(forbidden, -np.inf, scores).argmax(axis=1)
+    if recipe.connected and marks.object is not None and len(marks.ids) == 2:
+        labels[_strays(layout, labels, anchors) & (labels == marks.object)] = 1 - marks.object
     return labels, scores, metric, embedding
 
 

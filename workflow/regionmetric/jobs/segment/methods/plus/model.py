@@ -8,7 +8,7 @@ from regionmetric.files.seeds import Seeds
 from regionmetric.jobs.segment.frame import Frame
 from regionmetric.jobs.segment.marks import mark_regions
 from regionmetric.jobs.segment.methods.plus.labelling import from_scores
-from regionmetric.jobs.segment.methods.plus.recipe import Recipe
+from regionmetric.jobs.segment.methods.plus.recipe import OF_MODELS
 from regionmetric.jobs.segment.methods.region_model import RegionModel
 from regionmetric.jobs.segment.records import Verdict
 from regionmetric.jobs.segment.result import Result
@@ -26,7 +26,7 @@ _SMOOTHNESS = 1.0
 class SmoothedModel(RegionModel):
     def predict(self, frame: Frame) -> Result:
         verdict = frame.carried or self.reason(frame)
-        return self.explained(from_scores(frame.scene, self.ids, verdict.scores, Recipe()), verdict)
+        return self.explained(from_scores(frame.scene, self.ids, verdict.scores, OF_MODELS), verdict)
 
     def reason(self, frame: Frame, before: tuple[View, Verdict] | None = None) -> Verdict:
         """The SVM's margins, joined by the photo's strokes and the frame `before`, then smoothed."""

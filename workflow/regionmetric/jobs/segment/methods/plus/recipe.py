@@ -13,16 +13,14 @@ class Recipe:
     """Times `kernels.bandwidth`."""
     examples: int = 80
     """The most regions of a class to learn from."""
-    rounds: int = 2
-    """After the first round, confidently labelled regions join the painted ones."""
     appearance: float = 1.0
     """Weight of the SVM's margin in the learned space."""
     geodesic: float = 1.0
     """Weight of the log geodesic distance to a class's strokes."""
     balance: float = 0.5
     """How far a class with few strokes is excused for its longer distances."""
-    region_smoothness: float = 2.0
-    """Cost of a border one region long, between regions that look the same."""
+    region_smoothness: float = 0.0
+    """Cost of a border one region long, between regions that look the same. Only `from_scores` uses it."""
     connected: bool = True
     """Drop the parts of the object that touch none of its strokes."""
     persistence: float = 0.5
@@ -30,7 +28,7 @@ class Recipe:
 
     refine: bool = True
     """False keeps the borders of the superpixels."""
-    loyalty: float = 0.5
+    loyalty: float = 0.0
     """Weight of the class of a pixel's region, which decides where only texture tells classes apart."""
     local_colour: float = 0.5
     """Weight of the colours of the regions around a pixel."""
@@ -42,3 +40,7 @@ class Recipe:
     """Weight of the log distance to a trimap's known areas."""
     pixel_smoothness: float = 5.0
     """Cost of a border between two pixels of the same colour."""
+
+
+OF_MODELS = Recipe(region_smoothness=2.0, loyalty=0.5)
+"""For a photo without strokes, as saved models of regions have always predicted."""

@@ -53,7 +53,7 @@ def cut_pixels(
     belonging = ((shares + chosen) / 2).astype(np.float32)
     costs = recipe.global_colour * histogram_costs(bins, pixels, classes, at)
     costs += recipe.local_colour * RegionColours.of(scene).costs(scene, belonging, at)
-    if not banded:
+    if recipe.loyalty:
         costs -= recipe.loyalty * belonging.take(owners, axis=0)
     if marks is not None:
         _add_distances(costs, marks, at, layout_of(scene).step, recipe)

@@ -1,0 +1,44 @@
+"""The reports in a real browser."""
+
+import os
+from importlib.util import find_spec
+
+import pytest
+
+from tests.paint.browser import chromium, find_chromium
+from tests.scenes import write_scenes
+from tests.workflow_runs import in_process
+
+pytestmark = pytest.mark.browser
+
+
+@pytest.mark.parametrize("job", ["segment", "tag"])
+def test_a_reader_can_find_sort_enlarge_and_save(tmp_path, job):
+    if not (find_chromium() and find_spec("playwright")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs playwright, and chromium on PATH")
+    names = ["a", "b", "細胞 <b>", "d"]
+    config = write_scenes(tmp_path, names, methods=["nime-plus", "nearest-seed"])
+    if job == "tag":
+        photos = sorted((tmp_path / "photos").iterdir())
+        lines = [f"{photo},{'xy'[place % 2]},{place // 2}" for place, photo in enumerate(photos)]
+        (tmp_path / "sheet.csv").write_text("\n".join(["image,labels,fold", *lines]))
+        config = {"job": "tag", "input": tmp_path / "sheet.csv", "methods": ["rb2c-plus", "pooled"]}
+    assert not in_process(config | {"out": tmp_path / "out"}).errors
+    report = tmp_path / "out/report.html"
+    assert str(tmp_path) not in report.read_text()
+    with chromium() as browser:
+        page, faults = browser.new_page(viewport={"width": 380, "height": 700}), []
+        page.on("pageerror", lambda error: faults.append(error))
+        page.goto(report.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
+        page.select_option("select", "name")
+        assert page.locator(".item").evaluate_all("all => all.map(one => one.dataset.id)") == sorted(names)
+        page.fill("input[type=search] >> nth=0", "細胞")
+        assert page.locator(".item:visible").count() == 1
+        page.click(".item:visible img >> nth=0")
+        assert page.is_visible("dialog img")
+        page.keyboard.press("Escape")
+        with page.expect_download() as download:
+            page.click("a[download] >> nth=0")
+        assert download.value.path().read_text().count("<svg") == 1
+    assert not faults
