@@ -1,5 +1,11 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
+
+# Several workers share the cores, so an idle thread must sleep rather than spin.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 
 settings.register_profile(
     "seeded",

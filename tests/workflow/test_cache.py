@@ -99,7 +99,10 @@ def test_changed_library_code(done, tmp_path):
     module = package / "regions" / "objects" / "measure.py"
     module.write_text(module.read_text().replace('"area"', '"pixels"'))
     before = outputs(out)
-    assert rerun(out, *as_words(config), env=environment) == {"segment_draw": list("abc")} | ENDING
+    assert (
+        rerun(out, *as_words(config), env=environment)
+        == {f"segment_{name}": list("abc") for name in ("score", "draw")} | ENDING
+    )
     assert outputs(out)["objects.tsv"] == before["objects.tsv"].replace(b"area", b"pixels")
 
 
@@ -151,7 +154,11 @@ for config in {configs!r}:
         (package / name).write_text(text.replace(old, new, 1))
         found = {what for key, what in units().items() if key not in before}
         (package / name).write_text(text)
-        return {what for what in found if not what.endswith(("_results", "_draw", "_report", "publish"))}
+        return {
+            what
+            for what in found
+            if not what.endswith(("_choice", "_results", "_draw", "_report", "publish"))
+        }
 
     before, comment = units(), ('"""', '# An edit.\n"""')
     assert stale_after("jobs/tag/settings.py", *comment) == {"tag_fit rb2c"}

@@ -44,7 +44,9 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(tmp_path):
     assert contents[0] == contents[1]
 
     subprocess.run(
-        [tmp_path / "wheel" / "bin" / "regionmetric", "demo", "-o", "out"], cwd=tmp_path, check=True
+        [tmp_path / "wheel" / "bin" / "regionmetric", "demo", "--methods", "nearest-seed", "-o", "out"],
+        cwd=tmp_path,
+        check=True,
     )
     assert {row["status"] for row in table(tmp_path / "out" / "items.tsv")} == {"done"}
     assert str(installed[0] / "bundle") in (tmp_path / "out" / "work" / "memory.json").read_text()

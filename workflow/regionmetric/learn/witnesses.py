@@ -10,6 +10,7 @@ from regionmetric.learn.logistic import fit_logistic, log_odds
 
 _NEIGHBOURS = 3
 _REFERENCES = 4000  # of a super-bag
+_COPY = 0.005  # the squared distance, for each feature, within which an instance is another one again
 _FIRST = 0.1  # the share of each bag to begin with
 _ROUNDS, _FOLDS, _COST = 3, 4, 0.05
 
@@ -24,13 +25,16 @@ def find_witnesses(
     if sure.all() or len(np.unique(y)) < 2:
         return np.ones(len(y), bool)
     x = ((x - x.mean(axis=0)) / np.maximum(x.std(axis=0), 1e-6)).astype(np.float32)
-    order, merits = np.random.default_rng(seed).permutation(len(y)), np.zeros(len(y))
+    order, (merits, to_own) = np.random.default_rng(seed).permutation(len(y)), np.zeros((2, len(y)))
     doubtful = [np.flatnonzero(~sure & (bags == bag)) for bag in np.unique(bags[~sure])]
     for rows in doubtful:
         apart = groups[order] != groups[rows[0]]
         alike = y[order] == y[rows[0]]
         others, own = order[~alike & (apart | ~(apart & ~alike).any())], order[alike & apart]
-        merits[rows] = _distance(x[rows], x[others]) - (_distance(x[rows], x[own]) if len(own) else 0)
+        merits[rows] = _distance(x[rows], x[others])
+        to_own[rows] = _distance(x[rows], x[own], _COPY * x.shape[1]) if len(own) else 0
+    # Common instances lie near their own class too, so that counts only as far as it rules out oddities.
+    merits -= np.maximum(to_own, np.median(to_own[~sure]))
     chosen = sure.copy()
     for rows in doubtful:
         chosen[rows] = merits[rows] >= np.quantile(merits[rows], 1 - _FIRST, method="higher")
@@ -48,11 +52,12 @@ def find_witnesses(
     return chosen
 
 
-def _distance(queries: np.ndarray, references: np.ndarray) -> np.ndarray:
-    """The logarithm of each query's mean squared distance to its nearest references."""
+def _distance(queries: np.ndarray, references: np.ndarray, beyond: float = -np.inf) -> np.ndarray:
+    """The logarithm of each query's mean squared distance to its nearest references `beyond` that."""
     references, found = references[:_REFERENCES], []
     norms = np.square(references).sum(axis=1)
     for block in np.array_split(queries, len(queries) // 1000 + 1):
         squares = np.square(block).sum(axis=1)[:, None] + norms - 2 * block @ references.T
+        squares = np.where(squares > beyond, squares, squares.max())
         found.append(np.sort(squares, axis=1)[:, :_NEIGHBOURS].mean(axis=1))
     return np.log(np.maximum(np.concatenate(found), 1e-6))

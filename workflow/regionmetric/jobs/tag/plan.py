@@ -54,7 +54,7 @@ def plan(graph: Graph, settings: Settings) -> None:
             instances = sum(source.instances or len(source.items) * point.bags.regions for source in sources)
             _check_size(point, instances, labels, depth)
             search = Step(graph, stages.tag_search, keeps=0).add(*where, division=division, depth=depth)
-        step = Step(graph, stages.tag_fit, point, "tag.fixed_count", method=line, keeps=0)
+        step = Step(graph, stages.tag_fit, point, *["tag.fixed_count"] * bool(search), method=line, keeps=0)
         return step.add(
             *where, method=method, division=division, role=split.role, search=search, located=masks
         )

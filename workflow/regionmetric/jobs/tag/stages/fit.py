@@ -32,7 +32,12 @@ def tag_fit(
     fitted = Fitted.fit(method, split.training, task.settings, known)
     found = search.load(Searched, "test").test if search else None
     tags = fitted.tag(
-        split.queries, split.test, found, role != "inner", located, task.settings.tag.fixed_count
+        split.queries,
+        split.test,
+        found,
+        role != "inner",
+        located,
+        bool(search and task.settings.tag.fixed_count),
     )
     if role != "inner":
         tags = replace(tags, known=division.bags.load(Gathered, "catalogue").catalogue.take(split.train))
