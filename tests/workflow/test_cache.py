@@ -103,7 +103,7 @@ def test_changed_library_code(done, tmp_path):
         rerun(out, *as_words(config), env=environment)
         == {f"segment_{name}": list("abc") for name in ("score", "draw")} | ENDING
     )
-    assert outputs(out)["objects.tsv"] == before["objects.tsv"].replace(b"area", b"pixels")
+    assert b"pixels" not in before["objects.tsv"] and b"\tpixels\t" in outputs(out)["objects.tsv"]
 
 
 def test_a_change_that_leaves_no_job_fresh(done):

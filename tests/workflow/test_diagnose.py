@@ -268,3 +268,10 @@ def test_dinov2_features_train_and_predict(slides, tmp_path):
     assert float(pooled(tmp_path / "out")["auc"]) > 0.9
     predict(tmp_path / "out" / "model.h5", slides / "s12.png", tmp_path / "new")
     assert by_id(tmp_path / "new")["s12"] == by_id(tmp_path / "out")["s12"]
+
+
+def test_a_method_that_scores_no_cells_gives_them_the_images_call(slides, tmp_path):
+    diagnose(slides / "sheet.csv", tmp_path, methods=["pooled"], folds=2)
+    assert {(row["predicted"], row["score"]) for row in table(tmp_path / "cells/s1.tsv")} == {
+        ("malignant", "")
+    }

@@ -11,15 +11,16 @@ from regionmetric.jobs.diagnose.records import Shapes
 
 
 def cell_outputs(
-    cells: Shapes, classes: Sequence[str], shares: np.ndarray | None, measured: bool = True
+    cells: Shapes, classes: Sequence[str], shares: np.ndarray | None, call: str = "", measured: bool = True
 ) -> tuple[dict[str, Any], Iterator[dict[str, Any]]]:
     """The table's columns and the features, which carry the measurements if `measured`.
 
-    Cells go out in the order in which they came. A method that only scores images leaves their scores blank.
+    Cells go out in the order in which they came. A method that only scores images gives each the
+    image's `call`, and no score.
     """
     order = np.argsort(cells.numbers)
     blank = [""] * len(order)
-    called, scores = blank, {"score": np.full(len(order), np.nan)}
+    called, scores = [call] * len(order), {"score": np.full(len(order), np.nan)}
     if shares is not None:
         shares = shares[order].astype(float).round(5)
         called = [classes[best] for best in shares.argmax(axis=1).tolist()]

@@ -140,6 +140,8 @@ class View:
     fit: str
     place: int
     """The key of that fit, and the image's place in it."""
+    call: str
+    """The image's predicted label."""
 
 
 class Specimen(NamedTuple):

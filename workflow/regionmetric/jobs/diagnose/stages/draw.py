@@ -31,7 +31,7 @@ def diagnose_draw(
         shapes, scores = cells[name][view.point].load(Found, "shapes").shapes, view.scores
         shapes = shapes.take(scores.counted if scores else np.zeros(len(shapes.numbers), bool))
         shares = scores.shares if scores else None
-        table, features = cell_outputs(shapes, view.classes, shares)
+        table, features = cell_outputs(shapes, view.classes, shares, view.call)
         task.publish(f"cells/{name}.tsv", columns_bytes(table))
         task.publish(f"cells/{name}.geojson", collection_bytes(features))
         picture = open_picture(path, task.settings.photos) if (path := image[name]) else None

@@ -139,7 +139,14 @@ def _items(
                     if cells and cells.shares is not None
                     else cells
                 )
-                views[item] = View(trial.point, list(classes.values()), cells, trial.unit.key, place)
+                views[item] = View(
+                    trial.point,
+                    list(classes.values()),
+                    cells,
+                    trial.unit.key,
+                    place,
+                    _verdict(sheet, call)[0],
+                )
                 status = NO_CELLS if call.scores is None else "done"
                 rows[item] = [trial.fold, status, facts.cells, *_verdict(sheet, call), "", *facts[1:]]
             else:
