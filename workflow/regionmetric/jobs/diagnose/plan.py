@@ -183,7 +183,14 @@ def _conclude(
         else:
             cells = {rows[i].id: [one.cells for one in images[i].sources if one.cells] for i in chunk}
             paths = {rows[i].id: first.images[i] for i in chunk}
-            unit = draw.add(*where, results=results, chunk=number, cells=cells, image=paths)
+            unit = draw.add(
+                *where,
+                results=results,
+                chunk=number,
+                cells=cells,
+                image=paths,
+                format_1=first.sight.scale.format_1,
+            )
         names = (name.format(rows[i].id) for i in chunk for name in (_OF_SLIDES if slide else _OUTPUTS))
         drawn.append(graph.publishes(unit, *names))
     report = Step(graph, stages.diagnose_report, tolerant=True).add("all", "", results=results, drawn=drawn)

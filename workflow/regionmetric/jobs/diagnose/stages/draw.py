@@ -24,14 +24,15 @@ def diagnose_draw(
     chunk: int,
     cells: dict[str, list[Unit[Found]]],
     image: dict[str, PictureFiles | None],
+    format_1: bool,
 ) -> Drawn:
-    """`cells`, at each sweep point, and `image` are by id."""
+    """`cells`, at each sweep point, and `image` are by id. A `format_1` model leaves unscored cells blank."""
     found, sketches = results.get(Results, f"views/{chunk}"), {}
     for name, view in found.views[chunk].items() if found else ():
         shapes, scores = cells[name][view.point].load(Found, "shapes").shapes, view.scores
         shapes = shapes.take(scores.counted if scores else np.zeros(len(shapes.numbers), bool))
         shares = scores.shares if scores else None
-        table, features = cell_outputs(shapes, view.classes, shares, view.call)
+        table, features = cell_outputs(shapes, view.classes, shares, "" if format_1 else view.call)
         task.publish(f"cells/{name}.tsv", columns_bytes(table))
         task.publish(f"cells/{name}.geojson", collection_bytes(features))
         picture = open_picture(path, task.settings.photos) if (path := image[name]) else None
