@@ -46,7 +46,7 @@ def masks(case, variants):
     settings = Settings()
     scene = make_scene(case.photo, settings)
     for name, variant in variants.items():
-        unlearned = mock.patch("regionmetric.learn.kernel_metric.minimise", keep_start)
+        unlearned = mock.patch("regionmetric.learn.training.minimise", keep_start)
         with unlearned if UNLEARNED in name else nullcontext():
             if isinstance(variant, str):
                 used = Settings(nime={"lambda": 0.1, "rounds": 1}) if UNLEARNED in name else settings

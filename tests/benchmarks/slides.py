@@ -1,15 +1,17 @@
-"""Mosaics of GlaS images as slides: `python -m tests.benchmarks.slides FOLDER model|accuracy|scale|bags ...`.
+"""Mosaics of GlaS images as slides: `python -m tests.benchmarks.slides FOLDER STUDY ...`.
 
 model     trains on the patients other than six, and must come first
 accuracy  the share of the tissue that gets its image's label, and of the glass that gets a call
 scale     time and the largest process at 0.4 and 4 gigapixels
-bags      training on slides with a small malignant part, against tiles that inherit their slide's label
+bags      training on slides with a small malignant part, through the command
+splits    the same over many splits of the patients, against tiles that inherit their slide's label
 """
 
 import resource
 import subprocess
 import sys
 import time
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,10 @@ import numpy as np
 from regionmetric.files.photos import read_photo
 from regionmetric.jobs.diagnose.describe import describe
 from regionmetric.jobs.diagnose.fitting import Case, fit_model
+from regionmetric.jobs.diagnose.lessons import telling_tiles
+from regionmetric.jobs.diagnose.model import leads
 from regionmetric.jobs.diagnose.scores import image_scores
+from regionmetric.jobs.diagnose.slide_call import slide_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.shifts import CLASSES, PIXEL_SIZE, split
 from tests.mosaics import write_mosaic
@@ -80,40 +85,75 @@ def scale(folder):
         predicted(folder, name, shape, count)
 
 
-def bags(folder, slides=12, images=12):
-    """Every second slide has one or two malignant images. No patient is in both training and test."""
-    random, settings, cases, truth = np.random.default_rng(0), Settings(), [], np.arange(slides) % 2
-    averaged = []
-    for name, rows in zip(("train", "test"), split(), strict=True):
+def dealt(random, labels, slides, images=12):
+    """The images of each slide. Every second slide has one or two malignant ones."""
+    benign, malignant = (np.flatnonzero(np.array(labels) == label) for label in CLASSES)
+    grids = np.array([random.choice(benign, images, replace=False) for _ in range(slides)])
+    for slide in range(1, slides, 2):
+        count = 1 + slide % 4 // 2
+        grids[slide, :count] = random.choice(malignant, count, replace=False)
+    return grids
+
+
+def bags(folder):
+    random = np.random.default_rng(0)
+    for name, rows, slides in zip(("train", "test"), split(), (12, 24), strict=True):
         photos, lines = [read_photo(row.image) for row in rows], ["image,label"]
-        tissues = [describe(photo, None, settings.cells, pixel_size=PIXEL_SIZE).tissue for photo in photos]
-        kinds = [np.flatnonzero([row.labels[0] == label for row in rows]) for label in CLASSES]
-        for slide, positive in enumerate(truth):
-            grid = random.choice(kinds[0], images, replace=False)
-            grid[: positive * (1 + slide % 4 // 2)] = random.choice(
-                kinds[1], positive * (1 + slide % 4 // 2), replace=False
-            )
+        for slide, grid in enumerate(dealt(random, [row.labels[0] for row in rows], slides)):
             write_mosaic(folder / f"{name}-{slide:02}.svs", photos, grid.reshape(3, -1))
-            lines.append(f"{name}-{slide:02}.svs,{CLASSES[positive]}")
-            if name == "train":
-                cases += [Case(tissues[n], CLASSES[positive], str(slide)) for n in grid]
-            else:
-                averaged.append([tissues[n] for n in grid])
+            lines.append(f"{name}-{slide:02}.svs,{CLASSES[slide % 2]}")
         (folder / f"{name}.csv").write_text("\n".join(lines))
     regionmetric("diagnose", folder / "train.csv", "--set", "folds=2", "-o", folder / "bags")
-    print(
-        regionmetric(
-            "predict", folder / "bags/model.h5", folder / "test.csv", "-o", folder / "bags-test"
-        ).stdout
-    )
-    inherited = fit_model("nime-plus", cases, CLASSES, settings)
-    scores = np.array([np.mean([inherited.predict(one)[0] for one in tiles], axis=0) for tiles in averaged])
-    print("averaging tiles that inherit their slide's label:", image_scores(truth, scores))
+    out = folder / "bags-test"
+    print(regionmetric("predict", folder / "bags/model.h5", folder / "test.csv", "-o", out).stdout)
+
+
+def splits(_, count=12, slides=12):
+    """Through the library. An image is cut into two tiles, as on a slide."""
+    rows, settings, random = [row for part in split() for row in part], Settings(), np.random.default_rng(7)
+    whole = [
+        describe(read_photo(row.image), None, settings.cells, pixel_size=PIXEL_SIZE).tissue for row in rows
+    ]
+    lefts = [one.centres[:, 0] < np.median(one.centres[:, 0]) for one in whole]
+    tiles = [one.take(half) for one, left in zip(whole, lefts, strict=True) for half in (left, ~left)]
+    pooled = np.array([np.r_[one.features.mean(axis=0), one.features.std(axis=0)] for one in tiles])
+    labels, patients = np.array([(row.labels[0], row.group) for row in rows]).T
+    boxes, truth = np.array([(10 * n, 0, 1, 1) for n in range(24)]), np.arange(60) % 2
+    found = {"bags": [], "bags, without the prior": [], "averaging": []}
+    while len(found["bags"]) < count:
+        unseen = np.isin(patients, random.permutation(np.unique(patients))[:6])
+        if min((labels[part] == label).sum() for part in (unseen, ~unseen) for label in CLASSES) < 12:
+            continue
+        train, test = (
+            np.c_[2 * grids, 2 * grids + 1]
+            for part, many in ((~unseen, slides), (unseen, len(truth)))
+            for grids in [dealt(random, np.where(part, labels, ""), many)]
+        )
+        slide, train = np.repeat(np.arange(slides), 24), train.ravel()
+        cases = [Case(tiles[n], CLASSES[bag % 2], str(bag)) for n, bag in zip(train, slide, strict=True)]
+        shown, prior = telling_tiles(pooled[train], slide % 2, slide, slide, slide < 0, CLASSES, 0)
+
+        def scores(cases, test=test):
+            model = fit_model("nime-plus", cases, CLASSES, settings)
+            called = {n: model.predict(tiles[n])[0] for n in np.unique(test)}
+            return np.array([[called[n] for n in own] for own in test])
+
+        def calls(scores):
+            return np.array([slide_scores(own, boxes, np.zeros(24, bool), CLASSES) for own in scores])
+
+        plain = scores(list(compress(cases, shown)))
+        each = calls([leads(own + prior) for own in plain]), calls(plain), scores(cases).mean(axis=1)
+        for results, own in zip(found.values(), each, strict=True):
+            results.append(image_scores(truth, own))
+    for name, results in found.items():
+        for key in ("auc", "accuracy", "sensitivity", "specificity"):
+            values = [one[key] for one in results]
+            print(f"{name}: {key} {np.mean(values):.3f} ({min(values):.2f} to {max(values):.2f})")
 
 
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(exist_ok=True)
     for study in sys.argv[2:]:
-        {"model": model, "accuracy": accuracy, "scale": scale, "bags": bags}[study](
+        {"model": model, "accuracy": accuracy, "scale": scale, "bags": bags, "splits": splits}[study](
             Path(sys.argv[1]).absolute()
         )

@@ -1,5 +1,6 @@
 """The installed package carries its workflow."""
 
+import os
 import subprocess
 import sys
 import sysconfig
@@ -8,9 +9,26 @@ import venv
 import pytest
 
 from regionmetric.locations import ROOT
-from tests.workflow_runs import table
+from tests.workflow_runs import as_words, table, three_jobs
 
 pytestmark = pytest.mark.system
+
+API_AND_PAINT = """
+import sys
+from pathlib import Path
+import numpy as np
+import regionmetric
+from regionmetric.paint.server import make_app
+from regionmetric.settings.run import Settings
+
+assert regionmetric.__file__.startswith(sys.prefix)
+seeds = np.zeros((40, 40), np.uint8)
+seeds[0], seeds[-1] = 1, 2
+regionmetric.segment(np.zeros((40, 40, 3), np.uint8), seeds, method="nearest-seed")
+page = make_app(Path("photos"), Path("seeds"), Settings(methods=["nearest-seed"])).test_client()
+key = page.get("/api/photos").json["photos"][0]["key"]
+assert page.get("/").status_code == page.get(f"/api/photos/{key}/mask.png").status_code == 200
+"""
 
 
 def install(folder, source):
@@ -23,7 +41,7 @@ def install(folder, source):
     return packages / "regionmetric"
 
 
-def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(tmp_path):
+def test_every_job_runs_from_a_read_only_wheel_and_a_git_url_installs_the_same(tmp_path):
     subprocess.run(["git", "clone", "-q", ROOT, tmp_path / "clone"], check=True)
     subprocess.run(
         [sys.executable, "-m", "pip", "wheel", "-qq", "--no-deps", "-w", tmp_path, tmp_path / "clone"],
@@ -43,10 +61,18 @@ def test_the_demo_runs_from_a_wheel_and_a_git_url_installs_the_same(tmp_path):
     ]
     assert contents[0] == contents[1]
 
-    subprocess.run(
-        [tmp_path / "wheel" / "bin" / "regionmetric", "demo", "--methods", "nearest-seed", "-o", "out"],
-        cwd=tmp_path,
-        check=True,
-    )
-    assert {row["status"] for row in table(tmp_path / "out" / "items.tsv")} == {"done"}
-    assert str(installed[0] / "bundle") in (tmp_path / "out" / "work" / "memory.json").read_text()
+    def run(program, *words):
+        """Even root cannot write to the environment, which is also the home folder."""
+        script = 'mount --bind -o ro "$HOME" "$HOME" && exec "$@"'
+        command = ["unshare", "--mount", "sh", "-c", script, "sh", tmp_path / "wheel/bin" / program, *words]
+        own = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "wheel")}
+        subprocess.run(command, cwd=tmp_path, env=own, check=True)
+
+    _, diagnose, tag = three_jobs(tmp_path, "nearest-seed", "pooled", "pooled")
+    run("regionmetric", "demo", "--methods", "nearest-seed", "-o", "segment")
+    for config in (diagnose, tag):
+        run("regionmetric", *as_words(config))
+    for job in ("segment", "diagnose", "tag"):
+        assert {row["status"] for row in table(tmp_path / job / "items.tsv")} == {"done"}
+        assert str(installed[0] / "bundle") in (tmp_path / job / "work" / "memory.json").read_text()
+    run("python", "-c", API_AND_PAINT)

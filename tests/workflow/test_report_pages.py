@@ -5,14 +5,16 @@ from importlib.util import find_spec
 
 import pytest
 
+from tests.generated_cells import QUICK
 from tests.paint.browser import chromium, find_chromium
 from tests.scenes import write_scenes
+from tests.workflow.test_other_labs import tile
 from tests.workflow_runs import in_process
 
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.parametrize("job", ["segment", "tag"])
+@pytest.mark.parametrize("job", ["segment", "diagnose", "tag"])
 def test_a_reader_can_find_sort_enlarge_and_save(tmp_path, job):
     if not (find_chromium() and find_spec("playwright")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs playwright, and chromium on PATH")
@@ -23,6 +25,12 @@ def test_a_reader_can_find_sort_enlarge_and_save(tmp_path, job):
         lines = [f"{photo},{'xy'[place % 2]},{place // 2}" for place, photo in enumerate(photos)]
         (tmp_path / "sheet.csv").write_text("\n".join(["image,labels,fold", *lines]))
         config = {"job": "tag", "input": tmp_path / "sheet.csv", "methods": ["rb2c-plus", "pooled"]}
+    if job == "diagnose":
+        for place, name in enumerate(names):
+            tile(place).save(tmp_path / f"{name}.png")
+        lines = [f"{name}.png,{'xy'[place % 2]},{place // 2}" for place, name in enumerate(names)]
+        (tmp_path / "sheet.csv").write_text("\n".join(["image,label,fold", *lines]))
+        config = {"job": job, "input": tmp_path / "sheet.csv", "methods": ["nime-plus", "pooled"], **QUICK}
     assert not in_process(config | {"out": tmp_path / "out"}).errors
     report = tmp_path / "out/report.html"
     assert str(tmp_path) not in report.read_text()

@@ -12,13 +12,14 @@ from scipy.spatial.distance import cdist, pdist
 
 from regionmetric.files.masks import mask_png
 from regionmetric.files.photos import open_picture, read_photo
+from regionmetric.files.slides import Slide
 from regionmetric.jobs.diagnose.demo import generate
 from regionmetric.jobs.diagnose.slide_call import slide_scores
 from regionmetric.settings.photos import PhotoSettings
 from tests.generated_cells import QUICK
 from tests.mosaics import GLASS, write_mosaic
 from tests.workflow.test_other_labs import SIDE, centres, tile, write_sheet
-from tests.workflow_runs import in_process, planned, regionmetric, table
+from tests.workflow_runs import fresh_outputs, in_process, outputs, planned, regionmetric, table
 
 IMAGES = [np.array(tile(number)) for number in range(20, 36)]
 CLASSES = ["benign", "malignant"]
@@ -156,14 +157,47 @@ def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monke
         sorted(table(out / f"tiles/s{number}.tsv"), key=lambda row: int(row["x"])) for number in range(6)
     ]
     called = np.array([[row["predicted"] == "malignant" for row in tiles] for tiles in slides])
-    # Undrawn, a fold learns from two malignant tiles, and may flag a benign one.
-    assert called[1::2, 0].all() and called.sum() <= (3 if drawn else 5)
+    assert called[1::2, 0].all() and called.sum() == 3
 
     (tmp_path / "new.csv").write_text("image,regions\ns1.svs,s1.geojson")
     in_process(
         {"job": "predict", "model": out / "model.h5", "input": tmp_path / "new.csv", "out": tmp_path / "new"}
     )
     assert len(table(tmp_path / "new/tiles/s1.tsv")) == 2
+
+
+def test_a_stopped_slide_carries_on_and_a_finished_one_is_not_read(model, tmp_path, monkeypatch):
+    grid = np.full((12, 12), -1)
+    grid[0, 0], grid[0, 11], grid[11, 11] = 0, 1, 2
+    mosaic(tmp_path / "a.svs", grid)
+    config = {"job": "predict", "model": model, "input": tmp_path / "a.svs", "out": tmp_path / "out"}
+    expected, cut, read = fresh_outputs(config), Slide.cut, []
+
+    def counted(slide, box, step, margin=0):
+        read.extend([box] * bool(margin))
+        if len(read) == 2 and margin:
+            raise KeyboardInterrupt
+        return cut(slide, box, step, margin)
+
+    monkeypatch.setattr(Slide, "cut", counted)
+    with pytest.raises(KeyboardInterrupt):
+        in_process(config)
+    in_process(config)
+    assert len(read) == 4 and read.count(read[0]) == 1
+    assert outputs(tmp_path / "out") == expected
+    monkeypatch.setattr(Slide, "__init__", None)
+    monkeypatch.setattr(tifffile.TiffFile, "__init__", None)
+    assert not planned(config).stale()
+
+
+def test_a_slide_past_the_limit_is_refused_from_its_header(model, tmp_path):
+    mosaic(path := tmp_path / "huge.svs", [[0]])
+    with tifffile.TiffFile(path, mode="r+") as file:
+        for name in ("ImageWidth", "ImageLength"):
+            file.pages[0].tags[name].overwrite(300_000)
+    summary = in_process({"job": "predict", "model": model, "input": path, "out": tmp_path / "out"})
+    ((_, text),) = summary.errors
+    assert "huge.svs" in text and "limit" in text
 
 
 def test_how_tiles_become_a_call():

@@ -4,12 +4,15 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 
 from regionmetric.locations import PROFILES
+from tests.mosaics import write_mosaic
 from tests.scenes import write_scenes
-from tests.workflow_runs import COMMAND, as_words, outputs, regionmetric
+from tests.workflow.test_other_labs import tile, write_sheet
+from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, regionmetric
 
 # What a cluster without accounting needs, and shorter waits.
 TEST_CLUSTER = {
@@ -20,9 +23,11 @@ TEST_CLUSTER = {
 }
 
 
-@pytest.mark.system
-def test_slurm_and_local_runs_give_the_same_outputs(tmp_path):
-    words = as_words(write_scenes(tmp_path))
+pytestmark = pytest.mark.system
+
+
+def on_slurm(tmp_path, *words):
+    """Run the command into the folder `slurm`; returns each job's state, memory and time limit."""
     profile = yaml.safe_load((PROFILES / "slurm" / "config.yaml").read_text()) | TEST_CLUSTER
     (tmp_path / "profile").mkdir()
     (tmp_path / "profile" / "config.yaml").write_text(yaml.safe_dump(profile))
@@ -32,8 +37,25 @@ def test_slurm_and_local_runs_give_the_same_outputs(tmp_path):
         command += ["bash", Path(__file__).with_name("one_node_slurm.sh"), scratch]
         command += [*COMMAND, *words, "--profile", tmp_path / "profile", "-o", tmp_path / "slurm"]
         subprocess.run(command, check=True, timeout=800)
-        jobs = [line.split() for line in Path(scratch, "jobs.txt").read_text().splitlines()]
+        return [line.split() for line in Path(scratch, "jobs.txt").read_text().splitlines()]
+
+
+def test_slurm_and_local_runs_give_the_same_outputs(tmp_path):
+    words = as_words(write_scenes(tmp_path))
+    jobs = on_slurm(tmp_path, *words)
     assert len(jobs) >= 8 and {state for state, _, _ in jobs} == {"COMPLETED"}
     assert len({memory for _, memory, _ in jobs}) > 3
     regionmetric(*words, "--profile", "local", "-o", tmp_path / "local")
     assert outputs(tmp_path / "slurm") == outputs(tmp_path / "local")
+
+
+def test_one_slide_is_spread_over_slurm_jobs(tmp_path):
+    in_process(write_sheet(tmp_path, 4))
+    grid, slide, model = np.full((12, 12), -1), tmp_path / "slide.svs", tmp_path / "out/model.h5"
+    grid[0, 0], grid[11, 11] = 0, 1
+    write_mosaic(slide, [np.array(tile(number)) for number in (20, 21)], grid, 256, 0.5)
+    jobs = on_slurm(tmp_path, "predict", model, slide)
+    logs = [path.read_text() for path in tmp_path.glob("slurm/logs/diagnose_tiles/*.log")]
+    assert [text.count("computed") for text in logs] == [1, 1]
+    assert len(jobs) == 7 and {state for state, _, _ in jobs} == {"COMPLETED"}
+    assert outputs(tmp_path / "slurm") == fresh_outputs({"job": "predict", "model": model, "input": slide})

@@ -75,9 +75,10 @@ class Usual:
         if not low.size <= look.size <= high.size and not (
             calibrated and abs(look.size - middle.size) < _SIZES[1]
         ):
+            advice = "check the pixel size and the kind of tissue" if calibrated else "give the pixel size"
             found.append(
                 f"scale: the nuclei look {2 ** (look.size - middle.size):.1f} times as wide as in the "
-                f"training images, so {'check' if calibrated else 'give'} the pixel size"
+                f"training images, so {advice}"
             )
         if look.sharpness < low.sharpness:
             found.append("focus: more blurred than the training images")

@@ -12,10 +12,11 @@ import numpy as np
 from regionmetric.errors import warn
 from regionmetric.files.text import listed, word_key
 from regionmetric.jobs.diagnose.arguments import Image
-from regionmetric.jobs.diagnose.classifiers import sample
+from regionmetric.jobs.diagnose.classifiers import Floats, Indices, sample
 from regionmetric.jobs.diagnose.fitting import Case
 from regionmetric.jobs.diagnose.labels import NEGATIVE
 from regionmetric.jobs.diagnose.sources import annotations_of, pieces
+from regionmetric.learn.witnesses import find_witnesses
 
 _FEWEST_CELLS = 15  # of a tile, or of its part in a region
 _MOST_TILES = 400  # of all slides together, for each label
@@ -24,15 +25,14 @@ _POSITIVE = ("tumor", "tumour", "cancer", "carcinoma", "malignant", "positive")
 _NEGATIVE = (*NEGATIVE, "stroma")
 
 
-def training_cases(images: Sequence[Image], classes: Sequence[str], seed: int) -> list[tuple[str, Case]]:
-    """Each with the id of its image."""
+def training_cases(
+    images: Sequence[Image], classes: Sequence[str], seed: int
+) -> tuple[list[tuple[str, Case]], Floats | None]:
+    """Each with the id of its image; and the model's `tile_prior`."""
     images = [image for image in images if not image.sources[0].failure]
     cases = [(one.id, case) for one in images if one.sources[0].cells for case in _cases(one, classes)]
     if not (slides := [one for one in images if one.sources[0].parts]):
-        return cases
-    from regionmetric.jobs.diagnose.slide_call import background_of
-    from regionmetric.learn.witnesses import find_witnesses
-
+        return cases, None
     # All tiles are too many to hold, so they are summed up first, and the chosen ones are read again.
     rows = [
         (number, classes.index(case.label), np.r_[features.mean(axis=0), features.std(axis=0)])
@@ -41,11 +41,11 @@ def training_cases(images: Sequence[Image], classes: Sequence[str], seed: int) -
         for features in [case.tissue.features.astype(np.float32)]
     ]
     if not rows:
-        return cases
+        return cases, None
     bags, y, pooled = map(np.array, zip(*rows, strict=True))
     sure = np.array([bool(_region_labels(slide.sources[0].regions, classes)) for slide in slides])[bags]
     groups = np.unique([slide.group or f"slide {slide.id}" for slide in slides], return_inverse=True)[1]
-    shown = find_witnesses(pooled, y, bags, groups[bags], sure | (y == background_of(classes)), seed)
+    shown, prior = telling_tiles(pooled, y, bags, groups[bags], sure, classes, seed)
     chosen = np.zeros(len(y), bool)
     for members in (np.flatnonzero(shown & (y == code)) for code in np.unique(y)):
         chosen[members[sample(len(members), _MOST_TILES, seed)]] = True
@@ -54,7 +54,30 @@ def training_cases(images: Sequence[Image], classes: Sequence[str], seed: int) -
             cases += [
                 (slide.id, case) for case, kept in zip(_cases(slide, classes), own, strict=True) if kept
             ]
-    return cases
+    return cases, prior
+
+
+def telling_tiles(
+    pooled: Floats,
+    y: Indices,
+    bags: Indices,
+    groups: Indices,
+    sure: np.ndarray,
+    classes: Sequence[str],
+    seed: int,
+) -> tuple[np.ndarray, Floats | None]:
+    """Which tiles show their slide's class `y`; and, if some were in doubt, the log shares of the classes.
+
+    A tile that does not show its slide's class counts as background there.
+    """
+    from regionmetric.jobs.diagnose.slide_call import background_of
+
+    background = background_of(classes)
+    shown = find_witnesses(pooled, y, bags, groups, sure | (y == background), seed)
+    if background is None or (sure | (y == background)).all():
+        return shown, None
+    counts = np.bincount(np.where(shown, y, background), minlength=len(classes))
+    return shown, np.log(np.maximum(counts, 1) / len(y))
 
 
 def _cases(image: Image, classes: Sequence[str]) -> Iterator[Case]:

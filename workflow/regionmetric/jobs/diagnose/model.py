@@ -51,6 +51,8 @@ class Model:
     call: Floats | None = None
     """Weights from the pooled scores to the log odds of the `seen` classes."""
     usual: Usual = field(default_factory=Usual)
+    tile_prior: Floats | None = None
+    """The log of each class's share of the training slides' tiles. The fit weighs the classes alike."""
 
     def scaled(self, tissue: Tissue) -> Floats:
         """The features scaled as in training; a missing value becomes the mean."""
@@ -93,6 +95,13 @@ class Model:
         scores = np.full(len(self.classes), odds.min() - _UNSEEN)
         scores[self.seen] = odds
         return leads(scores[None])[0], shares
+
+    def tile_scores(self, scores: Floats) -> Floats:
+        """The scores (n, classes) of images, as those of a slide's tiles."""
+        if self.tile_prior is None:
+            return scores
+        # The leader's score is how far it is ahead, and every other's how far behind the leader.
+        return leads(np.minimum(scores, 0) + self.tile_prior)
 
     def judge(self, tissue: Tissue) -> Verdict:
         """All that the model says of an image that has cells."""

@@ -17,10 +17,11 @@ def diagnose_fit(
     task: Task, method: str, classes: list[str], train: list[Image], test: dict[str, Source], keep: bool
 ) -> Called:
     """With `keep`, the record holds the model and what drives it."""
-    named = training_cases(train, classes, task.settings.seed)
+    named, prior = training_cases(train, classes, task.settings.seed)
     new = {name: next(pieces(one)).tissue for name, one in test.items() if one.cells and not one.failure}
     tissues = {name: case.tissue for name, case in named} | {name: one for name, one in new.items() if one}
     cases = [case for _, case in named]
     model = fit_model(method, cases, classes, task.settings, shared_features(tissues))
+    model.tile_prior = prior
     called = replace(apply(model, test.values()), learning=model.learning())
     return replace(called, model=to_record(model), drivers=find_drivers(model, cases)) if keep else called

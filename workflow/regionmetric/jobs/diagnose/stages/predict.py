@@ -68,7 +68,7 @@ def _slide(model: Model, source: Source) -> tuple[np.ndarray, Call, Tiled]:
         if verdict and verdict.shares is not None:
             shares.append(verdict.shares.astype(np.float16))
     table, boxes, kept = (
-        np.reshape(scores, (-1, len(none))),
+        model.tile_scores(np.reshape(scores, (-1, len(none)))),
         np.array(tiles, float).reshape(-1, 5),
         np.concatenate(counted),
     )
