@@ -42,15 +42,20 @@ VARIANTS = {
 
 def load(out):
     """The labelled cases of a run, their folds, and the classes."""
-    results, tissues = store.read(out / "results.h5", "results"), {}
+    results, found = store.read(out / "results.h5", "results"), {}
     for path in (out / "work" / "diagnose_cells").glob("*.json"):
         for unit in Manifest.read(Work(out), f"diagnose_cells/{path.stem}").units:
             record = Work(out).record("diagnose_cells", unit.key)
-            tissues[unit.label] = store.load(record, "diagnose_cells", Found).tissue
+            found[unit.label] = store.load(record, "diagnose_cells", Found)
     items = results["tables"]["items"]
     kept = (items["status"] == "done") & (items["label"] != "")
     names, labels, groups, folds = (items[key][kept].tolist() for key in ("id", "label", "group", "fold"))
-    return list(map(Case, map(tissues.get, names), labels, groups)), folds, results["classes"]
+    rows = zip(map(found.get, names), labels, groups, strict=True)
+    return (
+        [Case(one.tissue, label, group, one.coarse) for one, label, group in rows],
+        folds,
+        results["classes"],
+    )
 
 
 def out_of_fold(cases, folds, fit):

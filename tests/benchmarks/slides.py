@@ -20,7 +20,6 @@ from regionmetric.files.photos import read_photo
 from regionmetric.jobs.diagnose.describe import describe
 from regionmetric.jobs.diagnose.fitting import Case, fit_model
 from regionmetric.jobs.diagnose.lessons import telling_tiles
-from regionmetric.jobs.diagnose.model import leads
 from regionmetric.jobs.diagnose.scores import image_scores
 from regionmetric.jobs.diagnose.slide_call import slide_scores
 from regionmetric.settings.run import Settings
@@ -136,13 +135,14 @@ def splits(_, count=12, slides=12):
         def scores(cases, test=test):
             model = fit_model("nime-plus", cases, CLASSES, settings)
             called = {n: model.predict(tiles[n])[0] for n in np.unique(test)}
-            return np.array([[called[n] for n in own] for own in test])
+            return model, np.array([[called[n] for n in own] for own in test])
 
         def calls(scores):
             return np.array([slide_scores(own, boxes, np.zeros(24, bool), CLASSES) for own in scores])
 
-        plain = scores(list(compress(cases, shown)))
-        each = calls([leads(own + prior) for own in plain]), calls(plain), scores(cases).mean(axis=1)
+        model, plain = scores(list(compress(cases, shown)))
+        model.tile_prior = prior
+        each = calls(map(model.tile_scores, plain)), calls(plain), scores(cases)[1].mean(axis=1)
         for results, own in zip(found.values(), each, strict=True):
             results.append(image_scores(truth, own))
     for name, results in found.items():

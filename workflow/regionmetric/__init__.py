@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = ["LMCA", "LMNN", "NIME", "RB2C", "InputError", "graph_kernels", "segment"]
 
-# numba keeps compiled code beside the source, or else in the home folder, and fails if it can do neither.
-_PLACES = (os.path.dirname(__file__), os.path.expanduser("~"))  # noqa: PTH111, PTH120 - these never raise
+# numba keeps compiled code beside the source, or else in the user's cache, and fails if it can do neither.
+_USER = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~")  # noqa: PTH111 - this never raises
+_PLACES, TEMPORARY_CACHE = (os.path.dirname(__file__), _USER), None  # noqa: PTH120
 if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(place, os.W_OK) for place in _PLACES):
     from tempfile import TemporaryDirectory
 
-    _COMPILED = TemporaryDirectory(prefix="regionmetric-")
-    os.environ["NUMBA_CACHE_DIR"] = _COMPILED.name
+    TEMPORARY_CACHE = TemporaryDirectory(prefix="regionmetric-")
+    os.environ["NUMBA_CACHE_DIR"] = TEMPORARY_CACHE.name
     if config := sys.modules.get("numba.core.config"):
         config.reload_config()
 

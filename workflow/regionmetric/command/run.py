@@ -13,6 +13,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from regionmetric import TEMPORARY_CACHE
 from regionmetric.command.progress import follow
 from regionmetric.engine.batches import Batch
 from regionmetric.engine.summary import Summary
@@ -66,7 +67,19 @@ def _look(config: Mapping[str, Any], source: str, options: list[str]) -> int:
         saved = Path(folder, "config.json")
         saved.write_text(json.dumps({**plan.config, "out": str(plan.work.out)}))
         command = [sys.executable, "-P", "-m", "snakemake", "--configfile", str(saved), *_ALWAYS, *options]
-        return subprocess.call(command, cwd=plan.work.root if plan.work.scratch.exists() else folder)
+        within = plan.work.root if plan.work.scratch.exists() else folder
+        return subprocess.call(command, cwd=within, env=_environment(Path(folder)))
+
+
+def _environment(folder: Path) -> dict[str, str]:
+    """Snakemake needs a user's cache. If the home folder is read-only, it and numba get one in `folder`."""
+    own, home = dict(os.environ), Path.home()
+    if TEMPORARY_CACHE:
+        own.pop("NUMBA_CACHE_DIR", None)
+    if not (own.get("XDG_CACHE_HOME") or os.access(home, os.W_OK)):
+        (folder / "cache").mkdir(exist_ok=True)
+        own = {"HF_HOME": str(home / ".cache/huggingface"), **own, "XDG_CACHE_HOME": str(folder / "cache")}
+    return own
 
 
 def _options(cores: int | None, profile: str | None) -> list[str]:
@@ -100,6 +113,7 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
         subprocess.Popen(
             command,
             cwd=work.root,
+            env=_environment(work.root),
             stdin=subprocess.PIPE,
             stdout=None if shows_output else log,
             stderr=log,

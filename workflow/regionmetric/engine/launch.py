@@ -12,9 +12,6 @@ from pathlib import Path
 def main(program: str, path: str, threads: str) -> int:
     for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{library}_NUM_THREADS"] = threads
-    # From a read-only install, the jobs share compiled code in the output folder.
-    if not (os.access(Path(__file__).parent, os.W_OK) or os.access(Path.home(), os.W_OK)):
-        os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(path).absolute().parents[1] / "numba"))
     spec = importlib.util.spec_from_file_location("regionmetric", Path(__file__).parents[1] / "__init__.py")
     assert spec is not None and spec.loader is not None
     sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
