@@ -5,16 +5,19 @@ dependencies:
   - h5py >=3.11
   - imagecodecs >=2024.6.1
   - jinja2 >=3.1
-  - matplotlib-base >=3.9
   - numba >=0.61
   - numpy >=2.0
   - openpyxl >=3.1
-  - pillow >=11.3
+  - pip
   - pydantic >=2.9
   - pyyaml >=6.0
-  - scikit-image >=0.25
   - scikit-learn >=1.6,<1.14
   - scipy >=1.14
   - shapely >=2.0
   - threadpoolctl >=3.5
   - tifffile >=2024.8.10
+  # conda-forge builds Pillow without AVIF, and its builds of the other two would bring that one in.
+  - pip:
+      - matplotlib>=3.9
+      - pillow>=11.3
+      - scikit-image>=0.25

@@ -15,7 +15,7 @@ from PIL import Image
 from regionmetric.errors import InputError
 from regionmetric.files.cells import read_cells
 from regionmetric.files.legend import read_legend
-from regionmetric.files.photos import photo_size, read_photo
+from regionmetric.files.photos import open_picture, read_photo
 from regionmetric.files.seeds import read_seeds, read_trimap
 from regionmetric.files.sheets import read_sheet
 from regionmetric.files.truth import read_truth
@@ -33,7 +33,7 @@ def attempt(read, path, *arguments):
 
 def check_image_readers(path, shape):
     if (photo := attempt(read_photo, path)) is not None:
-        assert (photo.dtype, photo.shape) == (np.uint8, (*photo_size(path), 3))
+        assert (photo.dtype, photo.shape) == (np.uint8, (*open_picture(path).shape, 3))
     for read in (read_seeds, read_trimap):
         if seeds := attempt(read, path, shape):
             assert (seeds.labels.dtype, seeds.labels.shape) == (np.uint8, shape)

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 
 from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.photos import photo_size, read_photo, white_level
+from regionmetric.files.photos import open_picture, read_photo, white_level
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.run import Settings
 from regionmetric.study.pictures import Pictures
@@ -33,7 +33,7 @@ def test_exif_rotation_is_applied_as_pillow_applies_it(tmp_path, suffix, orienta
     with Image.open(path) as image:
         upright = np.asarray(ImageOps.exif_transpose(image))
     assert np.array_equal(read_photo(path), upright)
-    assert photo_size(path) == upright.shape[:2] == ((12, 17) if orientation < 5 else (17, 12))
+    assert open_picture(path).shape == upright.shape[:2] == ((12, 17) if orientation < 5 else (17, 12))
 
 
 @pytest.mark.filterwarnings("error")
@@ -47,7 +47,7 @@ def test_damaged_exif_does_not_spoil_the_photo(tmp_path, suffix, block):
 def test_tiff_orientation_is_applied(tmp_path):
     tifffile.imwrite(path := tmp_path / "a.tif", np.rot90(RGB), extratags=[(274, "H", 1, 6)])
     assert np.array_equal(read_photo(path), RGB)
-    assert photo_size(path) == (12, 17)
+    assert open_picture(path).shape == (12, 17)
 
 
 @pytest.mark.parametrize(
@@ -173,7 +173,7 @@ def test_up_to_three_of_many_channels_are_shown_as_colours(tmp_path, data, optio
         read_photo(path, PhotoSettings(channels=[5]))
     assert np.array_equal(read_photo(path, PhotoSettings(channels="4,0,2")), np.dstack(STACK[[4, 0, 2]]))
     assert np.array_equal(read_photo(path, PhotoSettings(channels=1)), as_rgb(STACK[1]))
-    assert photo_size(path, PhotoSettings(channels=1)) == (12, 17)
+    assert open_picture(path, PhotoSettings(channels=1)).shape == (12, 17)
 
 
 def test_page_and_channels_together(tmp_path):
@@ -233,7 +233,7 @@ def png_header(width, height):
 @pytest.mark.filterwarnings("error")
 def test_a_size_within_the_limit_passes_without_decoding(tmp_path):
     (path := tmp_path / "a.png").write_bytes(png_header(15_000, 10_000))
-    assert photo_size(path) == (10_000, 15_000)
+    assert open_picture(path).shape == (10_000, 15_000)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs an address space limit")

@@ -8,6 +8,7 @@ import sys
 import tempfile
 
 import pytest
+from PIL import Image
 
 from regionmetric.locations import ROOT
 from tests.scenes import write_scene, write_scenes
@@ -137,6 +138,8 @@ rule seeds:
 @pytest.mark.skipif(not shutil.which("conda"), reason="needs conda")
 def test_the_conda_environment(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(write_scenes(tmp_path)))
+    Image.open(photo := tmp_path / "photos/a.png").save(photo.with_suffix(".avif"))
+    photo.unlink()
     log = snakemake("--configfile", tmp_path / "config.json", "--sdm", "conda", folder=tmp_path)
     assert "Activating conda environment" in log
     assert all(float(row["iou"]) > 0.7 for row in table(tmp_path / "results" / "items.tsv"))

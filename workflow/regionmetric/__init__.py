@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from regionmetric.learn.nime import NIME
     from regionmetric.learn.rb2c import RB2C
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["LMCA", "LMNN", "NIME", "RB2C", "InputError", "graph_kernels", "segment"]
 
 # numba keeps compiled code beside the source, or else in the user's cache, and fails if it can do neither.

@@ -87,11 +87,6 @@ def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarra
     return open_single(paths, settings).rgb()
 
 
-def photo_size(paths: Paths, settings: PhotoSettings | None = None) -> tuple[int, int]:
-    """The upright height and width, from the header, of a picture that `read_photo` takes."""
-    return open_single(paths, settings).shape
-
-
 def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | None:
     """The top of the smallest usual range that holds the values; None, quickly, if `rgb` needs no white."""
     picture = open_picture(paths, settings).shown

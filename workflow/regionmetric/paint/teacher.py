@@ -22,6 +22,7 @@ from regionmetric.jobs.segment.records import Painted, Trained
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.settings.load import dump
 from regionmetric.settings.run import Settings
+from regionmetric.study.pictures import with_white
 
 _NOT_PASSED_ON = ("job", "input", "seeds", "out", "segment.model", "segment.sequence", "segment.split")
 
@@ -48,8 +49,7 @@ class Teacher:
         for files in self._folder.photos.values():
             with suppress(InputError):
                 levels.append(white_level(files, photos))
-        white = max(filter(None, levels), default=None)
-        return self._given.model_copy(update={"photos": photos.model_copy(update={"white": white})})
+        return with_white(self._given, levels)
 
     def picture(self, name: str) -> Picture:
         """The photo as the model reads it."""

@@ -90,8 +90,13 @@ class Pictures:
             return settings
         scan = self._graph.scanner("regionmetric.files.photos:white_level", settings.photos)
         levels = (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
-        white = max(filter(None, levels), default=None)
-        return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
+        return with_white(settings, levels)
+
+
+def with_white(settings: Settings, levels: Iterable[float | None]) -> Settings:
+    """The highest of the pictures' own white levels serves them all."""
+    white = max(filter(None, levels), default=None)
+    return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
 
 
 def slide_batch(settings: Settings, slide: int, part: int, parts: int) -> str:

@@ -36,10 +36,6 @@ class Catalogue:
     numbers: np.ndarray
     """(instances,) each one's number within its bag, from 1: its place in the file, or its region."""
 
-    def locate(self, row: int) -> tuple[int, int]:
-        """The position of the bag that holds an instance, and the instance's number."""
-        return int(np.searchsorted(self.starts, row, side="right")) - 1, int(self.numbers[row])
-
     def name(self, rows: np.ndarray) -> list[Any]:
         """Each row's bag id and number; empty for -1."""
         bags = (np.searchsorted(self.starts, rows, side="right") - 1).tolist()

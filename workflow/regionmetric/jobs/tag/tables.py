@@ -97,9 +97,12 @@ def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> 
 
 def explanations(tags: Tags, labels: list[str], queries: Catalogue) -> list[list[Any]]:
     """Rows of EXPLANATION_COLUMNS; `queries` are the bags that were tagged."""
-    rows, known = [], tags.known
-    for label, row, support, nearest in tags.evidence:
-        assert known is not None
-        (bag, region), (other, other_region) = queries.locate(int(row)), known.locate(int(nearest))
-        rows.append([queries.ids[bag], labels[int(label)], region, support, known.ids[other], other_region])
-    return rows
+    if not (len(tags.evidence) and tags.known):
+        return []
+    codes, rows, supports, nearest = np.transpose(tags.evidence)
+    own, others = queries.name(rows.astype(int)), tags.known.name(nearest.astype(int))
+    return [
+        [bag, labels[int(code)], region, float(support), *other]
+        for code, (bag, region), support, other in zip(codes, own, supports, others, strict=True)
+        if other
+    ]
