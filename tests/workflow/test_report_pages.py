@@ -1,6 +1,7 @@
 """The reports in a real browser."""
 
 import os
+import re
 from importlib.util import find_spec
 
 import pytest
@@ -39,6 +40,7 @@ def test_a_reader_can_find_sort_enlarge_and_save(tmp_path, job):
         page.on("pageerror", lambda error: faults.append(error))
         page.goto(report.as_uri())
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
+        assert not re.findall(r"\w\.[A-Z][a-z]", page.inner_text("body")), "sentences run together"
         page.select_option("select", "name")
         assert page.locator(".item").evaluate_all("all => all.map(one => one.dataset.id)") == sorted(names)
         page.fill("input[type=search] >> nth=0", "細胞")

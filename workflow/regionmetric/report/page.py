@@ -39,9 +39,7 @@ def publish_page(task: Task, outcome: Outcome | None, template: Path | None = No
     """
     template = template or _HERE / "page.html"
     loader = FileSystemLoader([template.parent, _HERE])
-    environment = Environment(
-        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"number": number, "jpeg": data_uri, "metric": metric_title}
     private, script = _without_folders(outcome.about if outcome else None), (_HERE / "page.js").read_text()
     frame: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""What the release of format 1 stored opens whole, and its models predict what they did."""
+"""What each release stored opens whole, and its models predict what they did."""
 
 import json
 import shutil
@@ -13,25 +13,31 @@ from PIL import Image
 
 from regionmetric.files import store
 from regionmetric.files.legend import Legend, read_legend
+from regionmetric.files.owners import Owner, read_owners
 from tests.workflow_runs import fresh_outputs, in_process, outputs, regionmetric, table
 
-ARCHIVE = Path(__file__).parents[1] / "data" / "format-1" / "release.tar.xz"
-with tarfile.open(ARCHIVE) as packed:
-    RUNS = json.load(packed.extractfile("./runs.json"))
+ARCHIVES = {number: Path(__file__).parents[1] / f"data/format-{number}/release.tar.xz" for number in (1, 2)}
+RUNS = {}
+for number, path in ARCHIVES.items():
+    with tarfile.open(path) as packed:
+        RUNS[number] = json.load(packed.extractfile("./runs.json"))
 SEGMENT = {"job": "segment", "input": "photos", "seeds": "seeds", "truth": "truth", "superpixels.count": 40}
 
 
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
+    folder = tmp_path_factory.mktemp("releases")
+    for number, path in ARCHIVES.items():
+        with tarfile.open(path) as archive:
+            archive.extractall(folder / str(number), filter="data")
     return folder
 
 
-@pytest.fixture(autouse=True)
-def within(unpacked, monkeypatch):
-    monkeypatch.chdir(unpacked)
+@pytest.fixture(params=ARCHIVES)
+def release(request, unpacked, monkeypatch):
+    """The format's number. The test runs among that release's files."""
+    monkeypatch.chdir(unpacked / str(request.param))
+    return request.param
 
 
 def assert_same(expected, found):
@@ -47,12 +53,18 @@ def assert_same(expected, found):
 
 
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.deep] * ("dinov2" in name)) for name in RUNS]
+    ("release", "name"),
+    [
+        pytest.param(number, name, marks=[pytest.mark.deep] * ("dinov2" in name))
+        for number, runs in RUNS.items()
+        for name in runs
+    ],
+    indirect=["release"],
 )
-def test_a_model_predicts_what_it_did(name, tmp_path):
+def test_a_model_predicts_what_it_did(release, name, tmp_path):
     if "dinov2" in name:
         pytest.importorskip("transformers")
-    assert not in_process(RUNS[name] | {"out": tmp_path}).errors
+    assert not in_process(RUNS[release][name] | {"out": tmp_path}).errors
     pinned = [path for path in Path("models", name).rglob("*.*") if path.suffix != ".h5"]
     assert pinned
     for path in pinned:
@@ -64,9 +76,9 @@ def arrays_in(value):
     return isinstance(value, np.ndarray | bytes) + sum(map(arrays_in, parts))
 
 
-def test_every_model_and_results_file_opens_whole():
+def test_every_model_and_results_file_opens_whole(release):
     paths = [*Path("models").glob("*/*.h5"), Path("out/results.h5")]
-    assert len(paths) == len(RUNS) + 3
+    assert len(paths) == len(RUNS[release]) + 3
     for path in paths:
         names = []
         with h5py.File(path) as file:
@@ -77,9 +89,11 @@ def test_every_model_and_results_file_opens_whole():
     assert items["iou"] == pytest.approx([float(row["iou"]) for row in table("out/items.tsv")])
 
 
-def test_the_strokes_open_whole_and_give_the_same_masks(tmp_path):
+def test_the_strokes_open_whole_and_give_the_same_masks(release, tmp_path):
     colours = {2: (18, 52, 86), 5: (250, 240, 0)}
-    assert read_legend(Path("seeds")) == Legend({2: "disc", 5: "ground"}, colours, {"c": (14, 8, 62, 58)})
+    boxes, keep = {"c": (14, 8, 62, 58)}, {5: False} if release > 1 else {}
+    assert read_legend(Path("seeds")) == Legend({2: "disc", 5: "ground"}, colours, boxes, keep)
+    assert read_owners(Path("seeds")) == ({"c": Owner("../photos/c.png")} if release > 1 else {})
     in_process(SEGMENT | {"out": tmp_path})
     for name in "abc":
         assert_same(Path(f"out/masks/{name}.png"), tmp_path / f"masks/{name}.png")
@@ -88,7 +102,7 @@ def test_the_strokes_open_whole_and_give_the_same_masks(tmp_path):
         assert set(table(Path("out", name))[0]) <= set(table(tmp_path / name)[0])
 
 
-def test_a_run_into_the_old_output_folder(tmp_path):
+def test_a_run_into_the_old_output_folder(release, tmp_path):
     out = shutil.copytree("out", tmp_path / "out")
     config = out / "work" / "config.json"
     config.write_text(config.read_text().replace("/tmp/study", str(Path.cwd())))
