@@ -13,7 +13,7 @@ dependencies:
   - pyyaml >=6.0
   - scikit-learn >=1.6,<1.14
   - scipy >=1.14
-  - shapely >=2.0
+  - shapely >=2.0.6
   - threadpoolctl >=3.5
   - tifffile >=2024.8.10
   # conda-forge builds Pillow without AVIF, and its builds of the other two would bring that one in.

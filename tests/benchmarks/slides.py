@@ -3,6 +3,7 @@
 model     trains on the patients other than six, and must come first
 accuracy  the share of the tissue that gets its image's label, and of the glass that gets a call
 scale     time and the largest process at 0.4 and 4 gigapixels
+masks     the same for a segment model
 bags      training on slides with a small malignant part, through the command
 splits    the same over many splits of the patients, against tiles that inherit their slide's label
 """
@@ -15,7 +16,9 @@ from itertools import compress
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
+from regionmetric.files.masks import mask_png
 from regionmetric.files.photos import read_photo
 from regionmetric.jobs.diagnose.describe import describe
 from regionmetric.jobs.diagnose.fitting import Case, fit_model
@@ -34,7 +37,7 @@ def model(folder):
     regionmetric("diagnose", folder / "sheet.csv", "--set", "folds=2", "-o", folder / "model")
 
 
-def predicted(folder, name, shape, count):
+def predicted(folder, name, shape, count, model="model"):
     """Lay `count` images of unseen patients on a slide, and time `predict` on it."""
     rows, grid = split()[1], np.full(shape, -1)
     grid.flat[np.random.default_rng(0).permutation(grid.size)[:count]] = np.arange(count) % len(rows)
@@ -42,7 +45,7 @@ def predicted(folder, name, shape, count):
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     words = [
         "predict",
-        folder / "model/model.h5",
+        folder / model / "model.h5",
         folder / f"{name}.svs",
         "-o",
         folder / name,
@@ -51,9 +54,10 @@ def predicted(folder, name, shape, count):
     ]
     subprocess.run([*COMMAND, *words], check=True, stdout=subprocess.DEVNULL)
     after, (item,) = resource.getrusage(resource.RUSAGE_CHILDREN), table(folder / name / "items.tsv")
-    seconds, area = sum(after[:2]) - sum(before[:2]), float(item["tissue_area_mm2"])
+    seconds = sum(after[:2]) - sum(before[:2])
+    area = float(item.get("tissue_area_mm2") or sum(w * h for _, (*_, w, h) in laid) * PIXEL_SIZE**2 / 1e6)
     print(
-        f"{grid.size * 1024**2 / 1e9:.2f} gigapixels, {area:.1f} mm², {item['cells']} cells: "
+        f"{grid.size * 1024**2 / 1e9:.2f} gigapixels, {area:.1f} mm², {item.get('cells', 'no')} cells: "
         f"{time.perf_counter() - start:.0f} s, "
         f"{seconds:.0f} CPU s, {seconds / area:.2f} a mm², {after.ru_maxrss / 1e6:.2f} GB at most so far",
         flush=True,
@@ -82,6 +86,18 @@ def accuracy(folder):
 def scale(folder):
     for name, shape, count in (("0.4", (20, 20), 150), ("4-sparse", (62, 62), 150), ("4", (62, 62), 1600)):
         predicted(folder, name, shape, count)
+
+
+def masks(folder):
+    """The strokes are dots on the darkest and the palest parts of one image."""
+    image = split()[0][0].image
+    grey = gaussian_filter(read_photo(image).mean(axis=2), 2)
+    strokes = (grey < np.percentile(grey, 5)) + 2 * (grey > np.percentile(grey, 60))
+    (folder / "strokes.png").write_bytes(mask_png(strokes.astype(np.uint8)))
+    words = ["--seeds", folder / "strokes.png", "--set", "segment.model=true", "-o", folder / "pixels"]
+    regionmetric("segment", image, *words)
+    for name, shape in (("mask-0.4", (20, 20)), ("mask-4", (62, 62))):
+        predicted(folder, name, shape, 10, "pixels")
 
 
 def dealt(random, labels, slides, images=12):
@@ -154,6 +170,11 @@ def splits(_, count=12, slides=12):
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(exist_ok=True)
     for study in sys.argv[2:]:
-        {"model": model, "accuracy": accuracy, "scale": scale, "bags": bags, "splits": splits}[study](
-            Path(sys.argv[1]).absolute()
-        )
+        {
+            "model": model,
+            "accuracy": accuracy,
+            "scale": scale,
+            "bags": bags,
+            "splits": splits,
+            "masks": masks,
+        }[study](Path(sys.argv[1]).absolute())

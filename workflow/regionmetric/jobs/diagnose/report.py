@@ -41,12 +41,12 @@ def context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[st
     pictured = [item for item in images if "sketch" in item]
     counts = Counter(item["label"] for item in items.values() if item["label"])
     labels = f" ({', '.join(f'{count:,} {label}' for label, count in sorted(counts.items()))})" * bool(counts)
+    numbers = {"image": len(items) - len(slides), "slide": len(slides)}
+    kinds = " and ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in numbers.items() if count)
     return {
         "main": main,
         "methods": [main, *results.others],
-        "data": f"The cells of {len(items):,} {'slides or images' if slides else 'images'}{labels} "
-        "were described, "
-        "and each of those was called from its cells.",
+        "data": f"The data were {kinds}{labels}, each called from its cells.",
         "classes": results.classes,
         "trained": results.trained,
         "items": ranked + [item for item in items.values() if item["status"] == "failed"],

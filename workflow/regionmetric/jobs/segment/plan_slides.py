@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from regionmetric.jobs.segment.records import Drawn
 
 _SIDE = 2048
-_SAMPLED = 8
 
 
 def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit["Drawn"]:
@@ -33,12 +32,11 @@ def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit
     found = graph.scanner("regionmetric.jobs.segment.slides:find_windows", settings.photos, _SIDE)(
         photo.files
     )
-    found = found or {"busy": [[0, 0]], "blank": []}
+    found = found or {"busy": [[0, 0]], "blank": [], "sampled": [[0, 0]]}
     boxes = [
         (x, y, min(_SIDE, width - x), min(_SIDE, height - y)) for x, y in found["busy"] + found["blank"][:1]
     ]
     busy = boxes[: len(found["busy"])]
-    sampled = (busy or boxes)[:: -(-len(boxes) // _SAMPLED)]
     step = Step(graph, stages.segment_window, settings, "photos", method=METHODS[learner], keeps=1e6)
     units = [
         step.add(
@@ -48,7 +46,7 @@ def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit
             photo=files,
             model=model,
             box=box,
-            sampled=sampled,
+            sampled=found["sampled"],
         )
         for place, box in enumerate(boxes)
     ]

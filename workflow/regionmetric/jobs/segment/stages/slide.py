@@ -38,9 +38,9 @@ class Patch:
 
 
 def segment_window(
-    task: Task, learner: str, photo: PictureFiles, model: Path, box: Box, sampled: list[Box]
+    task: Task, learner: str, photo: PictureFiles, model: Path, box: Box, sampled: list[tuple[int, int]]
 ) -> Patch:
-    """The exposure is that of the `sampled` windows."""
+    """The exposure is that of the `sampled` places."""
     trained = load_model(learner, model)
     slide, picture, sample = _opened(
         photo, task.settings.photos.model_dump_json(), trained.pixel_size, tuple(sampled)
@@ -64,7 +64,7 @@ def segment_window(
 
 @lru_cache(1)
 def _opened(
-    photo: PictureFiles, settings: str, pixel_size: float | None, sampled: tuple[Box, ...]
+    photo: PictureFiles, settings: str, pixel_size: float | None, sampled: tuple[tuple[int, int], ...]
 ) -> tuple[Slide, Picture, Picture]:
     slide = Slide(photo, PhotoSettings.model_validate_json(settings))
     own = slide.full.pixel_size
@@ -93,9 +93,10 @@ def segment_slide(
         rows[y].append((x, unit))
 
     def strips() -> Iterator[np.ndarray]:
-        areas[:] = 0
+        areas[:], buffer = 0, np.empty((side, width), np.uint8)
         for y, row in rows.items():
-            strip = np.full((min(side, height - y), width), blank, np.uint8)
+            strip = buffer[: height - y]
+            strip[:] = blank
             areas[blank] += strip.size
             for x, unit in row:
                 part = strip[:, x : x + side]
