@@ -12,7 +12,7 @@ dependencies:
   - pydantic >=2.9
   - pyyaml >=6.0
   - scikit-learn >=1.6,<1.14
-  - scipy >=1.14
+  - scipy >=1.15
   - shapely >=2.0.6
   - threadpoolctl >=3.5
   - tifffile >=2024.8.10

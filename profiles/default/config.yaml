@@ -3,3 +3,4 @@
 nolock: true
 rerun-incomplete: true
 keep-going: true
+scheduler: greedy
