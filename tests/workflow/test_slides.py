@@ -211,6 +211,32 @@ def test_how_tiles_become_a_call():
     assert call([510, 511, 535, 536]) == call(range(0, 1000, 18)) == 3
 
 
+@pytest.mark.parametrize(
+    ("count", "lead", "expected"), [(4, 3, 3 - np.log(4)), (20, 2, 2 - np.log(20)), (21, 9, -2)]
+)
+def test_one_tile_of_a_few_needs_odds_beyond_their_number(count, lead, expected):
+    boxes, leads = (
+        np.array([(300.0 * x, 0, 100, 100) for x in range(count)]),
+        np.r_[lead, [-2.0] * (count - 1)],
+    )
+    scores = slide_scores(np.column_stack([-leads, leads]), boxes, np.zeros(count, bool), CLASSES)
+    assert scores[1] == pytest.approx(expected)
+
+
+def test_dim_and_tinted_glass_is_no_tissue(model, tmp_path):
+    slide = Image.new("RGB", (900, 700), GLASS)
+    slide.paste(Image.fromarray(IMAGES[0]), (40, 50))
+    (tmp_path / "in").mkdir()
+    for name, light in {"dim": (0.86, 0.83, 0.88), "pink": (0.97, 0.9, 0.96), "white": 1}.items():
+        pixels = (np.array(slide) * np.array(light)).astype(np.uint8)
+        pixels[500:] = 255
+        write_pyramid(tmp_path / f"in/{name}.tif", pixels)
+    write_pyramid(tmp_path / "in/without.tif", IMAGES[0])
+    in_process({"job": "predict", "model": model, "input": tmp_path / "in", "out": tmp_path / "out"})
+    areas = [float(row["tissue_area_mm2"]) for row in table(tmp_path / "out/items.tsv")]
+    assert areas == pytest.approx([(SIDE * 0.5e-3) ** 2] * 4, rel=0.2)
+
+
 def test_aperios_jpeg_2000_in_ycbcr(tmp_path):
     stored = np.array(Image.fromarray(IMAGES[0]).convert("YCbCr"))
     chunk = imagecodecs.jpeg2k_encode(stored, codecformat="j2k", mct=False)

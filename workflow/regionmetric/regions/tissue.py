@@ -1,6 +1,6 @@
 """Where a slide of H&E has tissue, and how that is cut into tiles."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +13,31 @@ _GLASS, _INK, _BLACK = 228, 195, 40  # grey levels
 _CLEAR, _OUTER = 215, 0.15  # the least value of any colour in glass, and its share of a border
 _GREY = 0.055  # the saturation under which a colour has no hue
 _HUES = (232, 378)  # degrees: from haematoxylin's blue, through eosin's pink, to the red of blood
+_WHITE, _DIMMEST, _TINT, _EVEN = 240, 170, 36, 5  # of glass: as it should be, and as it may be
+_SOME_GLASS = 0.05  # of a slide
 _SQUARE = np.ones((3, 3), bool)
 _LONGEST = 1.35  # times the wanted side; a longer piece is cut
 _GAP = 3  # pixels of glass that part two pieces
 _LEAST = 24  # pixels of tissue in a tile
+
+
+def glass_gains(small: NDArray[np.uint8]) -> list[float]:
+    """The factors for red, green and blue that make dim or tinted glass white; 1 where it is, or is missing.
+
+    Glass is even, pale and nearly grey. Pure white is a scanner's filling, or needs no help.
+    """
+    green = small[..., 1]
+    even = ndimage.maximum_filter(green, 5) - ndimage.minimum_filter(green, 5) <= _EVEN
+    low, high = small.min(axis=2), small.max(axis=2)
+    glass = even & (low > _DIMMEST) & (low < 250) & (high - low < _TINT)
+    if glass.mean() < _SOME_GLASS:
+        return [1.0] * 3
+    return np.maximum(_WHITE / np.median(small[glass], axis=0), 1).round(3).tolist()
+
+
+def whitened(photo: NDArray[np.uint8], gains: Sequence[float]) -> NDArray[np.uint8]:
+    table = np.minimum(np.outer(gains, np.arange(256)), 255).astype(int)
+    return np.asarray(Image.fromarray(photo).point(table.ravel().tolist()))
 
 
 def tissue_and_ink(small: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

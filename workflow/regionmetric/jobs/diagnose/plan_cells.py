@@ -118,11 +118,12 @@ class CellPlan:
         step = Step(graph, stages.diagnose_tiles, settings, "photos", *_CELL_KEYS, *keys, keeps=5e6)
         try:
             zoom = reading.scale.zoom(reading.pixel_size, settings.cells.nucleus(reading.pixel_size))
-            tiles = graph.scanner(
+            found = graph.scanner(
                 "regionmetric.jobs.diagnose.tiling:find_tiles", settings.photos, zoom, sides
             )(image.paths)
         except InputError:
-            zoom, tiles = 1, None
+            zoom, found = 1, None
+        tiles, gains = found or (None, [])
         # A labelled slide is tested whole, since its regions would give its label away.
         if tiles and row.regions and not (self._training and row.labels):
             wanted = graph.scanner("regionmetric.files.annotations:touched", [tile[:4] for tile in tiles])(
@@ -143,6 +144,7 @@ class CellPlan:
                 image=image,
                 tiles=part,
                 sides=sides,
+                gains=gains,
                 reading=reading,
             )
             for n, part in enumerate(parts)

@@ -28,14 +28,18 @@ def slide_scores(
     """The (classes) leads of a slide, from the (n, classes) leads and (n, 4) boxes of its called tiles.
 
     A class's score is the highest that a twentieth of the tiles reach, two at least, or that all of four
-    adjacent ones do. `doubted` tiles have no say while they are the fewer.
+    adjacent ones do. Where one tile is a twentieth, it may stand alone, with its odds divided among all.
+    `doubted` tiles have no say while they are the fewer.
     """
     if doubted.mean() < 0.5:
         scores, boxes = scores[~doubted], boxes[~doubted]
     if (background := background_of(classes)) is None:
         return leads(scores.mean(axis=0, keepdims=True))[0]
     count = len(scores)
-    best = np.sort(scores, axis=0)[-max(math.ceil(_SHARE * count), 1 + (count > 3))]
+    ranked, needed = np.sort(scores, axis=0), math.ceil(_SHARE * count)
+    best = ranked[-min(max(needed, 2), count)]
+    if needed == 1:
+        best = np.maximum(best, ranked[-1] - math.log(count))
     if count >= _PATCH:
         centres = boxes[:, :2] + boxes[:, 2:] / 2
         distances, near = KDTree(centres).query(centres, 2 * _PATCH + 1)

@@ -6,7 +6,7 @@ from regionmetric.errors import InputError
 from regionmetric.files.photos import Paths
 from regionmetric.files.slides import Cutting, Slide
 from regionmetric.limits import MAX_SLIDE_TILES
-from regionmetric.regions.tissue import cut_tiles, find_tissue
+from regionmetric.regions.tissue import cut_tiles, find_tissue, glass_gains, whitened
 from regionmetric.settings.photos import PhotoSettings
 
 _OVERVIEW = 14  # of the model's pixels in one of the overview: a little more than a nucleus
@@ -15,13 +15,13 @@ _OVERVIEW = 14  # of the model's pixels in one of the overview: a little more th
 def tissue_of(slide: Slide, zoom: float) -> tuple[Cutting, np.ndarray]:
     """The overview and its tissue. `zoom` brings level 0 to the model's scale."""
     overview = slide.overview(_OVERVIEW / zoom)
-    return overview, find_tissue(overview.photo)
+    return overview, find_tissue(whitened(overview.photo, glass_gains(overview.photo)))
 
 
 def find_tiles(
     paths: Paths, settings: PhotoSettings, zoom: float, sides: tuple[int, int]
-) -> list[list[float]]:
-    """The fields of each `Tile`. `sides` are a tile's height and width at the model's scale."""
+) -> tuple[list[list[float]], list[float]]:
+    """The fields of each `Tile`, and the `glass_gains`. `sides` are a tile's at the model's scale."""
     slide = Slide(paths, settings)
     overview, tissue = tissue_of(slide, zoom)
     (across, down), (height, width), tiles = overview.steps.tolist(), slide.full.shape, []
@@ -36,4 +36,4 @@ def find_tiles(
                 f"{slide.full.source}: its tissue makes more than {MAX_SLIDE_TILES:,} tiles. Check "
                 "the pixel size"
             )
-    return tiles
+    return tiles, glass_gains(overview.photo)

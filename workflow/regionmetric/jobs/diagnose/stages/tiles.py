@@ -17,7 +17,7 @@ from regionmetric.jobs.diagnose.finding import detect, placed
 from regionmetric.jobs.diagnose.records import Found, Part, Tile
 from regionmetric.jobs.diagnose.tiling import find_tiles
 from regionmetric.regions.resize import resample
-from regionmetric.regions.tissue import outer_glass, tissue_and_ink
+from regionmetric.regions.tissue import outer_glass, tissue_and_ink, whitened
 
 _MARGIN = 4  # diameters around a tile, in which its cells have their neighbours
 _SHARED = (
@@ -26,7 +26,12 @@ _SHARED = (
 
 
 def diagnose_tiles(
-    task: Task, image: PictureFiles, tiles: list[Tile] | None, sides: tuple[int, int], reading: Reading
+    task: Task,
+    image: PictureFiles,
+    tiles: list[Tile] | None,
+    sides: tuple[int, int],
+    gains: list[float],
+    reading: Reading,
 ) -> Part:
     """Without `tiles`, the plan could not read the slide, and this says why."""
     scale, size = reading.scale, reading.pixel_size
@@ -46,7 +51,7 @@ def diagnose_tiles(
             )
             cells.append(None)
             continue
-        found = _described(task, cutting, reading, zoom * cutting.steps[0])
+        found = _described(task, cutting, gains, reading, zoom * cutting.steps[0])
         beyond = np.abs(found.tissue.centres - [tile.x + tile.width / 2, tile.y + tile.height / 2])
         own = (beyond <= np.array([tile.width, tile.height]) / 2 + _SHARED * diameter).all(axis=1)
         tissue = replace(found.tissue, features=found.tissue.features.astype(np.float16), own=own)
@@ -54,10 +59,10 @@ def diagnose_tiles(
     return Part(tiles or [], cells, size or scale.usual_pixel_size, zoom, diameter)
 
 
-def _described(task: Task, cutting: Cutting, reading: Reading, zoom: float) -> Found:
+def _described(task: Task, cutting: Cutting, gains: list[float], reading: Reading, zoom: float) -> Found:
     photo, scale, given = cutting.photo, reading.scale, None
     size = reading.pixel_size and reading.pixel_size * cutting.steps[0]
-    image, diameter = Image.fromarray(photo), scale.diameter / zoom
+    image, diameter = Image.fromarray(whitened(photo, gains)), scale.diameter / zoom
     coarse, fine = (np.asarray(image.reduce(math.ceil(diameter / parts))) for parts in (1, 4))
     # The edge of a section is no texture, as the edge of a training image was none.
     scanned = ~(resample(tissue_and_ink(coarse)[1], photo.shape) | resample(outer_glass(fine), photo.shape))
