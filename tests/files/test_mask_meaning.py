@@ -10,6 +10,7 @@ from PIL import Image, ImageCms
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.labels import read_label_image
 from regionmetric.files.masks import cutout_png
+from regionmetric.files.objects import holds_objects
 from regionmetric.files.photos import open_picture
 from regionmetric.files.seeds import read_seeds
 from regionmetric.files.truth import read_truth
@@ -84,3 +85,32 @@ def test_a_cutout_keeps_the_profile(tmp_path, name):
         Image.open(io.BytesIO(cutout_png(picture.rgb(), DISC, picture.rgb_profile))).info["icc_profile"]
         == profile
     )
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.jpg"])
+@pytest.mark.parametrize("values", [DISC * np.uint8(1), 2 - DISC.astype(np.uint8)])
+@pytest.mark.parametrize("read", [read_truth, read_seeds])
+def test_small_ids_do_not_survive_jpeg(tmp_path, name, values, read):
+    Image.fromarray(values).save(tmp_path / name, compression="jpeg")
+    with pytest.raises(InputError, match="lossy"):
+        read(tmp_path / name, DISC.shape)
+
+
+def test_a_transparent_ground_may_have_any_index(tmp_path):
+    Image.open(indexed(tmp_path / "a.png", ~DISC, [255, 0, 0, 0, 0, 255])).save(
+        tmp_path / "b.png", transparency=1
+    )
+    assert np.array_equal(read_truth(tmp_path / "b.png", DISC.shape) == 1, DISC)
+
+
+def test_vocs_border_is_no_second_object(tmp_path):
+    path = indexed(tmp_path / "a.png", np.where(abs(RADIUS - 17) < 1, 255, DISC * 15), VOC)
+    assert not holds_objects(path, DISC.shape, [1, 2], False)
+
+
+def test_ids_on_a_white_ground_are_called_ambiguous(tmp_path):
+    strokes = np.full(DISC.shape, 255, np.uint8)
+    strokes[28:32, 25:35], strokes[2:6, 5:60] = 1, 2
+    Image.fromarray(strokes).save(tmp_path / "a.png")
+    with pytest.warns(InputWarning, match="white ground"):
+        read_seeds(tmp_path / "a.png", DISC.shape)

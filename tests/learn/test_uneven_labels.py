@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regionmetric import LMCA, LMNN, NIME
+from regionmetric import LMCA, LMNN, NIME, InputError
 
 POINTS = np.random.default_rng(0).normal(size=(122, 4))
 CODES = np.repeat([0, 1, 2], [60, 60, 2])
@@ -22,3 +22,13 @@ def test_any_mark_of_no_label(form, names, mark):
     model = NIME(kernel="dp", push=0.1, unlabelled=mark).fit(POINTS[:120], labels)
     assert model.classes_.tolist() == list(names)
     assert model.score(POINTS[:120], labels) > 0.95
+
+
+def test_none_among_the_labels_needs_a_mark():
+    labels = ["a", "b", None] * 10
+    with pytest.raises(InputError, match="unlabelled"):
+        NIME().fit(POINTS[:30], labels)
+    assert NIME(kernel="dp", push=0.1, unlabelled=np.nan).fit(POINTS[:30], labels).classes_.tolist() == [
+        "a",
+        "b",
+    ]

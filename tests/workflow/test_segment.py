@@ -167,3 +167,10 @@ def test_truth_that_may_be_misread_gives_a_warning(tmp_path):
     warned = dict(in_process(config).warnings)
     assert list(warned) == ["a", "b"]
     assert "segment.object" in warned["a"] and "segment.truth=object" in warned["b"]
+
+
+def test_truth_that_contradicts_the_strokes_gives_a_warning(tmp_path):
+    config = write_scenes(tmp_path, "ab", methods=["nearest-seed"])
+    Image.fromarray(255 - np.array(Image.open(tmp_path / "truth/a.png"))).save(tmp_path / "truth/a.png")
+    ((item, text),) = in_process(config | {"out": tmp_path / "out"}).warnings
+    assert item == "a" and "may be swapped" in text

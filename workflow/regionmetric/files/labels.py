@@ -23,7 +23,7 @@ def read_label_image(path: Path, shape: Size | None = None) -> np.ndarray:
     """The (h, w) or (planes, h, w) ids, as integers. A palette gives its indices."""
     raster = decode_sized(path, shape)
     if raster.lossy:
-        raise InputError(f"{path}: lossy compression such as JPEG changes the ids. Save it as PNG or TIFF.")
+        raise _smeared(path)
     if not is_grey(raster.pixels):
         raise InputError(f"{path}: this is a colour image, not a label image with one id for each pixel.")
     return unstacked(whole_numbers(path, raster.pixels[..., 0]), shape)
@@ -171,7 +171,15 @@ def _as_stored(path: Path, raster: Raster) -> Raster:
         ]
         counts = np.sum(unlike, axis=0, dtype=np.uint8)
         raster = replace(raster, lossy=bool((counts == 8).sum() > 0.01 * np.count_nonzero(counts)))
+    if raster.lossy and 0 < pixels.max() < _FAINTEST_COLOUR:
+        raise _smeared(path)
     return replace(raster, pixels=pixels, inverted_from=0)
+
+
+def _smeared(path: Path) -> InputError:
+    return InputError(
+        f"{path}: lossy compression such as JPEG changes the ids. Save it as PNG, or as a plain TIFF."
+    )
 
 
 def _narrowed(raster: Raster) -> Raster:

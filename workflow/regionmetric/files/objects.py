@@ -64,7 +64,8 @@ def holds_objects(path: Path, shape: Size, classes: Sequence[int], expected: boo
     stacks = ids.reshape(times, -1, *ids.shape[-2:])
     present = [np.unique(stack[stack > 0]) for stack in stacks]
     values, count = {*np.concatenate(present).tolist()}, sum(map(len, present))
-    if values and values <= {128, 255, 65535}:
+    # VOC's border is 255, far above its ids.
+    if (values and values <= {128, 255, 65535}) or (255 in values and max(values - {255}) < 64):
         return False
     pieces = sum(label(stack, return_num=True)[1] for stack in stacks)
     if len(values - {*classes}) < 2:

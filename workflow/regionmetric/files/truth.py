@@ -54,6 +54,9 @@ def _classes(
             raster = Raster(shown[..., :1])
         elif raster.alpha is None and is_layer(raster):
             raster = Raster(shown)
+        elif raster.alpha is not None and not voc and raster.alpha[raster.pixels[..., 0] == 0].any():
+            # Index 0 is painted, so the ground is whichever is transparent.
+            raster = Raster(shown, raster.alpha) if raster.alpha.min() == 0 else raster
     alpha = raster.alpha if raster.palette is None and kind != "classes" else None
     if alpha is not None and alpha.min() == 0 and not (colours and _coloured_like(raster, colours)):
         raster = Raster(alpha[..., None])

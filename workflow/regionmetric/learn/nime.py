@@ -57,6 +57,8 @@ class NIME(KernelEstimator):
         if self.kernel not in ("ck", *GRAPH_KINDS):
             raise InputError(f"kernel={self.kernel!r}: Input should be 'ck', 'dp', 'hd' or 'mp'")
         given = np.array(y, object).ravel()
+        if self.unlabelled is None and any(label is None for label in given) and np.ndim(y):
+            raise InputError("y holds None; pass unlabelled=float('nan') if that means no label")
         labelled = self._labelled(given) if self.unlabelled is not None else np.ones(len(given), bool)
         if len(known := np.flatnonzero(labelled)) < len(given):
             if not len(known):

@@ -21,6 +21,7 @@ from regionmetric.regions.objects.scores import score_objects
 from regionmetric.regions.resize import resample
 from regionmetric.report.overlays import thumbnail_shape
 
+_CONTRADICTED = 0.9
 _SCORED = ("mask", "painted", "object_id", "classes", "legend", "background", "objects")
 
 
@@ -46,6 +47,10 @@ def segment_score(
         colours = found.legend.colours | colours
         true, target, rest = load_truth(task, truth, picture, found.classes, found.object_id, colours)
         mask = np.where(found.mask == target, found.mask, np.uint8(rest)) if target else found.mask
+    seeded, given = mask[found.painted > 0], true[found.painted > 0]
+    known = np.isin(given, found.classes)
+    if np.count_nonzero((seeded != given) & known) > _CONTRADICTED * np.count_nonzero(known):
+        warn(f"{truth}: it contradicts nearly all of the seeds, so its object and background may be swapped.")
     regions = region_classes(features.load(Superpixels, "labels").labels, true) if features else None
     plane = telling_plane(found, picture.times, picture.depth)
     said, shown = (
