@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from scipy.special import bdtr
+
 from regionmetric.report.plots import metric_title
 from regionmetric.study.comparison import Comparison
 from regionmetric.study.results import Outcome
@@ -33,10 +35,26 @@ def finding(outcome: Outcome) -> str:
     gaps = [one for one in outcome.certainty.differences if one.metric == comparison.primary]
     ahead = [one.against for one in gaps if one.low is not None and one.low > 0]
     behind = [one.against for one in gaps if one.high is not None and one.high < 0]
-    level = [one.against for one in gaps if one.against not in (*ahead, *behind)]
-    ways = {"is ahead of": ahead, "is behind": behind, "cannot be told from": level}
+    rest = [one for one in gaps if one.against not in (*ahead, *behind)]
+    # The mean's interval allows for a rare total failure, so it can hold 0 although nearly all items agree.
+    counted = rest if outcome.certainty.groups == outcome.certainty.items else []
+    better = [one.against for one in counted if _mostly(one.higher, one.lower)]
+    worse = [one.against for one in counted if _mostly(one.lower, one.higher)]
+    ways = {
+        "is ahead of": ahead,
+        "is behind": behind,
+        "wins on more items than it loses against": better,
+        "loses on more items than it wins against": worse,
+        "cannot be told from": [one.against for one in rest if one.against not in (*better, *worse)],
+    }
     parts = [f"{way} {_joined(names)}" for way, names in ways.items() if names]
-    return f"{text} On these items, {main} {'; it '.join(parts)}." if parts else text
+    caveat = " Such a count of items leaves the difference of the means open." * bool(better or worse)
+    return f"{text} On these items, {main} {'; it '.join(parts)}.{caveat}" if parts else text
+
+
+def _mostly(wins: int | None, losses: int | None) -> bool:
+    """Whether a two-sided sign test at 5% favours the wins."""
+    return bool(wins and losses is not None and bdtr(losses, wins + losses, 0.5) < 0.025)
 
 
 def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> str:
