@@ -1,6 +1,6 @@
 """The pixel model against the forest, and what its parts add.
 
-python -m tests.benchmarks.pixels [ablation] [SET ...]: IoU of the unpainted pictures, over three seeds.
+python -m tests.benchmarks.pixels [ablation|dinov2] [SET ...]: IoU of the unpainted pictures.
 """
 
 import sys
@@ -9,9 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from regionmetric.jobs.segment.embedding import embed_planes, unpack
 from regionmetric.jobs.segment.pixels import examples, forest
 from regionmetric.jobs.segment.pixels.model import PixelModel
 from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.settings.run import Settings
 from tests.benchmarks.pixel_sets import MANY, OTHERS, collection
 
 SEEDS = (0, 1, 2)
@@ -34,22 +36,31 @@ ABLATIONS = {
 }
 
 
-def score(data, model):
-    return data.iou([model.predict(picture)[0] for picture, _ in data.scored])
+def with_dinov2(data):
+    """For each picture, by its `id`, the function that gives its patches."""
+    settings, pictures = Settings(features="dinov2"), [picture for picture, _ in data.painted + data.scored]
+    return {id(one): [unpack(embed_planes(one, settings)[0].levels[-1])].__getitem__ for one in pictures}
 
 
-def fitted(data, options, seeds=SEEDS):
-    parts = [examples.collect(*pair, options) for pair in data.painted]
+def score(data, model, deep=None):
+    return data.iou([model.predict(one, 0, deep and deep[id(one)])[0] for one, _ in data.scored])
+
+
+def fitted(data, options, seeds=SEEDS, deep=None):
+    parts = [examples.collect(one, labels, options, deep and deep[id(one)]) for one, labels in data.painted]
     return [PixelModel.fit(parts, options, seed) for seed in seeds]
 
 
 def main(words):
-    for name in [word for word in words if word != "ablation"] or (*MANY, *OTHERS):
+    for name in [word for word in words if word not in ("ablation", "dinov2")] or (*MANY, *OTHERS):
         data = collection(name)
         models = fitted(data, PixelOptions())
         row = {"nime-plus": [score(data, model) for model in models]}
         if "ablation" in words:
             row |= {part: [score(data, less(one)) for one in models] for part, less in ABLATIONS.items()}
+        elif "dinov2" in words:
+            deep = with_dinov2(data)
+            row["dinov2"] = [score(data, model, deep) for model in fitted(data, PixelOptions(), deep=deep)]
         else:
             for absolute in (False, True):
                 options, start = forest.ForestOptions(absolute=absolute), time.process_time()

@@ -28,7 +28,8 @@ class PixelOptions(ExposureOptions):
     prior: float = 0.25
     """The power of the classes' estimated shares that multiplies the second network's odds."""
     deep_components: int = 32
-    deep_noise: float = 0.5
+    deep_noise: float = 2.0
+    """Large, since deep features tell the few painted pictures by heart, and then fail on others."""
 
     smoothing: float = 1.2
     region_size: int = 8
