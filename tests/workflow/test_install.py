@@ -24,7 +24,7 @@ from regionmetric.settings.run import Settings
 assert regionmetric.__file__.startswith(sys.prefix)
 seeds = np.zeros((40, 40), np.uint8)
 seeds[0], seeds[-1] = 1, 2
-regionmetric.segment(np.zeros((40, 40, 3), np.uint8), seeds, method="nearest-seed")
+regionmetric.segment(np.zeros((40, 40, 3), np.uint8), seeds)
 page = make_app(Path("photos"), Path("seeds"), Settings(methods=["nearest-seed"])).test_client()
 key = page.get("/api/photos").json["photos"][0]["key"]
 assert page.get("/").status_code == page.get(f"/api/photos/{key}/mask.png").status_code == 200
