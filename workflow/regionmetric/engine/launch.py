@@ -3,6 +3,8 @@
 It loads the package that it lies in, so that a conda environment needs only the dependencies.
 """
 
+import atexit
+import gc
 import importlib.util
 import os
 import sys
@@ -20,4 +22,6 @@ def main(program: str, path: str, threads: str) -> int:
 
 
 if __name__ == "__main__":
+    # Collecting the libraries' objects at the end would take a tenth of a short job.
+    atexit.register(gc.freeze)
     sys.exit(main(*sys.argv[1:]))
