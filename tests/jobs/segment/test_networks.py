@@ -91,9 +91,9 @@ def test_a_dinov2_model_is_saved_and_predicts(tmp_path):
     pytest.importorskip("transformers")
     settings = {"features": "dinov2", "methods": ["nime-plus"], "segment.model": True}
     assert not in_process(write_scenes(tmp_path, "a", **settings) | {"out": tmp_path / "out"}).errors
-    assert float(table(tmp_path / "out" / "items.tsv")[0]["iou"]) > 0.85  # the patches blur its edge
+    assert float(table(tmp_path / "out" / "items.tsv")[0]["iou"]) > 0.9
     photo, _, truth = draw_scene(4)
     Image.fromarray(photo).save(tmp_path / "new.png")
     model = tmp_path / "out" / "model.h5"
     in_process({"job": "predict", "model": model, "input": tmp_path / "new.png", "out": tmp_path / "again"})
-    assert iou(np.asarray(Image.open(tmp_path / "again" / "masks" / "new.png")) == 1, truth > 0) > 0.85
+    assert iou(np.asarray(Image.open(tmp_path / "again" / "masks" / "new.png")) == 1, truth > 0) > 0.9
