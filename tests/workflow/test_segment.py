@@ -1,6 +1,7 @@
 """The segment job from its files to its outputs."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.masks import mask_png
+from regionmetric.jobs.segment.methods import nearest_seed
 from tests.scenes import draw_scene, write_scenes
 from tests.workflow_runs import as_words, in_process, regionmetric, table
 
@@ -174,3 +176,19 @@ def test_truth_that_contradicts_the_strokes_gives_a_warning(tmp_path):
     Image.fromarray(255 - np.array(Image.open(tmp_path / "truth/a.png"))).save(tmp_path / "truth/a.png")
     ((item, text),) = in_process(config | {"out": tmp_path / "out"}).warnings
     assert item == "a" and "may be swapped" in text
+
+
+def test_a_methods_warning_reaches_the_table_the_terminal_and_the_report(tmp_path, monkeypatch):
+    segment = nearest_seed.segment
+
+    def warned_of_a(scene, seeds, settings):
+        result = segment(scene, seeds, settings)
+        is_a = np.array_equal(scene.photo, draw_scene(0)[0])
+        return replace(result, warnings=("It is <far> too dark.",)) if is_a else result
+
+    monkeypatch.setattr(nearest_seed, "segment", warned_of_a)
+    summary = in_process(write_scenes(tmp_path, "ab", methods=["nearest-seed"], out=tmp_path / "out"))
+    assert [row["warning"] for row in table(tmp_path / "out" / "items.tsv")] == ["It is <far> too dark", ""]
+    assert [tuple(note) for note in summary.warnings] == [("a", "It is <far> too dark.")]
+    report = (tmp_path / "out" / "report.html").read_text()
+    assert "1 picture has a warning" in report and '"doubt">It is &lt;far&gt; too dark<' in report

@@ -153,3 +153,5 @@ class Drawn:
     """Whether the main method found nothing beyond the strokes."""
     extent: dict[str, float | None] = field(default_factory=dict)
     """A slide's further columns of items.tsv."""
+    warnings: tuple[str, ...] = ()
+    """Why the main method's mask may be wrong."""

@@ -25,7 +25,8 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
     """What the template shows. `load` gives a photo's pictures."""
     photos, methods, main = results.photos, results.methods, results.methods[0]
     done = {photo: found for photo, found in photos.items() if main in found}
-    ranked = sorted(done, key=lambda photo: _merit(done[photo][main]))
+    warned = {item["id"]: item["warning"] for item in results.items if item.get("warning")}
+    ranked = sorted(done, key=lambda photo: (photo not in warned, _merit(done[photo][main])))
     shown = []
     for rank, photo in enumerate(ranked[: _MOST_PICTURES // (len(methods) + 2)]):
         drawn = load(photo)
@@ -37,6 +38,7 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
         "methods": methods,
         "done": len(done) - empty,
         "empty": empty,
+        "warned": warned,
         "items": [item | _others(photos.get(item["id"], {}), methods) for item in results.items],
         "data": f"{len(done):,} pictures were segmented"
         + (f", and {results.certainty.items:,} scored against true masks." if scored else "."),

@@ -23,6 +23,8 @@ class Result:
     """Settings that were chosen from the seeds."""
     objects: np.ndarray | None = None
     """The int32 id of each object, in the mask's shape. They count from 1 in each time point."""
+    warnings: tuple[str, ...] = ()
+    """Sentences that say why this picture's mask may be wrong."""
 
 
 def confidence_of(scores: np.ndarray) -> np.ndarray:

@@ -58,6 +58,7 @@ def segment_draw(
             classes = region_classes(regions, fit.mask) if known is None else known
             space = informative_plane(fit.embedding, classes)[classes > 0]
         if main:
+            drawn.warnings = fit.warnings
             drawn.objects = publish_objects(publish, picture, fit, merged)
         plane = telling_plane(fit, picture.times, picture.depth)
         pixels = picture.rgb(plane) if attempt.features else picture.legible(plane)

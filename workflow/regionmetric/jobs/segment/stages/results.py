@@ -46,9 +46,13 @@ def segment_results(
     ids, scores, every = list(drawn), load_scores(design), []
     counted = (*OBJECT_METRICS, "true_count") * any("object_f1" in row for row in scores.values())
     records = {
-        photo: unit.get(Drawn, "methods", "objects", "empty", "extent") or Drawn()
+        photo: unit.get(Drawn, "methods", "objects", "empty", "extent", "warnings") or Drawn()
         for photo, unit in drawn.items()
     }
+    task.notes.warnings += [(photo, text) for photo, record in records.items() for text in record.warnings]
+    warnings = defaultdict(list)
+    for photo, text in task.notes.warnings:
+        warnings[photo].append(text.removesuffix("."))
     photos, main = {photo: record.methods for photo, record in records.items()}, design.methods[0]
     objects = _joined({photo: record.objects for photo, record in records.items() if record.objects})
     classes = sorted(set(objects["class"]))
@@ -60,6 +64,7 @@ def segment_results(
             status = "failed" if not found else "not scored" if message else "done"
             status = "empty" if found and method == main and record.empty else status
             items.append({"id": photo, "method": method, "status": status, "message": message})
+            items[-1]["warning"] = "; ".join(warnings[photo])
             if found:
                 items[-1] |= {**found.scores, "confidence": found.confidence, "point": found.point}
             if found and record.extent:
@@ -68,7 +73,7 @@ def segment_results(
                 own = record.objects["class"]
                 items[-1] |= {"count": len(own)} | {f"count_{key}": own.count(key) for key in classes}
     items += [{"id": photo, "method": main, "status": "no seeds"} for photo in passed_over]
-    columns = ["id", "method", "status", *METRICS, "confidence", "point", "message", "count"]
+    columns = ["id", "method", "status", *METRICS, "confidence", "point", "message", "warning", "count"]
     columns += [*(f"count_{key}" for key in classes if classes[1:]), *counted]
     columns += ["area", "area_mm2"] * any(record.extent for record in records.values())
     tables: dict[str, Table] = {

@@ -35,6 +35,7 @@ class Patch:
     """At the model's scale. It is 0 where the file is damaged."""
     confidence: float
     background: int | None
+    warnings: tuple[str, ...] = ()
 
 
 def segment_window(
@@ -58,7 +59,10 @@ def segment_window(
     found = predict(trained, Frame(seen, Seeds(np.zeros(seen.shape, np.uint8))))
     assert found.confidence is not None
     return Patch(
-        resample(found.mask, part.shape)[inner], float(found.confidence.mean() / 255), found.background
+        resample(found.mask, part.shape)[inner],
+        float(found.confidence.mean() / 255),
+        found.background,
+        found.warnings,
     )
 
 
@@ -112,7 +116,7 @@ def segment_slide(
     task.publish(
         f"overlays/{task.label}.jpg", jpeg(overlay(shown, mask, colours, trained.object), quality=90)
     )
-    patches = [unit.load(Patch, "confidence", "background") for *_, unit in windows]
+    patches = [unit.load(Patch, "confidence", "background", "warnings") for *_, unit in windows]
     background = next(filter(None, (patch.background for patch in patches)), blank)
     area = int(
         areas[trained.object] if trained.object else areas[1:].sum() - areas[background] * bool(background)
@@ -125,4 +129,5 @@ def segment_slide(
         jpeg(thumbnail(shown, np.zeros_like(mask), colours, strokes=True)),
         empty=not area,
         extent={"area": area, "area_mm2": size and area * size[0] * size[1] / 1e6},
+        warnings=tuple(dict.fromkeys(sentence for patch in patches for sentence in patch.warnings)),
     )
