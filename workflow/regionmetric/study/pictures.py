@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from regionmetric.engine.graph import Graph
+from regionmetric.engine.hashes import digest
 from regionmetric.files.listing import list_pictures, picture_files
 from regionmetric.files.sets import PictureFiles, commonest_channels
 from regionmetric.limits import MAX_VALUES
@@ -44,6 +45,7 @@ class Pictures:
         self._graph, self._settings = graph, settings
         self._links = graph.scanner("regionmetric.files.decode:linked_files")
         self._scan = graph.scanner("regionmetric.files.photos:outline", settings.photos)
+        self._pixels = graph.scanner("regionmetric.files.fingerprints:of_pixels", settings.photos)
         self.outline = cache(self._outline)
 
     def listed(self, source: Path, exclude: Iterable[Path | None]) -> dict[str, Files]:
@@ -64,6 +66,17 @@ class Pictures:
         size = found["pixel_size"] and math.sqrt(math.prod(found["pixel_size"]))
         kind = tuple(found["channels"]), found["planes"], found["dtype"]
         return Outline(*kind, tuple(found["shape"]), size, found["down"], found["slide"])
+
+    def fingerprint(self, files: Files) -> str:
+        """Text that is equal for copies of a picture. A model stores it to recognise its training pictures.
+
+        A small picture is known by its pixels, so also in another lossless format. A large one is known
+        by the bytes of its files.
+        """
+        if pixels := self._pixels(files):
+            return pixels
+        contents = [self._graph.file(path)[0] for path in files]
+        return digest(f"{contents} {self._settings.photos.series} {self._settings.photos.page}")
 
     def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
         """The channels on which to train across these pictures."""
