@@ -51,7 +51,7 @@ def test_micrometres_and_intensities():
     table = measure_objects(objects > 0, objects, Picture.of(pixels, ["dapi", "gfp"], pixel_size=(2, 0.5)))
     row = {name: values[1] for name, values in table.items()}
     assert (row["object"], row["area"], row["area_um2"], row["x_um"], row["y_um"]) == (100_000, 15, 15, 2, 4)
-    assert (row["perimeter"], row["perimeter_um"]) == (12, 2 * 2 * 2 + 2 * 4 * 0.5)
+    assert (row["perimeter"], row["perimeter_um"]) == (24, 2 * 2 * 2 + 2 * 4 * 0.5)
     assert row["major_axis_um"] == pytest.approx(4 * 2 * np.std([0, 1, 2]))
     assert (row["total_dapi"], row["mean_dapi"], row["mean_gfp"]) == (900_000, 60_000, 4)
 

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 from numba import njit
+from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
@@ -29,11 +30,11 @@ class Hills:
     """(passes,) the flat index of the top of the lower of the two islands that join."""
 
     @classmethod
-    def of(cls, height: np.ndarray, aspect: float = 1.0) -> Self:
-        """The hills where (depth, h, w) float32 `height` is above 0. A step in z is `aspect` pixels long."""
+    def of(cls, height: np.ndarray, spacing: ArrayLike = (1, 1, 1)) -> Self:
+        """The hills where (depth, h, w) float32 `height` is above 0. `spacing` is a voxel's size."""
         reach = (-1, 0, 1) if len(height) > 1 else (0,)
         steps = np.array([step for step in product(reach, (-1, 0, 1), (-1, 0, 1)) if any(step)])
-        labels, summits = _climb(height, steps, np.linalg.norm(steps * [aspect, 1, 1], axis=1))
+        labels, summits = _climb(height, steps, np.linalg.norm(steps * np.asarray(spacing), axis=1))
         found = _passes(height, labels, steps[: len(steps) // 2], len(summits))
         found = found[np.argsort(-height.ravel()[found[:, 2]], kind="stable")]
         lower = _flood(found, height.ravel()[summits])
