@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import pkgutil
 import shutil
 import signal
 import subprocess
@@ -17,8 +16,6 @@ from regionmetric.errors import InputError, SetupError
 from regionmetric.files import atomic
 from tests.scenes import write_scene, write_scenes
 from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, planned, regionmetric
-
-DESCRIBE = "regionmetric.jobs.segment.stages.superpixels.describe"
 
 
 def wait_for(pattern, out, process):
@@ -184,44 +181,6 @@ def test_a_damaged_results_file_is_refused_by_name_and_not_called_up_to_date(tmp
     path.unlink()
     in_process(config)
     assert outputs(tmp_path / "out") == before
-
-
-@pytest.mark.parametrize(
-    ("target", "trouble", "message"),
-    [
-        ("PIL.ImageFile.ImageFile.load", MemoryError(), "a.png: there is not enough memory"),
-        ("PIL.ImageFile.ImageFile.load", OSError("out of memory when reading image file"), "out of memory"),
-        ("PIL.ImageFile.ImageFile.load", OSError(errno.ESTALE, "Stale file handle"), "Stale file handle"),
-        ("pathlib.Path.open", OSError(errno.EIO, "Input/output error"), "Input/output error"),
-        (DESCRIBE, RuntimeError("DefaultCPUAllocator: can't allocate memory"), "features a: out of memory"),
-        (DESCRIBE, ZeroDivisionError("a bug"), "features a: unexpected ZeroDivisionError"),
-    ],
-)
-def test_trouble_that_is_not_the_inputs_fails_the_job_and_is_tried_again(
-    tmp_path, monkeypatch, capsys, target, trouble, message
-):
-    real = pkgutil.resolve_name(target)
-
-    def troubled(first, *others, **options):
-        if target.endswith("open") and first.suffix != ".png":
-            return real(first, *others, **options)
-        raise trouble
-
-    config = write_scenes(tmp_path, "a", methods=["nearest-seed"], out=str(tmp_path / "out"))
-    plan = planned(config)
-    with monkeypatch.context() as patch:
-        patch.setattr(target, troubled)
-        assert runner.main(plan.work.index("features/shard-0")) == 1
-    assert message in capsys.readouterr().err.splitlines()[-1] and not plan.work.stored("features")
-    assert not in_process(config).errors
-
-
-def test_the_other_items_are_kept_when_one_meets_a_bug(tmp_path, monkeypatch):
-    real, turns = pkgutil.resolve_name(DESCRIBE), iter([0, 1, 1])
-    monkeypatch.setattr(DESCRIBE, lambda *arguments: 1 / next(turns) and real(*arguments))
-    plan = planned(write_scenes(tmp_path, out=tmp_path / "out"))
-    assert runner.main(plan.work.index("features/shard-0")) == 1
-    assert len(plan.work.stored("features")) == 2
 
 
 @pytest.mark.parametrize("number", [errno.ENOLCK, errno.ENOSYS, 524])

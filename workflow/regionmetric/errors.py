@@ -35,6 +35,17 @@ def warn(message: str) -> None:
     warnings.warn(message, InputWarning, stacklevel=3)
 
 
+def cause_of(error: BaseException) -> str:
+    """One line on an error that is not the input's fault."""
+    trouble = machine_trouble(error)
+    text = " ".join(str(error).split())
+    if trouble is None:
+        return f"unexpected {type(error).__name__}: {text}"
+    if isinstance(trouble, MemoryError) or _NO_MEMORY.search(text):
+        return f"out of memory ({text})" if text else "out of memory"
+    return text
+
+
 def machine_trouble(error: BaseException | None) -> BaseException | None:
     """The lack of memory, or the fault of a disk, network or installation, behind `error`; else None.
 

@@ -7,6 +7,7 @@ MAX_SLIDE_TILES = 200_000
 MAX_FRAMES = 1_000_000  # planes x channels of one picture
 MAX_STACK_PIXELS = 2_000_000_000  # of a stack of seeds or truth
 MAX_CLASSES = 255
+MAX_NAME_BYTES = 255  # of an output file's name, as file systems allow
 MAX_SWEEP_POINTS = 1_000
 MAX_TABLE_BYTES = 1_000_000_000
 MAX_GEOJSON_BYTES = 1_000_000_000

@@ -6,7 +6,7 @@ from regionmetric.locations import ENVIRONMENT
 
 plan = Rules(config, workflow, checkpoints)
 WORK = plan.work
-RUN = "{params.launch} runner {output:q} {threads} 2> {log:q}"
+RUN = "{params.launch} supervisor {output:q} {threads} 2> {log:q}"
 
 
 wildcard_constraints:

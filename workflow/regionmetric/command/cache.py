@@ -18,7 +18,7 @@ from regionmetric.files.ledger import LEDGER_NAME
 from regionmetric.files.text import listed
 from regionmetric.jobs.planning import build
 
-_RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json|[0-9a-f]{8})")
+_RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json|retry|[0-9a-f]{8})")
 
 
 def status(out: Path) -> int:
@@ -102,6 +102,7 @@ class LastRun:
     """The units that the manifests in a folder list: how a unit differs from these says why it is stale."""
 
     def __init__(self, work: Work) -> None:
+        self._work = work
         self.keys: set[str] = set()
         self._alike: dict[tuple[str, str], list[tuple[Entry, Recipe]]] = defaultdict(list)
         for batch in (read_sealed(work.root / "plan.json") or {}).get("batches", ()):
@@ -111,6 +112,8 @@ class LastRun:
                 self._alike[batch.partition("/")[0], entry.label].append((entry, manifest.steps[entry.step]))
 
     def reason(self, node: Node) -> str:
+        if self._work.retry_mark(node.step.stage, node.entry.key).exists():
+            return "to be tried again, after a failure that was not the input's fault"
         if node.entry.key in self.keys:
             return "not finished, or its files were deleted"
         differences = [_differences(node, *old) for old in self._alike[node.step.stage, node.entry.label]]

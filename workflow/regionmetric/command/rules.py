@@ -16,6 +16,7 @@ from typing import Any
 from snakemake.io import ancient, contains_wildcard, is_callable
 from snakemake.settings.types import DeploymentMethod
 
+from regionmetric.engine import retries
 from regionmetric.engine.batches import Demand
 from regionmetric.engine.plan import Schedule
 from regionmetric.engine.work import Work, read_sealed
@@ -78,6 +79,8 @@ class Rules:
         workflow = self._workflow
         # Each cluster job reads the Snakefile again, and must neither lock nor write.
         if self._planned or not workflow.is_main_process:
+            if workflow.is_main_process:
+                retries.allow(self._work, workflow.execution_settings.retries)
             return from_record(Schedule, read_sealed(self._work.root / "plan.json"))
         runs = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
         if made := self.made_by_others():
@@ -91,6 +94,8 @@ class Rules:
             forced = {self._batch_of(name).split("/{")[0] for name in (*workflow.dag.forcefiles, *outputs)}
             arguments = (planning.prepare, self._config, "config", forced)
             plan = _or_exit(*arguments) if runs else _or_exit(planning.build, self._config, "config")
+            if runs:
+                retries.allow(self._work, workflow.execution_settings.retries)
             workflow.dag.forcefiles.update(str(self.work / f"{batch.name}.tsv") for batch in plan.stale())
             _schedules[key] = plan.schedule()
         return _schedules[key]

@@ -28,6 +28,8 @@ _LOOKS = re.compile(
     r"dryrun|touch|lint|(rule|file|d3)?(dag|graph)|(detailed_)?summary|report(er)?|list_.*|print_compilation"
     r"|containerize|archive|unlock|(conda_|container_)?cleanup_(?!scripts|containers|pkgs).*|conda_create_envs_only"
 )
+_JOB_FAILURE = re.compile(r"^Error in rule |^message: (?!None)|died with|returned non-zero exit status")
+_MOST_CAUSES = 10
 _ALWAYS = ["--snakefile", str(SNAKEFILE), "--nolock", "--rerun-incomplete"]
 _ALWAYS += ["--rerun-triggers", "mtime", "--scheduler", "greedy"]
 
@@ -132,15 +134,14 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
 
 def _explain_failure(work: Work, stale: list[Batch]) -> None:
     logs = [work.log(batch.name) for batch in stale if not work.index(batch.name).exists()]
-    ends = {log: _last_line(log) for log in logs if log.exists()}
-    reasons = dict.fromkeys(line for lines in ends.values() for line in lines if line.startswith("error: "))
-    if not ends:
-        # No job started: Snakemake refused an option, a profile or the cluster.
-        reasons |= dict.fromkeys(_last_line(work.out / "logs" / "snakemake.log"))
+    causes = [cause for log in logs if log.exists() for cause in _causes_in(log)]
+    if not causes:
+        # No job said why: Snakemake refused an option, a profile or the cluster, or a job was cancelled.
+        causes = _snakemake_causes(work.out / "logs" / "snakemake.log")
     if shutil.disk_usage(work.out).free < 2**20:
-        reasons[f"error: the disk that holds {work.out} is full"] = None
-    for reason in reasons or [f"error: a job or Snakemake stopped; see {log}" for log in list(ends)[:3]]:
-        print(reason, file=sys.stderr)
+        causes.insert(0, f"error: the disk that holds {work.out} is full")
+    for cause in list(dict.fromkeys(causes))[:_MOST_CAUSES]:
+        print(cause, file=sys.stderr)
     print(
         f"The run did not finish; Snakemake's log is {work.out / 'logs' / 'snakemake.log'}.\n"
         "What was computed is kept, and the same command carries on from there.",
@@ -148,5 +149,17 @@ def _explain_failure(work: Work, stale: list[Batch]) -> None:
     )
 
 
-def _last_line(log: Path) -> list[str]:
-    return log.read_text(errors="replace").strip().splitlines()[-1:]
+def _causes_in(log: Path) -> list[str]:
+    """The errors in the log of a job that did not finish, or else its last words."""
+    lines = log.read_text(errors="replace").strip().splitlines()
+    if errors := [line for line in lines if line.startswith("error: ")]:
+        return errors
+    if lines and not lines[-1].startswith(("computed\t", "failed\t", "warning\t")):
+        return [f"error: {log.parent.name}: {lines[-1]}; the details are in {log}"]
+    return []
+
+
+def _snakemake_causes(log: Path) -> list[str]:
+    """What Snakemake says of the jobs that failed, such as Slurm's TIMEOUT, or else its last words."""
+    lines = [line.strip() for line in log.read_text(errors="replace").strip().splitlines()]
+    return [f"error: {line}" for line in lines if _JOB_FAILURE.search(line)] or lines[-1:]

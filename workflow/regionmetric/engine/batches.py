@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from regionmetric.engine.graph import Entry, Graph, Node, Recipe
 from regionmetric.engine.work import Work, content_of, read_sealed, sealed
+from regionmetric.errors import SetupError
 from regionmetric.files.records import from_record
 
 
@@ -19,6 +20,13 @@ class Manifest:
         """None if it is missing or damaged."""
         found = read_sealed(work.manifest(batch))
         return found and from_record(cls, found)
+
+    @classmethod
+    def current(cls, work: Work, batch: str) -> "Manifest":
+        """The manifest of a batch of the run in progress, which must be there."""
+        if (manifest := cls.read(work, batch)) is None:
+            raise SetupError(f"{work.manifest(batch)} changed during the run; run the same command again")
+        return manifest
 
 
 @dataclass

@@ -6,7 +6,7 @@ import os
 import sys
 import warnings
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -18,8 +18,9 @@ from regionmetric.engine.code import code_of
 from regionmetric.engine.hashes import Hashes, digest
 from regionmetric.engine.methods import Method
 from regionmetric.engine.task import R, Task, Unit
-from regionmetric.errors import InputError, machine_trouble
+from regionmetric.errors import InputError, SetupError, cause_of, machine_trouble
 from regionmetric.files.records import to_record
+from regionmetric.limits import MAX_NAME_BYTES
 from regionmetric.settings.load import NETWORK_KEYS
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import modules_of, pick
@@ -54,6 +55,10 @@ class Entry:
     needs: dict[str, str]
     """The batch of each of those units."""
     outputs: Sequence[str] = ()
+    refusal: str = ""
+    """Why the unit fails without being run, if its item cannot be done."""
+    trouble: str = ""
+    """Why the unit fails in this run, if planning could not look into one of its files."""
 
 
 @dataclass
@@ -77,6 +82,10 @@ class Graph:
         self._before = memory or {}
         self._hashes = Hashes(self._before.get("hashes"))
         self._scans: dict[str, Any] = {}
+        self.troubles: dict[str, str] = {}
+        """By path, why a scan failed through no fault of the file."""
+        self.refusals: dict[str, str] = {}
+        """By item, why it cannot be done."""
         self.files: dict[str, tuple[str, int]] = {}
         """The digest and size of every input file so far."""
         self.shards: int = self._before.get("shards", 1)
@@ -96,8 +105,19 @@ class Graph:
 
     def publishes(self, unit: Unit[R], *outputs: str) -> Unit[R]:
         """Declare the paths within the output folder that a unit may publish."""
-        self.nodes[unit.key].entry.outputs = outputs
+        self.nodes[unit.key].entry.outputs = [name for name in outputs if not _excess(name)]
         return unit
+
+    def check_names(self, item: str, patterns: Iterable[str]) -> None:
+        """Fail the units of `item` that are declared from now on, if an output's name would be too long.
+
+        `patterns` are the paths of its outputs, with `{}` for the item.
+        """
+        if excess := max((_excess(pattern.format(item)) for pattern in patterns), default=0):
+            self.refusals[item] = (
+                f"its name is too long: a file's name has at most {MAX_NAME_BYTES} bytes, and that of an "
+                f"output would have {MAX_NAME_BYTES + excess}. Shorten it"
+            )
 
     def choose_shards(self, items: int, settings: Settings) -> None:
         """Set the number of jobs of each per-item stage; each job costs a second or two to start."""
@@ -113,7 +133,8 @@ class Graph:
         """Gives the JSON result of "module:function" on files, remembered by content; None if it is refused.
 
         The stage that reads a refused file reports it, as the failure of that item alone. It also gives
-        the warnings, which a remembered scan could not.
+        the warnings, which a remembered scan could not. Any other error gives None too, is not remembered,
+        and fails the item in this run.
         """
         name = f"{function} {code_of(function.partition(':')[0]).fingerprint} {arguments!r}"
         before = self._before.get("scans", {})
@@ -127,9 +148,12 @@ class Graph:
                 try:
                     with warnings.catch_warnings(action="ignore"):
                         self._scans[key] = json.loads(json.dumps(resolve_name(function)(path, *arguments)))
-                except InputError as error:
-                    if machine_trouble(error):
-                        raise
+                except SetupError:
+                    raise
+                except Exception as error:
+                    if machine_trouble(error) or not isinstance(error, InputError):
+                        self.troubles |= dict.fromkeys(map(os.fspath, paths), cause_of(error))
+                        return None
                     self._scans[key] = None
             return self._scans[key]
 
@@ -138,6 +162,11 @@ class Graph:
     def memory(self) -> dict[str, Any]:
         """What the next run in the same folder need not work out again."""
         return {"hashes": self._hashes.seen, "scans": self._scans, "shards": self.shards}
+
+
+def _excess(output: str) -> int:
+    """By how many bytes the longest name in a path is too long; 0 if all fit."""
+    return max(max(map(len, os.fsencode(output).split(b"/"))) - MAX_NAME_BYTES, 0)
 
 
 @dataclass
@@ -187,6 +216,14 @@ class Step(Generic[P, R]):
             it never holds users' text.
         label: the item or fold, as messages name it.
         """
+        # A tolerant unit may serve several items, and must not fail with one of them.
+        return self._declare(batch, label, arguments, of_one_item=not self.recipe.tolerant)
+
+    def each(self, item: str, /, *_: P.args, **arguments: P.kwargs) -> Unit[R]:
+        """Declare the unit of one item, in that item's shard."""
+        return self._declare(self.graph.shard(item), item, arguments, of_one_item=True)
+
+    def _declare(self, batch: str, label: str, arguments: dict[str, Any], of_one_item: bool) -> Unit[R]:
         graph, entry = self.graph, Entry("", label, self.key, {}, {}, {})
         files: dict[str, int] = {}
         items: dict[str, int] = {}
@@ -206,12 +243,12 @@ class Step(Generic[P, R]):
             return name
 
         entry.arguments = {role: to_record(value, refer, role) for role, value in arguments.items()}
-        entry.key = key = digest(json.dumps([self.key, label, entry.arguments]))
+        if of_one_item:
+            entry.refusal = graph.refusals.get(label, "")
+            troubles = (graph.troubles[path] for _, path in entry.files.values() if path in graph.troubles)
+            entry.trouble = next(troubles, "")
+        entry.key = key = digest(json.dumps([self.key, label, entry.arguments, entry.refusal]))
         if key not in graph.nodes:
             size = max(sum(files.values()), sum(items.values()))
             graph.nodes[key] = Node(Unit(key, f"{self.stage}/{batch}"), entry, self, size)
         return graph.nodes[key].unit
-
-    def each(self, item: str, /, *_: P.args, **arguments: P.kwargs) -> Unit[R]:
-        """Declare the unit of one item, in that item's shard."""
-        return self.add(self.graph.shard(item), item, *_, **arguments)

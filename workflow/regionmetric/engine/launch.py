@@ -1,4 +1,4 @@
-"""The program of every job: `python -P launch.py runner|summary OUTPUT THREADS`.
+"""The program of every job: `python -P launch.py supervisor|summary OUTPUT THREADS`.
 
 It loads the package that it lies in, so that a conda environment needs only the dependencies.
 """

@@ -42,6 +42,9 @@ def publish(task: Task, units: list[Unit[Any]]) -> None:
     current = {name for names in ledger.units.values() for name in names}
     for name in ledger.files.keys() - current:
         _remove(out, name, ledger.files.pop(name))
+    for unit in new:
+        if unit.provisional:
+            del ledger.units[unit.key]
     headlines = (unit.get(Headline) for unit in units if unit.stage.endswith("_results"))
     scores = next(filter(None, headlines), Headline({})).summary
     Summary(task.key, scores, task.notes.errors, task.notes.warnings).write(task.work)

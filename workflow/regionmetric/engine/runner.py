@@ -1,14 +1,16 @@
 """Running the units of one batch that have no record yet.
 
-A refusal of the input fails its unit alone, and is cached like any result. Anything else that goes wrong
-fails the job and leaves no record, so that the next run tries again.
+A refusal of the input fails its unit alone, and is cached like any result. Lack of memory, a bug or a
+faulty disk also fails one unit, but provisionally: the next run computes it and all that builds on it again.
+Only what would stop every unit, such as a full disk, fails the job.
 """
 
+import errno
 import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -19,50 +21,62 @@ from regionmetric.engine.graph import Entry, Recipe
 from regionmetric.engine.hashes import Hashes, status
 from regionmetric.engine.locks import check_still_wanted, lock_job
 from regionmetric.engine.task import Notes, R, Task, Unit
-from regionmetric.engine.work import Work, read_sealed, sealed
-from regionmetric.errors import InputError, InputWarning, SetupError, machine_trouble
+from regionmetric.engine.work import Work, read_sealed, sealed, work_of
+from regionmetric.errors import InputError, InputWarning, SetupError, cause_of, machine_trouble
 from regionmetric.files import store
 from regionmetric.files.records import convert, from_record, to_record
 from regionmetric.locations import PACKAGE
 from regionmetric.settings.subset import restore
 
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _LARGE = 50e6  # bytes of a file that a job does not hash again, if it is as the plan saw it
 
 
-def main(index: Path) -> int:
-    """Run the batch whose output is `index`. Returns the job's exit status."""
-    stage, failures = index.parent.name, 0
+def main(index: Path, killed: Mapping[str, str] | None = None, last_attempt: bool = True) -> int:
+    """Run the batch whose output is `index`. Returns the job's exit status.
+
+    killed: by key, the units that an earlier worker died on, and how.
+    last_attempt: whether Snakemake would not run the job again, with more memory, if it failed.
+    """
+    stage = index.parent.name
+    batch = f"{stage}/{index.stem}"
+    complete = True
     try:
-        work = Work(Path(read_sealed(index.with_suffix(".json"))["out"]))
+        work = work_of(index)
         with lock_job(work):
-            runner, batch = Runner(work), f"{stage}/{index.stem}"
+            runner = Runner(work)
             entries = runner.manifest(batch)[1].values()
             for entry in entries:
                 check_still_wanted(work)
-                if not work.record(stage, entry.key).exists():
-                    failures += not _survives(runner, Unit(entry.key, batch), entry.label)
-            if not failures:
+                if work.record(stage, entry.key).exists():
+                    continue
+                unit = Unit[Any](entry.key, batch)
+                trouble = (killed or {}).get(entry.key) or _trouble_with(runner, unit)
+                if trouble and last_attempt and stage != "publish":
+                    runner.compute(unit, trouble)
+                elif trouble:
+                    print(f"error: {stage} {entry.label}".strip(), trouble, sep=": ", file=sys.stderr)
+                    complete = False
+            if complete:
                 work.write(work.index(batch), index_of(entries))
     except (SetupError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
-    return int(bool(failures))
+    return 0 if complete else 1
 
 
-def _survives(runner: "Runner", unit: Unit[Any], label: str) -> bool:
-    """The other units are still computed after one that was too large, or that met a bug."""
+def _trouble_with(runner: "Runner", unit: Unit[Any]) -> str:
+    """Compute a unit. Returns what went wrong that was not the input's fault, or else empty text."""
     try:
         runner.compute(unit)
-    except (SetupError, OSError):
+    except SetupError:
         raise
     except Exception as error:
+        if isinstance(error, OSError) and error.errno in _DISK_FULL:
+            raise
         traceback.print_exc()
-        cause = f"unexpected {type(error).__name__}: {error}; the details are in logs/{unit.stage}"
-        if machine_trouble(error):
-            cause = str(error) if isinstance(error, ImportError) else f"out of memory ({error})"
-        print(f"error: {unit.stage} {label}".strip(), " ".join(cause.split()), sep=": ", file=sys.stderr)
-        return False
-    return True
+        return f"{cause_of(error)}; the details are in logs/{unit.stage}"
+    return ""
 
 
 class _Outdated(BaseException):
@@ -98,7 +112,8 @@ class Runner:
             self._notes[unit.key] = self.compute(unit) if found is None else from_record(Notes, found)
         return self._notes[unit.key]
 
-    def compute(self, unit: Unit[Any]) -> Notes:
+    def compute(self, unit: Unit[Any], trouble: str = "") -> Notes:
+        """Write the unit's record. With `trouble`, the unit is not run, and fails provisionally for that."""
         started, (steps, entries) = time.perf_counter(), self.manifest(unit.batch)
         entry = entries[unit.key]
         recipe = steps[entry.step]
@@ -108,7 +123,13 @@ class Runner:
             any(one.failed for one in upstream) and not recipe.tolerant,
             [error for one in upstream for error in one.errors],
             [warning for one in upstream for warning in one.warnings],
+            any(one.provisional for one in upstream),
         )
+        if trouble := trouble or entry.trouble:
+            notes.provisional = True
+        if cause := trouble or entry.refusal:
+            notes.failed = True
+            notes.errors.append(_note(entry, cause))
         _drop_repeats(notes)
         task = Task(
             self.work, unit.stage, unit.key, entry.label, restore(recipe.settings), notes, set(entry.outputs)
@@ -130,18 +151,19 @@ class Runner:
             path.with_suffix(".json").unlink(missing_ok=True)
         else:
             self.work.write(path.with_suffix(".json"), sealed(vars(notes)))
+        if notes.provisional:
+            self.work.write(self.work.retry_mark(unit.stage, unit.key), b"")
         # A failed unit's record is of another kind, so that it is no result even if its notes are lost.
         store.write(path, record, "failure" if notes.failed else unit.stage, self.work.scratch)
+        if not notes.provisional:
+            self.work.retry_mark(unit.stage, unit.key).unlink(missing_ok=True)
         outcome = "failed" if notes.failed else "computed"
         print(f"{outcome}\t{entry.label}\t{time.perf_counter() - started:.2f} s", file=sys.stderr, flush=True)
         self._notes[unit.key] = notes
         return notes
 
     def _manifest(self, batch: str) -> tuple[dict[str, Recipe], dict[str, Entry]]:
-        if (manifest := Manifest.read(self.work, batch)) is None:
-            raise SetupError(
-                f"{self.work.manifest(batch)} changed during the run; run the same command again"
-            )
+        manifest = Manifest.current(self.work, batch)
         return manifest.steps, {entry.key: entry for entry in manifest.units}
 
 
@@ -151,14 +173,15 @@ def _stage(name: str) -> tuple[Callable[..., Any], dict[str, Any]]:
     return function, get_type_hints(function)
 
 
-def _attempt(recipe: Recipe, entry: Entry, needs: dict[str, Unit[Any]], task: Task) -> store.Record:
-    def note(message: object) -> tuple[str, str]:
-        """A cached message outlives a move of the input folder, so it names a file by its role and name."""
-        text = str(message)
-        for role, path in entry.files.values():
-            text = text.replace(path, f"{role} file {Path(path).name}")
-        return task.label, text
+def _note(entry: Entry, message: object) -> tuple[str, str]:
+    """A cached message outlives a move of the input folder, so it names a file by its role and name."""
+    text = str(message)
+    for role, path in entry.files.values():
+        text = text.replace(path, f"{role} file {Path(path).name}")
+    return entry.label, text
 
+
+def _attempt(recipe: Recipe, entry: Entry, needs: dict[str, Unit[Any]], task: Task) -> store.Record:
     function, hints = _stage(recipe.function)
     readers: dict[type, Any] = {Unit: needs.__getitem__, Path: lambda name: Path(entry.files[name][1])}
     arguments = {name: convert(hints[name], value, readers) for name, value in entry.arguments.items()}
@@ -171,13 +194,13 @@ def _attempt(recipe: Recipe, entry: Entry, needs: dict[str, Unit[Any]], task: Ta
                 record |= {"published": task.published, "digests": task.digests}
         except InputError as error:
             if machine_trouble(error):
-                raise SetupError(error) from error
+                raise
             task.notes.failed = True
-            task.notes.errors.append(note(error))
+            task.notes.errors.append(_note(entry, error))
     for warning in caught:
         print(f"warning\t{task.label}\t{warning.message}", file=sys.stderr)
         if issubclass(warning.category, InputWarning):
-            task.notes.warnings.append(note(warning.message))
+            task.notes.warnings.append(_note(entry, warning.message))
     _drop_repeats(task.notes)
     return record
 

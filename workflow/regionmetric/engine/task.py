@@ -22,6 +22,8 @@ class Notes:
     failed: bool = False
     errors: list[tuple[str, str]] = field(default_factory=list)
     warnings: list[tuple[str, str]] = field(default_factory=list)
+    provisional: bool = False
+    """Whether one of the errors is not the input's fault, so that the next run computes the unit again."""
 
 
 class Cache(Protocol):
@@ -51,6 +53,12 @@ class Unit(Generic[R]):
         assert self._cache is not None
         notes = self._cache.notes(self)
         return "; ".join(dict.fromkeys(message for _, message in notes.errors)) if notes.failed else None
+
+    @property
+    def provisional(self) -> bool:
+        """Whether the next run computes the unit again, perhaps with another result."""
+        assert self._cache is not None
+        return self._cache.notes(self).provisional
 
     def load(self, kind: type[R], *only: str) -> R:
         """The record, or one that has `only` some fields, so that the others stay on disk."""

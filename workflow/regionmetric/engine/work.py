@@ -44,16 +44,25 @@ class Work:
         """An output that is too large for its unit's record."""
         return self.record(stage, key).with_suffix(f".{zlib.crc32(os.fsencode(output)):08x}")
 
+    def retry_mark(self, stage: str, key: str) -> Path:
+        """While this empty file exists, the unit's record serves only the run that made it."""
+        return self.record(stage, key).with_suffix(".retry")
+
     def stored(self, stage: str) -> set[str]:
-        """The keys of the records that a stage has."""
+        """The keys of the records of a stage that a new run can use."""
         folders = (self.root / stage / "records").glob("?")
-        names = (name for folder in folders for name in os.listdir(folder))  # noqa: PTH208 - much faster
-        return {name[:-3] for name in names if name.endswith(".h5")}
+        names = {name for folder in folders for name in os.listdir(folder)}  # noqa: PTH208 - much faster
+        return {name[:-3] for name in names if name.endswith(".h5") and f"{name[:-3]}.retry" not in names}
 
     def write(self, path: Path, data: bytes) -> None:
         """Write a file of the cache, unless it holds `data` already."""
         if content_of(path) != data:
             write_atomically(path, data, self.scratch)
+
+
+def work_of(index: Path) -> Work:
+    """The cache that a job's output `index` belongs to."""
+    return Work(Path(read_sealed(index.with_suffix(".json"))["out"]))
 
 
 def content_of(path: Path) -> bytes | None:

@@ -48,6 +48,7 @@ def plan(graph: Graph, settings: Settings) -> None:
     counts = Counter(label for row in rows for label in row.labels)
     classes = order_classes(counts, settings.diagnose.positive, settings.input)
     graph.choose_shards(len(rows), settings)
+    _check_names(graph, rows)
     described: dict[str, CellPlan] = {}
 
     def cells_of(point: Settings) -> CellPlan:
@@ -112,6 +113,7 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
     if unknown := sorted({label for row in rows for label in row.labels if word_key(label) not in known}):
         warn(f"{settings.input}: the model does not know {listed(unknown)}; those rows are not scored")
     graph.choose_shards(len(rows), settings)
+    _check_names(graph, rows)
     method = settings.methods[0]
     if model["own_cells"] and not detector and (detected := [row for row in rows if not row.cells]):
         warn(
@@ -135,6 +137,11 @@ def _check_detector(path: Path | None) -> None:
         from regionmetric.regions.objects.model import read_object_model
 
         read_object_model(path)
+
+
+def _check_names(graph: Graph, rows: Sequence[SheetRow]) -> None:
+    for row in rows:
+        graph.check_names(row.id, _OF_SLIDES)
 
 
 def _is_images(path: Path) -> bool:

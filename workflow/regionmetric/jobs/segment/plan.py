@@ -183,6 +183,8 @@ def conclude(
         attempts = {
             name: [run.attempts[place] for run in first if run.method == name] for name in design.methods
         }
+        patterns = dict.fromkeys(name for run in main for name in _outputs(run, photo))
+        graph.check_names(photo.id, patterns)
         unit = step.each(
             photo.id,
             photo=PictureFiles(photo.files),
@@ -192,8 +194,7 @@ def conclude(
             choice=choice,
             fold=folds.get(place, "all"),
         )
-        names = dict.fromkeys(name.format(photo.id) for run in main for name in _outputs(run, photo))
-        drawn[photo.id] = graph.publishes(unit, *names)
+        drawn[photo.id] = graph.publishes(unit, *(name.format(photo.id) for name in patterns))
     drawn |= slides or {}
     about, others = (
         provenance(graph, settings, "segment.model", "segment.sequence", "segment.split"),

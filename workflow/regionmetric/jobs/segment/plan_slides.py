@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from regionmetric.jobs.segment.records import Drawn
 
 _SIDE = 2048
+_OUTPUTS = ("masks/{}.tif", "overlays/{}.jpg")
 
 
 def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit["Drawn"]:
     graph, settings, model = pictures.graph, pictures.settings, pictures.settings.model
     assert model is not None
+    graph.check_names(photo.id, _OUTPUTS)
     files, (height, width) = (
         pictures.in_windows(photo.files, pictures.channels),
         pictures.outline(photo.files).shape,
@@ -60,4 +62,4 @@ def plan_slide(pictures: Shots, learner: str, photo: Photo, number: int) -> Unit
         windows=[(box[0], box[1], unit) for box, unit in zip(busy, units, strict=False)],
         glass=units[-1] if found["blank"] else None,
     )
-    return graph.publishes(whole, f"masks/{photo.id}.tif", f"overlays/{photo.id}.jpg")
+    return graph.publishes(whole, *(name.format(photo.id) for name in _OUTPUTS))

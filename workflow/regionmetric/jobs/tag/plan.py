@@ -13,7 +13,7 @@ from regionmetric.jobs.tag import stages
 from regionmetric.jobs.tag.arguments import BagFiles, Division, Labelling, Sight
 from regionmetric.jobs.tag.items import FOLDS, Item, Source, read_source, training_items, vocabulary
 from regionmetric.jobs.tag.methods import METHODS
-from regionmetric.jobs.tag.plan_outputs import Described, conclude, has_masks
+from regionmetric.jobs.tag.plan_outputs import IMAGE_OUTPUTS, Described, conclude, has_masks
 from regionmetric.limits import MAX_BAG_NEIGHBOURS
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
@@ -128,6 +128,8 @@ def _gather(
             graph, stages.tag_deep, settings, *_REGION_KEYS, "deep.dinov2", "deep.device", keeps=keeps
         )
     photos = {item.id: pictures.argument(item.image, sight.channels) for item in items if item.image}
+    for name in photos:
+        graph.check_names(name, IMAGE_OUTPUTS)
     regions = [step.each(name, photo=photo, values=bool(sight.values)) for name, photo in photos.items()]
     bags = Step(graph, stages.tag_bags, tolerant=True).add(
         "all", "", items=labelling, files=files, regions=regions

@@ -23,6 +23,7 @@ from regionmetric.study.inputs import RESULT_FILES, provenance
 if TYPE_CHECKING:
     from regionmetric.jobs.tag.records import Bag, Gathered, Located
 
+IMAGE_OUTPUTS = ("overlays/{}.jpg", "masks/{}.png")
 _TABLES = ("predictions.tsv", "labels.tsv", "explanations.tsv", "suspects.tsv")
 _MOST_TEACHERS = 1000  # photos that the assigner learns from
 
@@ -68,7 +69,8 @@ def conclude(
             regions = [point.regions[item.id] for point in points]
             shards[graph.shard(item.id)].append(Subject(item.id, regions, truths.get(item.id)))
     shared: dict[str, Any] = {"labels": labels, "choice": choice, "bags": bags, "assigners": assigners}
-    model, names = None if kept else settings.model, ["overlays/{}.jpg", *["masks/{}.png"] * masks]
+    model = None if kept else settings.model
+    names = IMAGE_OUTPUTS if masks else IMAGE_OUTPUTS[:1]
     for shard, subjects in sorted(shards.items()):
         unit = step.add(shard, "", subjects=subjects, model=model, truth_ids=truth_ids, **shared)
         drawn.append(graph.publishes(unit, *(name.format(one.id) for one in subjects for name in names)))
