@@ -10,6 +10,9 @@ MAX_CLASSES = 255
 MAX_NAME_BYTES = 255  # of an output file's name, as file systems allow
 MAX_SWEEP_POINTS = 1_000
 MAX_TABLE_BYTES = 1_000_000_000
+MAX_WORKBOOK_BLANKS = 20_000_000  # empty cells in the rows and columns that have values
+MAX_PACKING = 1_100  # bytes that one stored byte of an HDF5 or MATLAB array stands for; deflate reaches 1,032
+MAX_ZARR_PACKING = 100_000  # the same in values, for a Zarr picture, whose empty chunks are not stored
 MAX_GEOJSON_BYTES = 1_000_000_000
 MAX_KERNEL_SAMPLES = 20_000  # of full n x n kernels, and of the labelled samples of one metric
 

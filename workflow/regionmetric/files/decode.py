@@ -83,7 +83,7 @@ def _series(source: Path, paths: Sequence[Path], start: bytes, settings: PhotoSe
 
     try:
         if suffix == ".zarr":
-            return ome_zarr.zarr_series(source, settings.level or 0)
+            return ome_zarr.zarr_series(source, paths, settings.level or 0)
         return {".czi": czi.czi_series, ".lif": lif.lif_series, ".nd2": nd2.nd2_series}[suffix](source)
     except ImportError as error:
         raise InputError(

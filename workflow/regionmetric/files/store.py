@@ -19,6 +19,7 @@ import numpy as np
 from regionmetric.errors import InputError, machine_trouble
 from regionmetric.files.atomic import write_atomically
 from regionmetric.files.records import Record, T, from_record, keys_of, to_record
+from regionmetric.limits import MAX_PACKING
 
 FORMAT_VERSION = 2
 _Place = tuple[str | int, ...]
@@ -128,7 +129,7 @@ def _checksum(array: np.ndarray) -> int:
 
 
 def _read_record(file: h5py.File, keys: Collection[str] | None) -> Record:
-    text = bytes(file["record.json"][()])
+    text = bytes(_content(file["record.json"])[()])
     if zlib.crc32(text) != file.attrs["checksum"]:
         raise ValueError("wrong checksum of record.json")
     content = json.loads(text)
@@ -146,8 +147,15 @@ def _read_record(file: h5py.File, keys: Collection[str] | None) -> Record:
     return record
 
 
+def _content(dataset: h5py.Dataset) -> np.ndarray:
+    """HDF5 would fill in whatever a dataset declares and does not hold."""
+    if dataset.nbytes > MAX_PACKING * dataset.id.get_storage_size():
+        raise ValueError(f"{dataset.name} declares the shape {dataset.shape}, and holds far less")
+    return dataset[...]
+
+
 def _read_array(dataset: h5py.Dataset, entry: Record) -> np.ndarray | bytes:
-    if list(dataset.shape) != entry["shape"] or _checksum(array := dataset[...]) != entry["checksum"]:
+    if list(dataset.shape) != entry["shape"] or _checksum(array := _content(dataset)) != entry["checksum"]:
         raise ValueError(f"wrong checksum of {entry['dataset']}")
     if entry["form"] == "bytes":
         return bytes(array)

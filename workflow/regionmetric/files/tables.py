@@ -6,7 +6,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from regionmetric.errors import InputError, warn
 from regionmetric.files.decimals import decimal_mark, parse_number
 from regionmetric.files.text import listed, read_text, word_key
+from regionmetric.files.workbook import workbook_text
 from regionmetric.limits import MAX_TABLE_BYTES
 
 if TYPE_CHECKING:
@@ -162,28 +162,6 @@ def read_table(path: Path, *required: str | Sequence[str], header: bool = True, 
     return Table(path, tuple(names[position] for position in named), rows, numbers, delimiter)
 
 
-def workbook_text(path: Path) -> str:
-    """The values of an .xlsx file's first sheet, as text separated by tabs."""
-    import zipfile
-
-    import openpyxl
-
-    buffer = io.StringIO()
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_TABLE_BYTES:
-                raise InputError(
-                    f"{path}: unpacked, it is over the limit of {MAX_TABLE_BYTES // 10**6:,} MB."
-                )
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
-            csv.writer(buffer, delimiter="\t", lineterminator="\n").writerows(book.worksheets[0].values)
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl passes on whatever its parsers raise
-        raise InputError(f"{path}: not a readable .xlsx workbook ({error}).") from None
-    return buffer.getvalue()
-
-
 def without_totals(table: Table, column: str) -> Table:
     """Less the rows that a spreadsheet's user adds beneath the data, which `column` calls "Total" or so."""
     cells, count = table.text(column), len(table)
@@ -204,8 +182,7 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int
         lines = (re.sub(rf'" +(?=[{delimiter}]|$)', '"', line) for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     for number, row in enumerate(reader, 1):
-        cells = [cell.strip() for cell in row]
-        if any(cells):
+        if row and any(cells := [cell.strip() for cell in row]):
             yield number, cells
 
 

@@ -46,7 +46,8 @@ def read_arff(path: Path, xml: Path | None) -> BagSet:
     names = _label_names(xml) if xml else others[header.bag > 0 :]
     # Bags to predict may come without any of the labels.
     names = names if len(others) > 1 or set(names) & set(others) else []
-    if absent := [repr(name) for name in names if name not in others]:
+    known = set(others)
+    if absent := [repr(name) for name in names if name not in known]:
         raise InputError(f"{path}: these labels of {xml and xml.name} are not attributes: {listed(absent)}.")
     named = header.bag > 0 and header.attributes[0] not in names
     bags, faults = list[Bag](), list[str]()
@@ -69,20 +70,23 @@ def read_arff(path: Path, xml: Path | None) -> BagSet:
 
 
 def _read_header(path: Path, text: str) -> _Header:
-    header, inside = _Header(), False
+    header = _Header()
+    inside = False
+    declared: set[tuple[bool, str]] = set()
     for number, line in enumerate(map(str.strip, text.split("\n")), 1):
         if line.lower().startswith("@end"):
             inside = False
         elif found := _ATTRIBUTE.match(line):
             name, names = _unquoted(found[1]), header.features if inside else header.attributes
+            if (inside, name) in declared:
+                raise InputError(f"{path}: row {number}: the attribute {name!r} is declared twice.")
+            declared.add((inside, name))
             if found[2].lower().startswith("relational"):
                 if header.bag is not None:
                     raise InputError(
                         f"{path}: row {number}: a second relational attribute; only one is read."
                     )
                 header.bag, inside = len(names), True
-            if name in names:
-                raise InputError(f"{path}: row {number}: the attribute {name!r} is declared twice.")
             names.append(name)
         elif line and not line.lower().startswith(("%", "@relation")):
             raise InputError(f"{path}: row {number} is not an ARFF declaration: {line[:60]!r}.")

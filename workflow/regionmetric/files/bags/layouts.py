@@ -5,8 +5,8 @@ from pathlib import Path
 
 from regionmetric.errors import InputError
 from regionmetric.files.listing import IMAGE_SUFFIXES
-from regionmetric.files.tables import workbook_text
 from regionmetric.files.text import word_key
+from regionmetric.files.workbook import workbook_text
 
 COREL_FILES = ("blobs", "blob_counts", "document_words")
 COREL_PREFIXES = {"train": "", "test": "test_1_"}

@@ -16,13 +16,18 @@ import numpy as np
 from regionmetric.errors import InputError, SetupError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.text import listed
+from regionmetric.limits import MAX_PACKING
 
 _BAGS = ("bags", "data", "bag", "x")
 _TARGETS = ("targets", "target", "labels", "label", "y")
 _NAMES = ("class_names", "class_name", "label_names", "label_name")
+_FEW_VALUES = 10_000_000  # a sparse matrix may have this many, however small its file
 _LOADER = """
-import pickle, sys
+import math, pickle, sys
 from scipy import io, sparse
+for name, shape, _ in io.whosmat(sys.argv[1], appendmat=False):
+    if math.prod(shape) > int(sys.argv[2]):
+        sys.exit(f"{name} declares the shape {shape}, far more than the file holds")
 found = io.loadmat(sys.argv[1], appendmat=False).items()
 pickle.dump({k: v.toarray() if sparse.issparse(v) else v for k, v in found if k[0] != "_"}, sys.stdout.buffer)
 """
@@ -61,7 +66,9 @@ def read_matlab(path: Path, instances: str = "auto", width: int | None = None) -
 
 def _load(path: Path) -> dict[str, np.ndarray]:
     """The file's arrays. scipy's reader crashes on some damaged files, so it runs in a process of its own."""
-    child = subprocess.run([sys.executable, "-P", "-c", _LOADER, path], capture_output=True, check=False)
+    most_values = max(MAX_PACKING * path.stat().st_size, _FEW_VALUES)
+    command = [sys.executable, "-P", "-c", _LOADER, str(path), str(most_values)]
+    child = subprocess.run(command, capture_output=True, check=False)
     if child.returncode:
         cause = (child.stderr.decode(errors="replace").strip() or "the reader crashed").splitlines()[-1]
         if child.returncode == -signal.SIGKILL or "Stale file handle" in cause:

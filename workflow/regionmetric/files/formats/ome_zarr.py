@@ -1,7 +1,8 @@
 """OME-Zarr folders, versions 0.1 to 0.5, through zarr."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,14 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.picture import Window
-from regionmetric.files.raster import Raster, Series, chosen, step_in
+from regionmetric.files.raster import Raster, Series, check_limits, chosen, step_in
 from regionmetric.files.text import counting_order
-from regionmetric.limits import MAX_VALUES
+from regionmetric.limits import MAX_VALUES, MAX_ZARR_PACKING
 
 _TYPES = {"time": "T", "channel": "C"}
 
 
-def zarr_series(folder: Path, level: int) -> list[Series]:
+def zarr_series(folder: Path, files: Sequence[Path], level: int) -> list[Series]:
     """The folder's image, or those of a collection or a plate, at a pyramid level."""
     import zarr
 
@@ -24,7 +25,22 @@ def zarr_series(folder: Path, level: int) -> list[Series]:
     images = list(_images(root)) if isinstance(root, zarr.Group) else []
     if not images:
         raise InputError(f"{folder}: this Zarr folder has no OME metadata. Save it as OME-Zarr or OME-TIFF.")
-    return [_series(folder, group, attributes, level) for group, attributes in images]
+    found = [_series(folder, group, attributes, level) for group, attributes in images]
+    for series in found:
+        _check_filled(folder, files, series)
+    return found
+
+
+def _check_filled(folder: Path, files: Sequence[Path], series: Series) -> None:
+    """Chunks that are not stored read as empty, so a header alone could stand for days of work."""
+    planes = math.prod(series.sizes)
+    least_bytes = max(planes, planes * math.prod(series.stored) // MAX_ZARR_PACKING)
+    if not any(total >= least_bytes for total in accumulate(file.stat().st_size for file in files)):
+        check_limits(folder, series)
+        raise InputError(
+            f"{folder}: it declares {planes:,} planes, in shape {series.full_shape}, but holds next to no "
+            "data. Was it copied whole?"
+        )
 
 
 def _images(group: Any) -> Iterator[tuple[Any, Any]]:

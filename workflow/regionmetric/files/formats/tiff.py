@@ -15,7 +15,7 @@ from PIL import Image
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.formats.ome import own_xml, parsed
-from regionmetric.files.formats.tiff_metadata import described
+from regionmetric.files.formats.tiff_metadata import check_declared_planes, described
 from regionmetric.files.formats.tiff_page import Page
 from regionmetric.files.picture import COLOURS, Window
 from regionmetric.files.raster import WHOLE, Raster, Series, chosen, kept
@@ -56,10 +56,11 @@ def _open(paths: Sequence[Path]) -> Iterator[tuple[Any, ElementTree.Element | No
     options = {"name": f"picture{paths[0].suffix}", "is_ndtiff": False}
     with paths[0].open("rb") as stream:
         with tifffile.TiffFile(stream, **options) as file:
+            ome = own_xml(paths, parsed(file.ome_metadata)) if file.is_ome else None
+            check_declared_planes(paths[0], file, ome)
             if not file.is_ome:
                 yield file, None
                 return
-            ome = own_xml(paths, parsed(file.ome_metadata))
         options |= {"is_ome": False} if ome is None else {"omexml": ElementTree.tostring(ome, "unicode")}
         stream.seek(0)
         with tifffile.TiffFile(stream, is_mmstack=False if paths[1:] else None, **options) as file:

@@ -1,14 +1,61 @@
-"""Channel names and calibration in the dialects of TIFF. Resolution tags alone are a dpi, and say nothing."""
+"""Sizes, channel names and calibration in the dialects of TIFF. Resolution tags alone are only a dpi."""
 
+import math
 import re
+from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
+from regionmetric.errors import InputError
 from regionmetric.files.formats.ome import names_and_steps
 from regionmetric.files.raster import step_in
+from regionmetric.limits import MAX_FRAMES
 
 Steps = dict[str, float | None]
 _NOT_A_NAME = re.compile(r"\bc:\d+/\d+|\.[a-z]\w{2,3}\b|\n|.{41}", re.IGNORECASE)
+
+
+def check_declared_planes(path: Path, file: Any, ome: Element | None) -> None:
+    """Refuse a header with too many planes before tifffile lists them, which it does one by one."""
+    counts = [0]
+    if ome is not None:
+        counts.append(sum(_ome_pages(file, pixels) for pixels in ome.iterfind("{*}Image/{*}Pixels")))
+        counts += [_modulo_steps(element) for element in ome.iterfind(".//*[@Start][@End]")]
+    if file.is_imagej:
+        counts.append(
+            math.prod(int(file.imagej_metadata.get(key, 1)) for key in ("channels", "slices", "frames"))
+        )
+    if file.is_mmstack:
+        summary = file.micromanager_metadata.get("Summary", {})
+        counts.append(
+            math.prod(int(summary.get(key, 1)) for key in ("Channels", "Slices", "Frames", "Positions"))
+        )
+    if max(counts) > MAX_FRAMES:
+        raise InputError(
+            f"{path}: its header declares {max(counts):,} planes, which is over the limit of "
+            f"{MAX_FRAMES:,} planes x channels."
+        )
+
+
+def _ome_pages(file: Any, pixels: Element) -> int:
+    """How many pages an image's `Pixels` element asks for; 0 if it refers to none."""
+    runs = pixels.findall("{*}TiffData")
+    if not runs:
+        return 0
+    width, height, *others = (abs(int(pixels.get(f"Size{axis}", 1))) for axis in "XYZCT")
+    planes = math.prod(others)
+    # tifffile takes a plane that is declared larger than its page for several pages.
+    first = int(runs[0].get("IFD", 0))
+    page = file.pages[first] if 0 < first < len(file.pages) else file.pages.first
+    longest = max(int(run.get("PlaneCount", run.get("NumPlanes", 0))) for run in runs)
+    return max(planes, planes * width * height // max(page.size, 1), longest)
+
+
+def _modulo_steps(along: Element) -> int:
+    """The length of a further axis that a `ModuloAlong` annotation folds into Z, C or T."""
+    if "ModuloAlong" not in along.tag:
+        return 0
+    return int((float(along.attrib["End"]) - float(along.attrib["Start"])) / float(along.get("Step", 1)))
 
 
 def described(file: Any, number: int, ome: Element | None) -> tuple[tuple[str, ...], Steps]:
