@@ -26,6 +26,11 @@ stage = plan.stage("segment_model")
 
 rule segment_model:
     input:
+        photos=stage.given("input"),
+        superpixels=stage.needs("features"),
+        neighbours=stage.needs("graphs"),
+        embeddings=stage.needs("segment_deep"),
+        first_frame=stage.needs("segment_fit"),
         examples=stage.needs("segment_examples"),
     output: model=WORK / "segment_model/{batch}.tsv"
     log: stage.log

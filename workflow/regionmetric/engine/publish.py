@@ -46,8 +46,9 @@ def publish(task: Task, units: list[Unit[Any]]) -> None:
         if unit.provisional:
             del ledger.units[unit.key]
     headlines = (unit.get(Headline) for unit in units if unit.stage.endswith("_results"))
-    scores = next(filter(None, headlines), Headline({})).summary
-    Summary(task.key, scores, task.notes.errors, task.notes.warnings).write(task.work)
+    headline = next(filter(None, headlines), Headline({}))
+    notes = task.notes
+    Summary(task.key, headline.summary, notes.errors, notes.warnings, headline.remarks).write(task.work)
     ledger.complete = task.key
     ledger.write(out)
 

@@ -1,7 +1,7 @@
 """The last lines of a run: problems, scores and the report's path."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from regionmetric.engine.work import Work, content_of, read_sealed, sealed
@@ -15,6 +15,8 @@ class Headline:
 
     summary: dict[str, dict[str, float | None]]
     """Scores by method."""
+    remarks: list[str] = field(default_factory=list, kw_only=True)
+    """Sentences on what the run chose, which are no cause for concern."""
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Summary:
     scores: dict[str, dict[str, float | None]]
     errors: list[tuple[str, str]]
     warnings: list[tuple[str, str]]
+    remarks: list[str] = field(default_factory=list)
 
     @classmethod
     def read(cls, work: Work) -> "Summary | None":
@@ -35,6 +38,8 @@ class Summary:
 
     def show(self, work: Work) -> int:
         """Returns 0 if every item was done, and 1 otherwise."""
+        for remark in self.remarks:
+            print(remark)
         rows = self.scores.values()
         metrics = list(dict.fromkeys(name for row in rows for name in row if row[name] is not None))
         lines = [["method", *metrics]]

@@ -1,6 +1,5 @@
 """Name, select, join and match the channels of pictures."""
 
-import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -10,9 +9,9 @@ import numpy as np
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.picture import COLOURS, GREY, Picture, Window, generic_names
+from regionmetric.files.sets import are_unnamed
 from regionmetric.files.text import listed, word_key
 
-_GENERIC = re.compile(r"grey|channel\d+")
 _MOST_LISTED = 60
 _GREY_NOISE = 2
 _PROBE = 1024
@@ -20,7 +19,7 @@ _PROBE = 1024
 
 def distinct_names(names: Sequence[str]) -> tuple[str, ...]:
     """A file's channel names, with the gaps filled in and repeats numbered."""
-    tidy = ["" if _GENERIC.fullmatch(name) else " ".join(name.split()) for name in names]
+    tidy = ["" if are_unnamed([name]) else " ".join(name.split()) for name in names]
     counts = Counter(map(word_key, tidy))
     return tuple(
         generic if not name else name if counts[word_key(name)] == 1 else f"{name} {number}"
@@ -85,7 +84,7 @@ def match_channels(picture: Picture, trained: Sequence[str]) -> Picture:
     if own == trained:
         return picture
     keys, wanted = ([word_key(name) for name in names] for names in (own, trained))
-    unnamed = [all(map(_GENERIC.fullmatch, names)) for names in (own, trained)]
+    unnamed = [are_unnamed(names) for names in (own, trained)]
     if set(wanted) <= set(keys) and trained != generic_names(len(trained)):
         return picture.select([keys.index(key) for key in wanted], trained)
     if len(own) == len(trained) and any(unnamed):

@@ -42,6 +42,13 @@ def suffix_of(name: str) -> str:
     return ".nii.gz" if name.endswith(".nii.gz") else name[name.rfind(".") :]
 
 
+def is_from_instrument(name: str) -> bool:
+    """Whether the name is that of a microscope's or a scanner's format, OME's included."""
+    suffix = suffix_of(name)
+    is_ome = name.lower().removesuffix(suffix).endswith(".ome")
+    return is_ome or suffix in INSTRUMENT_SUFFIXES | SLIDE_SUFFIXES | {".lsm", ".stk"}
+
+
 def advice_for(name: str, start: bytes) -> str | None:
     """What to do with a file in a known format that is not read, told from its name or first bytes."""
     if start[128:132] == b"DICM":

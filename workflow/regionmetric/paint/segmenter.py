@@ -12,13 +12,15 @@ from functools import cached_property
 import numpy as np
 
 from regionmetric.errors import InputError
+from regionmetric.files.photos import outline
 from regionmetric.files.picture import Picture
 from regionmetric.files.seeds import BACKGROUND, OBJECT, Seeds, Strokes, make_seeds
 from regionmetric.jobs.segment import learning
 from regionmetric.jobs.segment.api import make_scene
+from regionmetric.jobs.segment.background import object_is_given, with_object_checked
 from regionmetric.jobs.segment.counting import with_split_objects
 from regionmetric.jobs.segment.frame import Frame
-from regionmetric.jobs.segment.learners import has_own_model
+from regionmetric.jobs.segment.kinds import PIXEL_MODEL, algorithm_of
 from regionmetric.jobs.segment.marks import shrink_seeds
 from regionmetric.jobs.segment.methods import DEFAULT, METHODS
 from regionmetric.jobs.segment.records import Segmented
@@ -61,6 +63,7 @@ class Answer:
 class _Kept:
     stamp: object
     picture: Picture
+    outline: Outline
     settings: Settings
     frame: Frame | None = None
     answer: tuple[object, Answer] | None = None
@@ -120,7 +123,9 @@ class Segmenter:
     def _open(self, name: str) -> _Kept:
         stamp = [*map(stamp_of, self._folder.photos[name])]
         if name not in self._kept or self._kept[name].stamp != stamp:
-            self._kept[name] = _Kept(stamp, self._folder.picture(name), self._settings)
+            files, picture = self._folder.photos[name], self._folder.picture(name)
+            header = Outline.of(outline(files, self._settings.photos), files)
+            self._kept[name] = _Kept(stamp, picture, header, self._settings)
         self._kept.move_to_end(name)
         if len(self._kept) > _KEPT_PHOTOS:
             self._kept.popitem(last=False)
@@ -134,10 +139,10 @@ class Segmenter:
         )
         return replace(kept.frame, seeds=seeds)
 
-    def _by_model(self, picture: Picture, boxed: bool) -> bool:
-        is_photo = Outline(picture.channels, picture.planes).is_photo
-        if has_own_model(self.method, is_photo, picture.planes, boxed):
+    def _by_model(self, kept: _Kept, boxed: bool) -> bool:
+        if algorithm_of(self.method, kept.outline, boxed, self._settings) == PIXEL_MODEL:
             return True
+        picture = kept.picture
         if picture.planes > 1:
             raise InputError(f"{picture.source}: {self.method} takes no stacks; choose {DEFAULT}.")
         return False
@@ -145,7 +150,7 @@ class Segmenter:
     def _warm(self, name: str) -> None:
         """Describe a photo, and run the method on two dots: that fills the scene's cache and compiles."""
         known, kept = name in self._kept, self._open(name)
-        if not (known or self._by_model(kept.picture, False)):
+        if not (known or self._by_model(kept, False)):
             labels = np.zeros(kept.small.photo.shape[:2], np.uint8)
             labels[len(labels) // 2, len(labels[0]) // 2], labels[0, 0] = OBJECT, BACKGROUND
             scene = kept.small if kept.small.photo.shape != kept.scene.photo.shape else kept.scene
@@ -161,7 +166,7 @@ class Segmenter:
         stamp = replace(question, draft=False), self._teacher.lesson(taught)
         if kept.answer and kept.answer[0] == stamp:
             return kept.answer[1]
-        if question.model or self._by_model(kept.picture, bool(seeds.box)):
+        if question.model or self._by_model(kept, bool(seeds.box)):
             trained, marked, draft = self._teacher.model(taught, question.draft)
             found = (
                 learning.predict(trained, replace(self._frame(name), plane=question.plane))
@@ -172,7 +177,7 @@ class Segmenter:
             marked = seeds.classes
             found, draft = self._alone(kept, seeds, question.draft) if marked[1:] else (None, False)
         if found and question.split and not draft:
-            found = with_split_objects(found, kept.picture.times if question.plane is None else 1)
+            found = with_split_objects(found, kept.picture)
         answer = Answer(revision, marked, found, draft)
         kept.answer = kept.answer if draft else (stamp, answer)
         return answer
@@ -185,7 +190,8 @@ class Segmenter:
             x0, y0, x1, y1 = (round(side * zoom) for side in seeds.box or (0, 0, 0, 0))
             box = seeds.box and (x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))
             seeds = replace(seeds, labels=shrink_seeds(seeds.labels, shape), box=box)
-        return learning.segmented(run_method(self.method, scene, seeds, self._settings), seeds), draft
+        result = learning.segmented(run_method(self.method, scene, seeds, self._settings), seeds)
+        return result if object_is_given(seeds, self._settings) else with_object_checked(result), draft
 
     def _measure_doubts(self) -> tuple[dict[str, float], int]:
         revisions, teacher = self._folder.revisions(), self._teacher

@@ -8,13 +8,16 @@ from functools import cached_property
 
 import yaml
 
+from regionmetric.engine.hashes import file_digest
 from regionmetric.errors import InputError
 from regionmetric.files.channels import match_channels
+from regionmetric.files.fingerprints import of_pixels
 from regionmetric.files.listing import natural_order
 from regionmetric.files.photos import open_picture, white_level
 from regionmetric.files.picture import Picture
 from regionmetric.files.sets import commonest_channels
 from regionmetric.jobs.segment import learning
+from regionmetric.jobs.segment.background import model_with_object_checked
 from regionmetric.jobs.segment.frame import Frame
 from regionmetric.jobs.segment.learners import kept_settings
 from regionmetric.jobs.segment.methods import METHODS
@@ -22,7 +25,7 @@ from regionmetric.jobs.segment.records import Painted, Trained
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.settings.load import dump
 from regionmetric.settings.run import Settings
-from regionmetric.study.pictures import with_white
+from regionmetric.study.pictures import fingerprint_of_files, with_white
 
 _NOT_PASSED_ON = ("job", "input", "seeds", "out", "segment.model", "segment.sequence", "segment.split")
 
@@ -81,16 +84,29 @@ class Teacher:
         ):
             model = last.model.adjusted([one.examples for one in painted if one.examples])
             return replace(last, model=model), ids, True
-        self._fitted = lesson, learning.fit(self._method, painted, self.settings)
+        trained = learning.fit(self._method, painted, self.settings)
+        frames = map(self._frame, self._taught(revisions))
+        self._fitted = lesson, model_with_object_checked(trained, frames, self.settings)
         return self._fitted[1], ids, False
 
     def saved(self, split: bool) -> bytes:
         """The content of model.h5."""
-        trained = self.model(self._folder.revisions())[0]
+        revisions = self._folder.revisions()
+        trained = self.model(revisions)[0]
         if trained is None:
             raise InputError("There is no model yet: paint two classes.")
         kept = kept_settings(self.settings, self._method) | {"segment.split": split}
-        return learning.model_bytes(trained, kept, self._folder.legend())
+        fingerprints = [self._fingerprint(name) for name in self._taught(revisions)]
+        return learning.model_bytes(trained, kept, self._folder.legend(), fingerprints)
+
+    def _taught(self, revisions: Mapping[str, str]) -> list[str]:
+        """The photos among these whose examples were collected."""
+        return [name for name in sorted(revisions, key=natural_order) if self._painted[name][1]]
+
+    def _fingerprint(self, name: str) -> str:
+        files = self._folder.photos[name]
+        by_pixels = of_pixels(files, self.settings.photos)
+        return by_pixels or fingerprint_of_files([file_digest(path) for path in files], self.settings)
 
     def _examples(self, revisions: Mapping[str, str]) -> list[Painted]:
         """As in the workflow, a photo whose file or strokes are refused teaches nothing."""

@@ -1,15 +1,17 @@
 """What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any, Self
 
 from regionmetric.engine.graph import Graph
 from regionmetric.engine.hashes import digest
 from regionmetric.files.listing import list_pictures, picture_files
-from regionmetric.files.sets import PictureFiles, commonest_channels
+from regionmetric.files.sets import PictureFiles, commonest_channels, source_of
+from regionmetric.files.suffixes import is_from_instrument
 from regionmetric.limits import MAX_VALUES
 from regionmetric.settings.run import Settings
 
@@ -31,6 +33,24 @@ class Outline:
     down: float = 1
     """How many pixels of the pyramid's level 0 one of its pixels spans."""
     slide: bool = False
+    times: int = 1
+    from_instrument: bool = False
+    """Whether its file is in a microscope's or a scanner's format."""
+
+    @classmethod
+    def of(cls, header: Mapping[str, Any], files: Files) -> Self:
+        """From what `files.photos.outline` says of the picture in these files."""
+        return cls(
+            channels=tuple(header["channels"]),
+            planes=header["planes"],
+            dtype=header["dtype"],
+            shape=tuple(header["shape"]),
+            pixel_size=header["pixel_size"] and math.sqrt(math.prod(header["pixel_size"])),
+            down=header["down"],
+            slide=header["slide"],
+            times=header["times"],
+            from_instrument=is_from_instrument(source_of(files).name),
+        )
 
     @property
     def is_photo(self) -> bool:
@@ -61,11 +81,7 @@ class Pictures:
         found = self._scan(files)
         for path in files:
             self._graph.weigh(path, min(found["bytes"], 4 * MAX_VALUES) // len(files) if found else 0)
-        if not found:
-            return Outline()
-        size = found["pixel_size"] and math.sqrt(math.prod(found["pixel_size"]))
-        kind = tuple(found["channels"]), found["planes"], found["dtype"]
-        return Outline(*kind, tuple(found["shape"]), size, found["down"], found["slide"])
+        return Outline.of(found, files) if found else Outline()
 
     def fingerprint(self, files: Files) -> str:
         """Text that is equal for copies of a picture. A model stores it to recognise its training pictures.
@@ -75,8 +91,7 @@ class Pictures:
         """
         if pixels := self._pixels(files):
             return pixels
-        contents = [self._graph.file(path)[0] for path in files]
-        return digest(f"{contents} {self._settings.photos.series} {self._settings.photos.page}")
+        return fingerprint_of_files([self._graph.file(path)[0] for path in files], self._settings)
 
     def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
         """The channels on which to train across these pictures."""
@@ -104,6 +119,11 @@ class Pictures:
         scan = self._graph.scanner("regionmetric.files.photos:white_level", settings.photos)
         levels = (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
         return with_white(settings, levels)
+
+
+def fingerprint_of_files(digests: list[str], settings: Settings) -> str:
+    """The fingerprint of a large picture, from the digests of its files."""
+    return digest(f"{digests} {settings.photos.series} {settings.photos.page}")
 
 
 def with_white(settings: Settings, levels: Iterable[float | None]) -> Settings:

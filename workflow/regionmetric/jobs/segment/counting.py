@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from regionmetric.errors import warn
+from regionmetric.files.picture import Picture
 from regionmetric.jobs.segment.records import Segmented
+
+if TYPE_CHECKING:
+    from regionmetric.regions.objects.find import Objects
 
 
 def kept_pixels(found: Segmented) -> np.ndarray:
@@ -27,18 +32,24 @@ def kept_masks(found: Segmented, times: int) -> np.ndarray:
     return (found.mask * kept_pixels(found)).reshape(times, -1, *found.mask.shape[-2:])
 
 
-def objects_by_time(found: Segmented, times: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """`kept_masks`, each with the ids of its objects. Unless they were split, these are connected parts."""
-    from regionmetric.regions.objects.measure import connected_parts
+def objects_by_time(segmented: Segmented, picture: Picture) -> Iterator[tuple[np.ndarray, "Objects"]]:
+    """`kept_masks`, each with its objects. Their ids count from 1 in each time point."""
+    from regionmetric.regions.objects.find import Objects, find_objects
+    from regionmetric.regions.objects.measure import voxel_size
 
-    for time, mask in enumerate(kept_masks(found, times)):
-        own = found.objects
-        yield mask, connected_parts(mask) if own is None else own.reshape(times, *mask.shape)[time]
+    for time, mask in enumerate(kept_masks(segmented, picture.times)):
+        if segmented.objects is None:
+            yield mask, find_objects(mask, spacing=voxel_size(picture))
+        else:
+            ids = segmented.objects.reshape(picture.times, *mask.shape)[time]
+            parents = segmented.parents[time] if segmented.parents else np.zeros(ids.max() + 1, np.int32)
+            yield mask, Objects(ids, parents)
 
 
-def with_split_objects(found: Segmented, times: int = 1) -> Segmented:
-    """`found` with its touching objects taken apart."""
-    from regionmetric.regions.objects.split import split_objects
+def with_split_objects(found: Segmented, picture: Picture) -> Segmented:
+    """The result for the picture, or for one of its planes, with its touching objects taken apart."""
+    from regionmetric.regions.objects.find import find_objects
+    from regionmetric.regions.objects.measure import voxel_size
 
     border = _border(found.mask)
     if found.object_id and border[found.object_id] > 0.9 * border.sum():
@@ -46,8 +57,10 @@ def with_split_objects(found: Segmented, times: int = 1) -> Segmented:
             f"class {found.object_id} is counted as the objects, but it lies all around the picture. "
             "If it is the background, set segment.object to the other class."
         )
-    parts = [split_objects(mask) for mask in kept_masks(found, times)]
-    return replace(found, objects=(np.stack(parts) if parts[1:] else parts[0]).reshape(found.mask.shape))
+    masks = kept_masks(found, picture.times if found.mask.ndim == 3 else 1)
+    frames = [find_objects(mask, split=True, spacing=voxel_size(picture)) for mask in masks]
+    ids = np.stack([frame.ids for frame in frames]) if len(frames) > 1 else frames[0].ids
+    return replace(found, objects=ids.reshape(found.mask.shape), parents=[frame.parents for frame in frames])
 
 
 def _border(mask: np.ndarray) -> np.ndarray:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from regionmetric.jobs.segment.methods import METHODS
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
 
@@ -12,13 +11,6 @@ DESCRIBE_KEYS = ("superpixels", "segment.working_megapixels")
 def learner_of(method: str, on_regions: bool) -> str:
     """The line of `METHODS` that has the method's model. Sequences and format 1 are `on_regions`."""
     return "nime-regions" if on_regions and method == "nime-plus" else method
-
-
-def has_own_model(method: str, is_photo: bool, planes: int, boxed: bool) -> bool:
-    """Whether a picture that is segmented alone gets a model of its own strokes, or the method's function."""
-    line = METHODS[method]
-    by_pixel = bool(line.model) and "regions" not in line.builds_on
-    return by_pixel and not (line.function and (is_photo or (boxed and planes == 1)))
 
 
 def kept_settings(settings: Settings, method: str) -> dict[str, Any]:

@@ -120,10 +120,10 @@ def segmented(result: Result, seeds: Seeds) -> Segmented:
     )
 
 
-def model_bytes(trained: Trained, kept: dict[str, Any], legend: Legend) -> bytes:
-    """The content of model.h5, with the settings from `kept_settings`."""
+def model_bytes(trained: Trained, kept: dict[str, Any], legend: Legend, fingerprints: list[str]) -> bytes:
+    """The content of model.h5, with the `kept_settings` and the painted pictures' fingerprints."""
     named = replace(trained, colours=trained.colours | legend.colours, names=trained.names | legend.names)
-    saved = to_record(named) | {"job": "segment", "settings": kept}
+    saved = to_record(named) | {"job": "segment", "settings": kept, "fingerprints": sorted(fingerprints)}
     saved["objects"] = saved["model"].pop("objects", None)
     return store.to_bytes(saved, "model")
 

@@ -37,20 +37,31 @@ def publish_masks(
 def publish_objects(
     publish: Publish, picture: Picture, found: Segmented, legend: Legend
 ) -> dict[str, list[Any]]:
-    """Returns the picture's part of objects.tsv. Only objects with ids of their own get files."""
-    measured = [
-        (None if found.objects is None else ids, measure_objects(mask, ids, picture, time))
-        for time, (mask, ids) in enumerate(objects_by_time(found, picture.times))
-    ]
+    """Returns the picture's part of objects.tsv. Only objects with ids of their own get files.
+
+    The ids run on through a time series, so that none seems to follow an object from frame to frame.
+    """
+    measured, earlier = [], 0
+    for time, (mask, objects) in enumerate(objects_by_time(found, picture)):
+        parents = objects.parents if len(found.classes) > 2 else None
+        table = measure_objects(mask, objects.ids, picture, time, parents)
+        for name in table.keys() & {"object", "parent"}:
+            table[name] = _shifted(table[name], earlier)
+        measured.append((None if found.objects is None else _shifted(objects.ids, earlier), table))
+        earlier += len(objects.parents) - 1
     if found.objects is not None:
         from regionmetric.regions.objects.export import objects_geojson
 
-        planes, most = found.objects.reshape(-1, *picture.shape), max(int(found.objects.max()), 2**8)
-        publish("objects/{}.tif", label_stack_tiff(planes, picture, largest=most))
-        split = ((ids, table) for ids, table in measured if ids is not None)
+        split = [(ids, table) for ids, table in measured if ids is not None]
+        planes = (plane for ids, _ in split for plane in ids)
+        publish("objects/{}.tif", label_stack_tiff(planes, picture, largest=max(earlier, 2**8)))
         publish("objects/{}.geojson", objects_geojson(split, legend.names, legend.colours))
     columns = {name: np.concatenate([table[name] for _, table in measured]) for name in measured[0][1]}
     if picture.dtype.kind != "f":
         columns |= {f"total_{name}": columns[f"total_{name}"].astype(np.int64) for name in picture.channels}
     names = [legend.names.get(key) for key in columns["class"].tolist()]
     return {name: values.tolist() for name, values in columns.items()} | {"name": names}
+
+
+def _shifted(ids: np.ndarray, offset: int) -> np.ndarray:
+    return np.where(ids > 0, ids + offset, 0) if offset else ids

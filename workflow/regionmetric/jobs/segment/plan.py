@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError, warn
-from regionmetric.files.sets import PictureFiles
+from regionmetric.files.sets import PictureFiles, common_names
 from regionmetric.jobs.segment import plan_model, stages
 from regionmetric.jobs.segment.arguments import Attempt
-from regionmetric.jobs.segment.learners import has_own_model
+from regionmetric.jobs.segment.kinds import PIXEL_MODEL, algorithm_of, has_both_algorithms
 from regionmetric.jobs.segment.methods import METHODS
 from regionmetric.jobs.segment.photos import Photo, find_photos, warn_of
 from regionmetric.jobs.segment.plan_model import Fits
@@ -18,7 +18,7 @@ from regionmetric.settings.run import Settings
 from regionmetric.study.design import Design, Trial
 from regionmetric.study.folds import make_folds
 from regionmetric.study.grid import grid
-from regionmetric.study.inputs import RESULT_FILES, provenance
+from regionmetric.study.inputs import RESULT_FILES, provenance, read_model
 
 if TYPE_CHECKING:
     from regionmetric.jobs.segment.records import Drawn, Simulated
@@ -66,15 +66,20 @@ def plan(graph: Graph, settings: Settings) -> None:
                 fits = fit(pictures, method, own)
                 if across:
                     fits, model = plan_model.fit(pictures, method, photos, fits)
-                    models += (
-                        [(pictures.settings, model)] if (repeat, method) == (0, tries.methods[0]) else []
-                    )
+                    if (repeat, method) == (0, tries.methods[0]):
+                        models.append((pictures, model))
                 runs.append(Run(repeat, point, method, pictures, score(pictures, method, photos, fits)))
                 if repeat == point == 0 and settings.segment.simulate:
                     simulated += simulate(pictures, method, photos)
-    choice = conclude(graph, settings, photos, runs, passed_over, simulated)
+    seen = None
+    if across:
+        pictures = runs[0].pictures
+        seen = plan_model.seen_in_training(
+            pictures, photos, plan_model.painted_fingerprints(pictures, photos)
+        )
+    choice = conclude(graph, settings, photos, runs, passed_over, simulated, seen)
     if settings.segment.model or settings.objects:
-        plan_model.save(graph, models, choice, photos[0].legend)
+        plan_model.save(graph, models, choice, photos)
 
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
@@ -85,7 +90,11 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
     pictures, fits, slides = plan_model.predict(graph, settings, photos)
     photos = [photo for photo in photos if photo.id in fits]
     run = Run(0, 0, method, pictures, score(pictures, method, photos, fits))
-    conclude(graph, settings, photos, [run], [], [], slides)
+    fingerprints = read_model(settings, [], [], ["fingerprints"]).get("fingerprints")
+    if fingerprints is None and settings.truth:
+        warn("this model does not record which pictures it learned from, so leave them out of `truth`")
+    seen = plan_model.seen_in_training(pictures, photos, fingerprints or ())
+    conclude(graph, settings, photos, [run], [], [], seen, slides)
 
 
 def _fit_keys(settings: Settings, method: str) -> list[str]:
@@ -107,14 +116,18 @@ def fit(pictures: Shots, method: str, photos: list[Photo]) -> Fits:
     kinds = _GRAPH_KERNELS if set(kinds) <= set(_GRAPH_KERNELS) else kinds
     fits = {}
     for photo in photos:
-        outline, kernels = pictures.outline(photo.files), None
-        own = has_own_model(method, outline.is_photo, outline.planes, bool(photo.marking.box))
+        kernels = None
+        own = _algorithm(pictures, method, photo) == PIXEL_MODEL
         shot = pictures.shot(photo, method, regions=not own)
         if "kernels" in line.builds_on:
             kernels = columns.each(photo.id, described=shot.described, marking=shot.marking, kernels=kinds)
         step = by_model if own else by_function
         fits[photo.id] = shot, step.each(photo.id, method=method, shot=shot, kernels=kernels)
     return fits
+
+
+def _algorithm(pictures: Shots, method: str, photo: Photo) -> str:
+    return algorithm_of(method, pictures.outline(photo.files), bool(photo.marking.box), pictures.settings)
 
 
 def score(pictures: Shots, method: str, photos: list[Photo], fits: Fits) -> list[Attempt]:
@@ -162,22 +175,37 @@ def conclude(
     runs: list[Run],
     passed_over: list[Photo],
     simulated: list[Unit["Simulated"]],
+    seen: list[str] | None,
     slides: dict[str, Unit["Drawn"]] | None = None,
 ) -> Unit["Comparison"] | None:
-    """Choose among the sweep points, draw each photo, and add the tables and report. Returns the choice."""
-    design, choice = _design(settings, runs), None
+    """Choose among the sweep points, draw each photo, and add the tables and report. Returns the choice.
+
+    `seen` has the ids of the photos that the model across them learned from. None: there is no such model.
+    """
+    learned = set(seen or ())
+    design = _design(settings, runs, [photo.id not in learned for photo in photos])
+    choice = None
     if design.trials:
-        warn_of([photo for photo in photos if not photo.truth], "not scored, for want of truth")
+        unscored = [photo for photo in photos if not photo.truth and photo.id not in learned]
+        warn_of(unscored, "not scored, for want of truth")
+    elif any(photo.truth for photo in photos):
+        warn("there are no overall scores, since the model learned from every picture that has truth")
     if len(design.points) > 1 and design.trials:
         choice = Step(graph, stages.segment_choice, tolerant=True, keeps=0).add("all", "", design=design)
     elif len(design.points) > 1:
-        warn("without `truth` the sweep cannot choose, so the outputs are those of its first point")
+        warn("without `truth` of unseen pictures the sweep cannot choose, so its first point is used")
 
     step = Step(graph, stages.segment_draw, tolerant=True, keeps=20_000)
     first = [run for run in runs if run.repeat == 0 and (choice or run.point == 0)]
     main = first[:: len(design.methods)]
     reading = [run.pictures.settings.photos.model_dump(exclude_none=True) for run in main]
     folds = {trial.test[0]: trial.fold for trial in design.trials if choice and trial.repeat == 0}
+    channel_names = [
+        common_names(
+            [run.pictures.outline(photo.files).channels for photo in photos], run.pictures.channels or ()
+        )
+        for run in main
+    ]
     drawn = {}
     for place, photo in enumerate(photos):
         attempts = {
@@ -193,17 +221,31 @@ def conclude(
             reading=reading,
             choice=choice,
             fold=folds.get(place, "all"),
+            channel_names=[names[place] for names in channel_names],
         )
         drawn[photo.id] = graph.publishes(unit, *(name.format(photo.id) for name in patterns))
     drawn |= slides or {}
-    about, others = (
-        provenance(graph, settings, "segment.model", "segment.sequence", "segment.split"),
-        [photo.id for photo in passed_over],
-    )
+    algorithms = {}
+    if seen is None and has_both_algorithms(main[0].method):
+        algorithms = {
+            photo.id: [_algorithm(run.pictures, run.method, photo) for run in main] for photo in photos
+        }
+    timed = any(run.pictures.outline(photo.files).times > 1 for run in main for photo in photos)
+    about = provenance(graph, settings, "segment.kind", "segment.model", "segment.sequence", "segment.split")
     results = Step(graph, stages.segment_results, tolerant=True).add(
-        "all", "", about=about, design=design, drawn=drawn, passed_over=others, simulated=simulated
+        "all",
+        "",
+        about=about,
+        design=design,
+        drawn=drawn,
+        passed_over=[photo.id for photo in passed_over],
+        simulated=simulated,
+        seen=seen,
+        algorithms=algorithms,
+        timed=timed,
     )
-    graph.publishes(results, *RESULT_FILES, "objects.tsv", *["simulation.tsv"] * bool(simulated))
+    tables = {"objects.tsv": True, "frames.tsv": timed, "simulation.tsv": bool(simulated)}
+    graph.publishes(results, *RESULT_FILES, *(name for name, wanted in tables.items() if wanted))
     report = Step(graph, stages.segment_report, tolerant=True).add("all", "", results=results, drawn=drawn)
     graph.publishes(report, "report.html")
     return choice
@@ -215,12 +257,18 @@ def _outputs(run: Run, photo: Photo) -> list[str]:
     return ["overlays/{}.jpg", *(_OF_STACKS if stack else _OF_PLANES), *_OF_OBJECTS * split]
 
 
-def _design(settings: Settings, runs: list[Run]) -> Design:
-    tries, count = grid(settings), sum(attempt.score is not None for attempt in runs[0].attempts)
+def _design(settings: Settings, runs: list[Run], unseen: list[bool]) -> Design:
+    """The trials are those of the photos that have truth and are `unseen`."""
+    tries = grid(settings)
+    count = sum(bool(attempt.score and unseen[place]) for place, attempt in enumerate(runs[0].attempts))
     dealt = [make_folds([()] * count, [None] * count, settings.folds or _FOLDS, seed) for seed in tries.seeds]
     design = Design(tries.methods, tries.seeds, tries.points)
     for run in runs:
-        scored = [(place, attempt.score) for place, attempt in enumerate(run.attempts) if attempt.score]
+        scored = [
+            (place, attempt.score)
+            for place, attempt in enumerate(run.attempts)
+            if attempt.score and unseen[place]
+        ]
         design.trials += [
             Trial(run.repeat, run.point, run.method, "own", str(fold), [place], unit)
             for (place, unit), fold in zip(scored, dealt[run.repeat], strict=True)

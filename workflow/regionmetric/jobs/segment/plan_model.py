@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError
-from regionmetric.files.legend import Legend
 from regionmetric.files.listing import natural_order
 from regionmetric.jobs.segment import stages
 from regionmetric.jobs.segment.arguments import Marking, Shot
@@ -108,8 +107,8 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
     painted = [place for place, photo in enumerate(photos) if photo.marking]
     collect = Step(graph, stages.segment_examples, settings, *keys, method=line, tolerant=True, keeps=4e6)
     examples = [collect.each(photos[place].id, learner=learner, shot=shots[place]) for place in painted]
-    learn = Step(graph, stages.segment_model, settings, "segment.object", method=line, tolerant=True, keeps=0)
-    model = learn.add("all", "", learner=learner, painted=examples)
+    learn = Step(graph, stages.segment_model, settings, *keys, method=line, tolerant=True, keeps=0)
+    model = learn.add("all", "", learner=learner, painted=examples, shots=[shots[place] for place in painted])
     carried: dict[int, Unit[Verdict]] = {}
     if linked and "carry" in line.builds_on:
         carry = Step(graph, stages.segment_carry, settings, *keys, method=line, tolerant=True, keeps=0)
@@ -135,15 +134,36 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
 
 def save(
     graph: Graph,
-    models: Sequence[tuple[Settings, Unit["Trained"]]],
+    models: Sequence[tuple[Shots, Unit["Trained"]]],
     choice: Unit["Comparison"] | None,
-    legend: Legend,
+    photos: Sequence[Photo],
 ) -> None:
     """Publish model.h5. `models` has the main method's at each sweep point."""
-    method = models[0][0].methods[0]
-    kept = [(kept_settings(settings, method), model) for settings, model in models]
-    step = Step(graph, stages.segment_save, tolerant=True)
-    graph.publishes(step.add("all", "", method=method, models=kept, choice=choice, legend=legend), "model.h5")
+    method = models[0][0].settings.methods[0]
+    saved = Step(graph, stages.segment_save, tolerant=True).add(
+        "all",
+        "",
+        method=method,
+        models=[(kept_settings(pictures.settings, method), model) for pictures, model in models],
+        choice=choice,
+        legend=photos[0].legend,
+        fingerprints=[painted_fingerprints(pictures, photos) for pictures, _ in models],
+    )
+    graph.publishes(saved, "model.h5")
+
+
+def painted_fingerprints(pictures: Pictures, photos: Sequence[Photo]) -> list[str]:
+    return [pictures.fingerprint(photo.files) for photo in photos if photo.marking]
+
+
+def seen_in_training(pictures: Pictures, photos: Sequence[Photo], fingerprints: Sequence[str]) -> list[str]:
+    """The ids of the painted photos, and of those with truth that have a painted one's fingerprint."""
+    known = set(fingerprints)
+    return [
+        photo.id
+        for photo in photos
+        if photo.marking or (photo.truth and known and pictures.fingerprint(photo.files) in known)
+    ]
 
 
 def predict(

@@ -59,6 +59,8 @@ class Segmented(Result):
     legend: Legend
     background: int | None = None
     """The class that the model takes for no object."""
+    parents: list[np.ndarray] | None = None
+    """For each time point of split `objects`: the id of the object around each id, or 0."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +90,10 @@ class Trained:
     keep: dict[int, bool] = field(default_factory=dict)
     objects: Any = None
     """In model.h5, a model of outlines stands here, where diagnose finds it too."""
+    object_is_settled: bool = False
+    """Whether `object` was checked against the painted pictures. If not, each picture's mask checks it."""
+    fingerprints: list[str] | None = None
+    """Those of the painted pictures, by which `predict` keeps them out of its scores."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +154,9 @@ class Drawn:
     seeds: bytes = b""
     objects: dict[str, list[Any]] = field(default_factory=dict)
     """The picture's part of objects.tsv, by column."""
+    times: int = 1
+    time_step: float | None = None
+    """In seconds."""
     truth: bytes = b""
     empty: bool = False
     """Whether the main method found nothing beyond the strokes."""

@@ -11,12 +11,14 @@ from matplotlib.axes import Axes
 from regionmetric.jobs.segment.records import Drawn, Learned, Simulated, Sketch
 from regionmetric.jobs.segment.stages.results import Results
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.study.seen import SEEN
 
 # The page stays small however many photos there are; items.tsv lists them all.
 _MOST_PICTURES = 400
 _MOST_PLOTS = 6
 _MOST_CURVES = 100
 _MOST_HISTOGRAMS = 15
+_MOST_NAMED = 10
 Methods = dict[str, Learned]
 TEMPLATE = Path(__file__).with_suffix(".html")
 
@@ -33,18 +35,27 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
         plot = _spaces(drawn.sketches) if rank < _MOST_PLOTS else None
         shown.append({"id": photo, "methods": done[photo], "plot": plot, **vars(drawn)})
     scored = any(found[main].scores for found in done.values())
+    seen = {item["id"] for item in results.items if item.get(SEEN)}
+    unseen = {photo: learned for photo, learned in done.items() if photo not in seen}
+    scored_unseen = any(learned[main].scores for learned in unseen.values())
     empty = sum(item["status"] == "empty" for item in results.items)
     return {
         "methods": methods,
         "done": len(done) - empty,
         "empty": empty,
         "warned": warned,
-        "items": [item | _others(photos.get(item["id"], {}), methods) for item in results.items],
+        "items": [
+            item | _others(photos.get(item["id"], {}), methods) | {SEEN: "yes" if item.get(SEEN) else ""}
+            for item in results.items
+        ],
         "data": f"{len(done):,} pictures were segmented"
-        + (f", and {results.certainty.items:,} scored against true masks." if scored else "."),
+        + (f", and {results.certainty.items:,} scored against true masks." if scored_unseen else "."),
         "scored": scored,
         "shown": shown,
-        "spread": _spread(done, methods) if scored and len(done) > 1 else None,
+        "seen": seen,
+        "spread": _spread(unseen, methods) if scored_unseen and len(unseen) > 1 else None,
+        "series": _series(results.series) if results.series else None,
+        "frames": {photo: len(rows) for photo, rows in results.series.items()},
         "learning": _learning(done, methods),
         "simulation": _simulation(results.simulation),
         "counts": results.counts,
@@ -74,6 +85,24 @@ def _spread(photos: dict[str, Methods], methods: list[str]) -> str:
     return plot_uri(drawn)
 
 
+def _series(series: dict[str, np.ndarray]) -> str:
+    """Each time series' count in each frame, against seconds if all of them have a time step."""
+    drawn = figure(9, 2.8)
+    axis = drawn.subplots()
+    in_seconds = all(np.isfinite(rows[:, 1]).all() for rows in series.values())
+    lines = []
+    for rows in list(series.values())[:_MOST_CURVES]:
+        frames, seconds, counts = rows.T
+        lines += axis.plot(seconds if in_seconds else frames, counts, marker="." if len(rows) < 80 else "")
+    axis.set(xlabel="seconds" if in_seconds else "frame", ylabel="objects")
+    axis.set_ylim(0, 1.08 * max(axis.dataLim.ymax, 1))
+    axis.locator_params(integer=True)
+    if len(series) <= _MOST_NAMED:
+        for text in drawn.legend(lines, list(series), loc="outside right upper").get_texts():
+            text.set_parse_math(False)
+    return plot_uri(drawn)
+
+
 def _objects(results: Results) -> str:
     """Histograms of the counts, and of each class's sizes, shapes and mean intensities."""
     measures = dict(results.measures)
@@ -85,7 +114,7 @@ def _objects(results: Results) -> str:
     drawn = figure(10.8, 2.2 * rows)
     first, *axes = (drawn.add_subplot(rows, 4, place + 1) for place in range(len(names) + 1))
     first.hist(list(results.counts.values()), "sturges", color="#777777", rwidth=0.9)
-    first.set(xlabel="objects in a picture", ylabel="pictures")
+    first.set(xlabel="objects in a frame" if results.series else "objects in a picture", ylabel="pictures")
     first.locator_params(integer=True)
     for name, axis in zip(names, axes, strict=True):
         known = np.isfinite(measures[name])

@@ -18,13 +18,16 @@ class SegmentSettings(Section):
     """`nime-plus` grows each class from its strokes. False also finds look-alikes that no stroke touches."""
     object: int | None = Field(None, ge=1, le=255)
     """The class id of the object. Empty: of two classes the lower id, or for coloured strokes the class that
-    covers less of the border."""
+    covers less of the border; but not a class that the mask shows to lie all around the other."""
     truth: Literal["auto", "object", "classes", "instances"] = "auto"
     """What the truth files hold: an object mask (0 and 255, with 128 ignored; or 0 and 1), class ids with
     0 ignored, or an id for each object (a label image or GeoJSON). `auto` tells by their values."""
     simulate: int = Field(0, ge=0, le=100)
     """Strokes that a simulated user adds to each photo's seeds, each in the largest wrong area. Needs
     `truth`; gives IoU against the number of strokes, for every method."""
+    kind: Literal["auto", "photo", "micrograph"] = "auto"
+    """Without `segment.model`, `nime-plus` cuts the painted objects out of a photo, and gives a micrograph a
+    pixel model, which finds all that looks like the strokes. `auto` tells by each file."""
     model: bool = False
     """Fit one model on all painted photos, apply it to every photo, and save it as `model.h5`."""
     absolute: bool = False

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from regionmetric.engine.task import Task, Unit
 from regionmetric.jobs.segment.arguments import Shot
+from regionmetric.jobs.segment.background import with_object_checked
 from regionmetric.jobs.segment.learning import predict
 from regionmetric.jobs.segment.loading import load_frame, load_model
 from regionmetric.jobs.segment.records import Segmented, Trained, Verdict
@@ -22,4 +23,7 @@ def segment_apply(
     frame, source = load_frame(task, shot), fitted or model
     assert source is not None
     frame = replace(frame, carried=carried.get(Verdict) if carried else None)
-    return predict(load_model(learner, source), frame)
+    trained = load_model(learner, source)
+    result = predict(trained, frame)
+    is_doubtful = not trained.object_is_settled and trained.object == result.background
+    return with_object_checked(result) if is_doubtful else result

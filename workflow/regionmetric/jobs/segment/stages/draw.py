@@ -1,5 +1,6 @@
 """A picture's outputs from the main method, and each method's sketch and learned space for the report."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -30,8 +31,12 @@ def segment_draw(
     reading: list[dict[str, Any]],
     choice: Unit[Comparison] | None,
     fold: str,
+    channel_names: list[tuple[str, ...]],
 ) -> Drawn:
-    """`attempts` are by method and sweep point, and `reading` has each point's `photos` settings."""
+    """`attempts` are by method and sweep point, and `reading` has each point's `photos` settings.
+
+    `channel_names` has, for each point, the names under which the picture's channels are measured.
+    """
     comparison, drawn = (choice and choice.get(Comparison)) or Comparison(), Drawn()
     opened = lru_cache(1)(lambda point: open_picture(photo, PhotoSettings(**reading[point])))
 
@@ -59,7 +64,10 @@ def segment_draw(
             space = informative_plane(fit.embedding, classes)[classes > 0]
         if main:
             drawn.warnings = fit.warnings
-            drawn.objects = publish_objects(publish, picture, fit, merged)
+            drawn.times = picture.times
+            drawn.time_step = picture.time_step
+            named = replace(picture, channels=channel_names[point])
+            drawn.objects = publish_objects(publish, named, fit, merged)
         plane = telling_plane(fit, picture.times, picture.depth)
         pixels = picture.rgb(plane) if attempt.features else picture.legible(plane)
         mask, painted = (labels.reshape(-1, *picture.shape)[plane] for labels in (fit.mask, fit.painted))

@@ -3,6 +3,7 @@
 from regionmetric.engine.task import Task, Unit
 from regionmetric.errors import InputError
 from regionmetric.jobs.segment.arguments import Shot
+from regionmetric.jobs.segment.background import model_with_object_checked
 from regionmetric.jobs.segment.learning import collect, fit
 from regionmetric.jobs.segment.loading import load_frame
 from regionmetric.jobs.segment.records import Painted, Trained
@@ -14,8 +15,11 @@ def segment_examples(task: Task, learner: str, shot: Shot) -> Painted:
     return collect(learner, load_frame(task, shot), task.settings)
 
 
-def segment_model(task: Task, learner: str, painted: list[Unit[Painted]]) -> Trained:
+def segment_model(task: Task, learner: str, painted: list[Unit[Painted]], shots: list[Shot]) -> Trained:
+    """`painted` has the examples of each of the `shots`."""
     if not (usable := [unit for unit in painted if not unit.failure]):
         raise InputError("there is nothing to learn from, since every marked picture failed")
     examples = (unit.load(Painted, "examples").examples for unit in usable)
-    return fit(learner, [unit.load(Painted, *_CLASSES) for unit in usable], task.settings, examples)
+    trained = fit(learner, [unit.load(Painted, *_CLASSES) for unit in usable], task.settings, examples)
+    frames = (load_frame(task, shot) for shot, unit in zip(shots, painted, strict=True) if not unit.failure)
+    return model_with_object_checked(trained, frames, task.settings)

@@ -15,9 +15,11 @@ def segment_save(
     models: list[tuple[dict[str, Any], Unit[Trained]]],
     choice: Unit[Comparison] | None,
     legend: Legend,
+    fingerprints: list[list[str]],
 ) -> None:
-    """`models` has the settings to keep and the model of each sweep point."""
+    """For each sweep point, `models` has the settings and the model, and `fingerprints` its pictures'."""
     comparison = (choice and choice.get(Comparison)) or Comparison()
-    settings, unit = models[comparison.choice(method).get("all", 0)]
+    point = comparison.choice(method).get("all", 0)
+    settings, unit = models[point]
     if trained := unit.get(Trained):
-        task.publish("model.h5", model_bytes(trained, settings, legend))
+        task.publish("model.h5", model_bytes(trained, settings, legend, fingerprints[point]))

@@ -11,10 +11,12 @@ from regionmetric.files.labels import Size, values_in
 from regionmetric.files.legend import Colour
 from regionmetric.files.objects import holds_objects, read_objects
 from regionmetric.files.photos import open_picture
+from regionmetric.files.picture import Picture
 from regionmetric.files.sets import PictureFiles
 from regionmetric.files.text import listed
 from regionmetric.files.truth import read_truth
 from regionmetric.jobs.segment.counting import kept_pixels, objects_by_time, telling_plane
+from regionmetric.jobs.segment.counts import mean_count
 from regionmetric.jobs.segment.records import Scored, Segmented, Superpixels
 from regionmetric.jobs.segment.scores import mask_scores, region_classes
 from regionmetric.regions.objects.scores import score_objects
@@ -22,7 +24,7 @@ from regionmetric.regions.resize import resample
 from regionmetric.report.overlays import thumbnail_shape
 
 _CONTRADICTED = 0.9
-_SCORED = ("mask", "painted", "object_id", "classes", "legend", "background", "objects")
+_SCORED = ("mask", "painted", "object_id", "classes", "legend", "background", "objects", "parents")
 
 
 def segment_score(
@@ -42,7 +44,7 @@ def segment_score(
         rest = next(key for key in found.classes[::-1] if key != target)
         inside = kept_pixels(found), objects > 0
         mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
-        counted = _object_scores(found, objects, picture.times)
+        counted = _object_scores(found, objects, picture)
     else:
         colours = found.legend.colours | colours
         true, target, rest = load_truth(task, truth, picture, found.classes, found.object_id, colours)
@@ -61,17 +63,18 @@ def segment_score(
     return Scored(scores, regions, shown, (said != shown) & (shown > 0))
 
 
-def _object_scores(found: Segmented, truth: np.ndarray, times: int) -> dict[str, float | None]:
-    """Pooled over the time points."""
-    pairs = zip(objects_by_time(found, times), truth.reshape(times, -1, *truth.shape[-2:]), strict=True)
-    each = [score_objects(ids, true) for (_, ids), true in pairs]
+def _object_scores(found: Segmented, truth: np.ndarray, picture: Picture) -> dict[str, float | None]:
+    """Pooled over the time points. The true count is their mean."""
+    frames = truth.reshape(picture.times, -1, *picture.shape)
+    pairs = zip(objects_by_time(found, picture), frames, strict=True)
+    each = [score_objects(objects.ids, true) for (_, objects), true in pairs]
     count, true_count = sum(one.count for one in each), sum(one.true_count for one in each)
     weights = [one.count + one.true_count for one in each] if count + true_count else None
     return {
         "object_f1": float(np.average([one.f1 for one in each], weights=weights)),
         "panoptic_quality": float(np.average([one.panoptic_quality for one in each], weights=weights)),
-        "count_error": abs(count - true_count) / max(true_count, 1),
-        "true_count": true_count,
+        "count_error": sum(abs(frame.count - frame.true_count) for frame in each) / max(true_count, 1),
+        "true_count": mean_count([frame.true_count for frame in each]),
     }
 
 

@@ -8,4 +8,4 @@ from regionmetric.jobs.segment.records import Segmented
 
 
 def segment_split(task: Task, photo: PictureFiles, fit: Unit[Segmented]) -> Segmented:
-    return with_split_objects(fit.load(Segmented), open_picture(photo, task.settings.photos).times)
+    return with_split_objects(fit.load(Segmented), open_picture(photo, task.settings.photos))
