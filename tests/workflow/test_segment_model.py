@@ -142,3 +142,14 @@ def test_a_long_sequence_asks_for_the_resources_of_one_frame(tmp_path):
     plan = build(config | {"out": str(tmp_path / "out")}, "test")
     sizes = [node.size for node in plan.graph.nodes.values() if node.step.stage == "segment_carry"]
     assert len(sizes) == 60 and max(sizes) < 6 * draw_frame(0)[0].nbytes
+
+
+def test_a_video_in_another_folder_is_no_neighbour_in_time(tmp_path):
+    config = write_frames(tmp_path, {0: upper_strokes(0)}, count=2)
+    in_process(config | {"out": tmp_path / "alone"})
+    (tmp_path / "frames" / "later").mkdir()
+    for time in (7, 8):
+        Image.fromarray(draw_frame(time)[0]).save(tmp_path / "frames" / "later" / f"g{time}.png")
+    in_process(config | {"out": tmp_path / "both"})
+    alone, both = ((tmp_path / out / "confidence" / "f1.png").read_bytes() for out in ("alone", "both"))
+    assert alone == both

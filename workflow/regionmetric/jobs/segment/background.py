@@ -58,7 +58,7 @@ def _is_background(key: int, planes: Iterable[np.ndarray]) -> bool:
     for plane in planes:
         parts = ndimage.label(plane != key)[0]
         on_border = np.concatenate([parts[[0, -1]].ravel(), parts[:, [0, -1]].ravel()])
-        lined += np.count_nonzero(on_border == 0)
+        lined += int(np.count_nonzero(on_border == 0))
         border += len(on_border)
         sizes = np.bincount(parts.ravel())
         rest += sizes[1:].sum()

@@ -1,5 +1,6 @@
 """The units of one model across photos, and of sequences of frames."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -100,8 +101,9 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
     linked = regions and settings.segment.sequence and settings.segment.time_neighbours
     shots = [pictures.shot(photo, learner, regions) for photo in photos]
     frames = [shot.described for shot in shots]
+    videos = _videos(photos)
     for place, photo in enumerate(photos):
-        beside = [frames[other] for other in (place - 1, place + 1) if linked and 0 <= other < len(photos)]
+        beside = [frames[other] for other in (place - 1, place + 1) if linked and other in videos[place]]
         shots[place] = replace(shots[place], adjacent=beside, start=start.get(photo.id, (None, None))[1])
 
     painted = [place for place, photo in enumerate(photos) if photo.marking]
@@ -115,7 +117,11 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
         # Forwards from the first painted frame, then backwards from it.
         for place in [*range(painted[0], len(photos)), *reversed(range(painted[0]))]:
             back = [place + n * (-1 if place >= painted[0] else 1) for n in range(1, _LOOK_BACK + 1)]
-            earlier = [(frames[other], carried[other]) for other in back if other in carried]
+            earlier = [
+                (frames[other], carried[other])
+                for other in back
+                if other in carried and other in videos[place]
+            ]
             carried[place] = carry.add(
                 "all", photos[place].id, learner=learner, shot=shots[place], model=model, earlier=earlier
             )
@@ -130,6 +136,17 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
         own = shot.start or apply.each(photo.id, learner=learner, shot=seen, fitted=model, carried=verdict)
         fits[photo.id] = shot, own
     return fits, model
+
+
+def _videos(photos: Sequence[Photo]) -> list[set[int]]:
+    """For each frame, the positions of its video's. A folder is a video, unless each has just one frame."""
+    names = [photo.id.rpartition("/")[0] for photo in photos]
+    if len(set(names)) == len(names):
+        return [set(range(len(photos)))] * len(photos)
+    folders = defaultdict(set)
+    for place, name in enumerate(names):
+        folders[name].add(place)
+    return [folders[name] for name in names]
 
 
 def save(
