@@ -95,14 +95,10 @@ def trainings():
     yield "tag-images", bags | {"input": "collages/sheet.csv", "bags.regions": 4}, "new/collages"
 
 
-@mock.patch("regionmetric.jobs.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
-def main(folder, archive):
-    archive = Path(archive).absolute()
-    Path(folder).mkdir()
-    os.chdir(folder)
-    write_inputs()
+def pin_models(trainings):
+    """Train each model and keep it in `models` with what it predicts. Returns the predictions' settings."""
     runs = {}
-    for name, config, new in trainings():
+    for name, config, new in trainings:
         assert not in_process(config | {"out": "scratch/trained"}).errors
         kept = Path("models", name)
         kept.mkdir(parents=True)
@@ -116,6 +112,16 @@ def main(folder, archive):
                 (target := kept / path.relative_to("scratch/said")).parent.mkdir(exist_ok=True)
                 shutil.copy(path, target)
         shutil.rmtree("scratch")
+    return runs
+
+
+@mock.patch("regionmetric.jobs.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
+def main(folder, archive):
+    archive = Path(archive).absolute()
+    Path(folder).mkdir()
+    os.chdir(folder)
+    write_inputs()
+    runs = pin_models(trainings())
     for folder in ("slides", "fields", "outlines", "tiles", "collages", "cells"):
         shutil.rmtree(folder)
     Path("runs.json").write_text(json.dumps(runs, indent=1))

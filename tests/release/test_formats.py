@@ -1,8 +1,6 @@
 """What each release stored opens whole, and its models predict what they did."""
 
-import json
 import shutil
-import tarfile
 from importlib import import_module
 from pathlib import Path
 
@@ -14,30 +12,12 @@ from PIL import Image
 from regionmetric.files import store
 from regionmetric.files.legend import Legend, read_legend
 from regionmetric.files.owners import Owner, read_owners
+from regionmetric.files.picture import Picture
+from regionmetric.files.seeds import read_seeds
+from tests.release.archives import MODELS, RUNS, needs_network
 from tests.workflow_runs import fresh_outputs, in_process, outputs, regionmetric, table
 
-ARCHIVES = {number: Path(__file__).parents[1] / f"data/format-{number}/release.tar.xz" for number in (1, 2)}
-RUNS = {}
-for number, path in ARCHIVES.items():
-    with tarfile.open(path) as packed:
-        RUNS[number] = json.load(packed.extractfile("./runs.json"))
 SEGMENT = {"job": "segment", "input": "photos", "seeds": "seeds", "truth": "truth", "superpixels.count": 40}
-
-
-@pytest.fixture(scope="module")
-def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("releases")
-    for number, path in ARCHIVES.items():
-        with tarfile.open(path) as archive:
-            archive.extractall(folder / str(number), filter="data")
-    return folder
-
-
-@pytest.fixture(params=ARCHIVES)
-def release(request, unpacked, monkeypatch):
-    """The format's number. The test runs among that release's files."""
-    monkeypatch.chdir(unpacked / str(request.param))
-    return request.param
 
 
 def assert_same(expected, found):
@@ -52,17 +32,9 @@ def assert_same(expected, found):
                 assert float(new[column]) == pytest.approx(float(value), abs=2e-3, rel=2e-3), column
 
 
-@pytest.mark.parametrize(
-    ("release", "name"),
-    [
-        pytest.param(number, name, marks=[pytest.mark.deep] * ("dinov2" in name))
-        for number, runs in RUNS.items()
-        for name in runs
-    ],
-    indirect=["release"],
-)
+@pytest.mark.parametrize(("release", "name"), MODELS, indirect=["release"])
 def test_a_model_predicts_what_it_did(release, name, tmp_path):
-    if "dinov2" in name:
+    if needs_network(name):
         pytest.importorskip("transformers")
     assert not in_process(RUNS[release][name] | {"out": tmp_path}).errors
     pinned = [path for path in Path("models", name).rglob("*.*") if path.suffix != ".h5"]
@@ -100,6 +72,14 @@ def test_the_strokes_open_whole_and_give_the_same_masks(release, tmp_path):
     assert [row["name"] for row in table(tmp_path / "objects.tsv")] == ["disc"] * 3
     for name in ("items.tsv", "objects.tsv", "metrics.tsv", "sweep.tsv"):
         assert set(table(Path("out", name))[0]) <= set(table(tmp_path / name)[0])
+
+
+@pytest.mark.parametrize("release", ["2-more"], indirect=True)
+def test_the_strokes_of_a_stack_and_of_a_coloured_layer_open_whole(release):
+    painted = np.load("strokes/labels.npz")["arr_0"]
+    assert np.array_equal(read_seeds(Path("strokes/layer/a.png"), painted.shape).labels, painted)
+    stack = read_seeds(Path("strokes/stack/a.tif"), Picture.of(np.zeros((3, *painted.shape, 2)))).labels
+    assert np.array_equal(stack, [0 * painted, painted, 0 * painted])
 
 
 def test_a_run_into_the_old_output_folder(release, tmp_path):
