@@ -78,7 +78,8 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
             job, entry = str(settings.job), "plan"
             if job == "predict":
                 (job, settings), entry = _as_trained(settings, config, source), "plan_prediction"
-            _check_choices(job, settings, source)
+            else:
+                _check_choices(job, settings, source)
             resolve_name(f"regionmetric.jobs.{job}.plan:{entry}")(graph, settings)
         return Plan(graph, work, {key: value for key, value in explicit.items() if key != "out"})
     finally:
@@ -103,7 +104,7 @@ def _check_choices(job: str, settings: Settings, source: str) -> None:
 
 
 def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> tuple[str, Settings]:
-    """The job of the model that is to predict, and the settings that it passes on."""
+    """Check the model that is to predict. Returns its job, and the settings that it passes on."""
     from regionmetric.files import store
 
     if settings.model is None:
@@ -115,8 +116,8 @@ def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> t
             f"{settings.model}: no such file. A run saves its model as model.h5 in its output folder; "
             "segment does so only with --set segment.model=true"
         )
-    model = store.read(settings.model, "model", ["job", "settings"])
-    if model.get("job") not in ("segment", "diagnose", "tag"):
+    model = store.read(settings.model, "model")
+    if model.get("job") not in ("segment", "diagnose", "tag") or not isinstance(model.get("settings"), dict):
         raise InputError(f"{settings.model}: not a model of segment, diagnose or tag")
     trained = flatten(model["settings"])
     for key in {"features", "methods"} & config.keys() & trained.keys():
@@ -124,7 +125,10 @@ def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> t
             raise InputError(
                 f"{settings.model}: trained with {key} {trained[key]!r}; predict cannot change that"
             )
-    return model["job"], check(trained | dict(config), source)
+    settings = check(trained | dict(config), source)
+    _check_choices(model["job"], settings, source)
+    resolve_name(f"regionmetric.jobs.{model['job']}.stored:check_model")(settings.model, model)
+    return model["job"], settings
 
 
 def _demo(job: str, which: bool | str, work: Work, keep: bool) -> dict[str, Any]:

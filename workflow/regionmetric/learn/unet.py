@@ -50,15 +50,22 @@ def fit_unet(crops: Iterator[tuple[np.ndarray, np.ndarray]], steps: int, seed: i
     return {name: values.contiguous().numpy() for name, values in network.state_dict().items() if values.ndim}
 
 
+def load_unet(weights: Mapping[str, np.ndarray], channels: int) -> "_Network":
+    """The network with these weights, ready to predict. Weights that do not fit raise a RuntimeError."""
+    widths = [len(weights[name]) for level in range(16) if (name := f"down.{level}.0.0.weight") in weights]
+    network = _Network(channels, len(weights["head.bias"]) // 4, widths).eval()
+    network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+    return network
+
+
 def apply_unet(weights: Mapping[str, np.ndarray], image: np.ndarray, views: int) -> np.ndarray:
     """The (h, w, k) maps of an (h, w, c) float32 image: the mean over 1 to 8 turned and mirrored `views`."""
-    widths = [len(weights[name]) for level in range(16) if (name := f"down.{level}.0.0.weight") in weights]
     height, width, channels = image.shape
-    step = 2 ** len(widths)
-    padded = np.pad(image, ((step, step + -height % step), (step, step + -width % step), (0, 0)), "reflect")
     with _alone(), torch.no_grad():
-        network = _Network(channels, len(weights["head.bias"]) // 4, widths).eval()
-        network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+        network = load_unet(weights, channels)
+        step = 2 ** len(network.down)
+        padding = (step, step + -height % step), (step, step + -width % step), (0, 0)
+        padded = np.pad(image, padding, "reflect")
         total = 0
         for view in range(views):
             seen = np.rot90(padded[::-1] if view > 3 else padded, view)

@@ -21,6 +21,7 @@ from regionmetric.regions.objects.cascade import SCALES, apply_cascade, fit_casc
 from regionmetric.regions.objects.examples import OPTIONS, Examples, equal_windows, exposure_of, spread
 from regionmetric.regions.objects.maps import Thresholds, best_thresholds, objects_of, true_maps
 from regionmetric.regions.objects.scale import at_scale, ids_at, resized
+from regionmetric.regions.objects.stored import check_object_model
 from regionmetric.regions.pixel_features import enlarge
 from regionmetric.regions.windows import tiles
 
@@ -192,7 +193,11 @@ def read_object_model(path: Path) -> ObjectModel:
             "Train one with: regionmetric segment IMAGES --objects OUTLINES"
         )
     with store.complete(path, "object model"):
-        return from_record(ObjectModel, record)
+        model = from_record(ObjectModel, record)
+    if model.network:
+        require_torch()
+    check_object_model(path, record)
+    return model
 
 
 def require_torch() -> None:
