@@ -90,7 +90,47 @@ def test_tags_cells_and_sheets_for_predicting(sheet):
 
 
 def test_doubtful_sheets_warn(sheet):
-    with pytest.warns(InputWarning, match="'Patient ID' is not used. Name it 'group'"):
-        sheet("image,label,Patient ID\nim/7.png,a,1\n")
-    with pytest.warns(InputWarning, match="'N/A' is read as a label"):
-        sheet("image,label\nim/7.png,N/A\n")
+    with pytest.warns(InputWarning, match="'N/A' is read as no label"):
+        rows = sheet("image,label\nim/7.png,N/A\nim/NA.png,a\n")
+    assert [row.labels for row in rows] == [(), ("a",)]
+
+
+def with_columns(header, *cells):
+    names = ("007", "7", "NA", "é")
+    return f"image,label,{header}\n" + "".join(
+        f"im/{n}.png,a,{c}\n" for n, c in zip(names, cells, strict=True)
+    )
+
+
+@pytest.mark.parametrize("job", ["diagnose", "tag"])
+@pytest.mark.parametrize("column", ["patient", "Patient ID", "case_no", "SubjectID", "id_donor", "slide"])
+def test_a_column_of_patients_is_the_group(sheet, column, job):
+    with pytest.warns(InputWarning, match=f"'{column}' is used as the group"):
+        rows = sheet(with_columns(column, "p1", "P1", "", "NA"), job)
+    assert [row.group for row in rows] == ["p1", "p1", None, None]
+
+
+@pytest.mark.filterwarnings("ignore:.*used as the group")
+@pytest.mark.parametrize(
+    ("header", "cells", "groups"),
+    [
+        ("patient,group", ["p,a", "p,b", ",b", "q,"], ["a", "a", "a", "patient q"]),
+        ("patient,case", ["1,2", "2,1", "2,3", "3,3"], ["1", "2", "2", "2"]),
+        ("slide,patient", ["1,p", "2,p", "1,q", "2,q"], ["p", "p", "q", "q"]),
+        ("group,patient", [",p", ",p", ",q", ","], ["p", "p", "q", None]),
+        ("case,patient_age", ["case,50", "control,50", "case,61", "case,61"], [None] * 4),
+    ],
+)
+def test_several_columns_of_groups(sheet, header, cells, groups):
+    assert [row.group for row in sheet(with_columns(header, *cells))] == groups
+
+
+@pytest.mark.filterwarnings("ignore:.*used as the group")
+def test_given_folds_may_not_split_a_patient(sheet):
+    with pytest.raises(InputError, match=r"taken from 'patient':\s+the group 'p' is in fold 0 .* and fold 1"):
+        sheet(with_columns("patient,fold", "p,0", "p,1", "q,0", "r,1"))
+
+
+def test_a_ticked_column_is_a_tag_whatever_its_name(sheet):
+    rows = sheet("image,mouse,cat\nim/7.png,1,0\nim/NA.png,0,1\n", "tag")
+    assert [(row.labels, row.group) for row in rows] == [(("mouse",), None), (("cat",), None)]

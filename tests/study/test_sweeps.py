@@ -15,7 +15,8 @@ from tests.workflow_runs import in_process, table
 
 def test_no_split_trains_on_a_group_that_it_tests_or_on_its_outer_fold():
     items = [
-        SimpleNamespace(labels=("ab"[i % 2],) * (i < 36), group=f"p{i // 3}", fold=None) for i in range(40)
+        SimpleNamespace(fingerprint=str(i), labels=("ab"[i % 2],) * (i < 36), group=f"p{i // 3}", fold=None)
+        for i in range(40)
     ]
     settings = check({"job": "tag", "sweep.bags.k1": [1, 2], "repeats": 2}, "")
 

@@ -1,6 +1,7 @@
 """Whole slides through predict and training."""
 
 import json
+import re
 
 import imagecodecs
 import numpy as np
@@ -131,7 +132,7 @@ def test_a_damaged_tile_is_named_and_glass_gets_no_call(model, tmp_path):
     )
     glass, torn = table(tmp_path / "out/items.tsv")
     assert glass["predicted"] == "no cells" and "no tissue" in glass["warning"]
-    assert torn["predicted"] == "benign" and "damaged: not read (in 1 of the 3 tiles)" in torn["warning"]
+    assert torn["predicted"] == "undecided" and "damaged: not read (in 1 of the 3 tiles)" in torn["warning"]
     assert any("the tile at x = 5" in text for _, text in summary.warnings)
 
 
@@ -164,6 +165,62 @@ def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monke
         {"job": "predict", "model": out / "model.h5", "input": tmp_path / "new.csv", "out": tmp_path / "new"}
     )
     assert len(table(tmp_path / "new/tiles/s1.tsv")) == 2
+
+
+def test_an_undecided_slide_is_named_everywhere_and_counts_as_wrong(model, tmp_path):
+    """The malignant piece of the first slide is enlarged, so that its tiles get the warning `scale`."""
+    for name, zoom in (("large", 2), ("plain", 1)):
+        slide = Image.new("RGB", (1500, 900), GLASS)
+        for place in range(6):
+            slide.paste(Image.fromarray(IMAGES[2 * place]), (20 + 245 * place, 20))
+        slide.paste(Image.fromarray(IMAGES[1]).resize((SIDE * zoom,) * 2), (40, 400))
+        write_pyramid(tmp_path / f"{name}.tif", np.array(slide))
+    (tmp_path / "sheet.csv").write_text("image,label\nlarge.tif,malignant\nplain.tif,malignant\n")
+    out = tmp_path / "out"
+    summary = in_process({"job": "predict", "model": model, "input": tmp_path / "sheet.csv", "out": out})
+    for name in ("items.tsv", "predictions.tsv"):
+        large, plain = table(out / name)
+        assert (large["predicted"], large["score"], plain["predicted"]) == ("undecided", "", "malignant")
+        assert re.match(r"undecided: the call depends on tiles with a warning.*scale in", large["warning"])
+    scores = summary.scores["nime-plus"]
+    assert (scores["undecided"], scores["accuracy"], scores["sensitivity"]) == (1, 0.5, 0.5)
+    assert "1 slide is undecided" in (out / "report.html").read_text()
+
+
+def test_regions_that_hold_nothing_get_their_true_reason(model, tmp_path):
+    slide = Image.new("RGB", (900, 700), GLASS)
+    slide.paste(Image.fromarray(IMAGES[0]), (0, 0))
+    regions = {
+        "outside the image": ("Region*", (5000, 9000, 200, 200)),
+        "the class Ignore*": ("Ignore*", (0, 0, 200, 200)),
+        "no cell lies within": ("Region*", (600, 400, 200, 200)),
+    }
+    lines = ["image,regions"]
+    for number, region in enumerate(regions.values()):
+        annotations(tmp_path / f"{number}.geojson", region)
+        write_pyramid(tmp_path / f"{number}-slide.tif", np.array(slide))
+        slide.save(tmp_path / f"{number}-plain.png")
+        lines += [f"{number}-slide.tif,{number}.geojson", f"{number}-plain.png,{number}.geojson"]
+    (tmp_path / "sheet.csv").write_text("\n".join(lines))
+    in_process({"job": "predict", "model": model, "input": tmp_path / "sheet.csv", "out": tmp_path / "out"})
+    items = table(tmp_path / "out/items.tsv")
+    assert len(items) == 6
+    for item in items:
+        assert item["predicted"] == "no cells" and list(regions)[int(item["id"][0])] in item["warning"]
+
+
+def test_training_names_regions_that_teach_nothing(tmp_path):
+    annotations(tmp_path / "off.geojson", ("Tumor", (5000, 0, 200, 200)))
+    annotations(tmp_path / "ignored.geojson", ("Ignore*", (0, 0, 200, 200)))
+    lines = ["image,label,regions"]
+    for number, regions in enumerate(["ignored.geojson", "off.geojson", "", "", "", ""]):
+        Image.fromarray(IMAGES[number]).save(tmp_path / f"t{number}.png")
+        lines.append(f"t{number}.png,{CLASSES[number % 2]},{regions}")
+    (tmp_path / "sheet.csv").write_text("\n".join(lines))
+    config = {"job": "diagnose", "input": tmp_path / "sheet.csv", "folds": 2, "methods": ["pooled"]}
+    warnings = " ".join(text for _, text in in_process(config | {"out": tmp_path / "out"}).warnings)
+    assert "nothing is learned from t0, since every region has the class Ignore*" in warnings
+    assert "nothing is learned from t1, since the regions lie outside the image" in warnings
 
 
 def test_a_stopped_slide_carries_on_and_a_finished_one_is_not_read(model, tmp_path, monkeypatch):

@@ -85,4 +85,11 @@ def test_masks_from_tags_alone(tmp_path):
     config = {"job": "predict", "model": out / "model.h5", "input": tmp_path / "photos", "out": new}
     assert not in_process(config | truth).errors
     assert (new / "masks/24.png").read_bytes() == (out / "masks/24.png").read_bytes()
-    assert np.mean([float(row["mask_iou"]) for row in table(new / "labels.tsv")]) > 0.65
+    # Only the photo without labels is new to the model, so only its tags are scored.
+    assert {row["label"] for row in table(new / "labels.tsv") if row["mask_iou"]} == {"grass", "cow"}
+    masks, truths = (
+        np.array([Image.open(folder / f"{number}.png") for number in range(25)])
+        for folder in (new / "masks", tmp_path / "truth")
+    )
+    pairs = [(masks == key, truths == names.index(name) + 1) for key, name in legend.names.items()]
+    assert np.mean([(mask & true).sum() / (mask | true).sum() for mask, true in pairs]) > 0.65

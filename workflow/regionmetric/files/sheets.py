@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Literal
 
 from regionmetric.errors import InputError, warn
+from regionmetric.files.groups import group_columns, read_groups
 from regionmetric.files.listing import ids_of
 from regionmetric.files.sets import is_zarr
 from regionmetric.files.tables import Table, read_table, without_totals
-from regionmetric.files.tag_columns import split_tags, ticked_tags
+from regionmetric.files.tag_columns import is_ticked, split_tags, ticked_tags
 from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
 
-_PATIENT = re.compile(r"(patient|subject|case|donor)s?[ _-]?(id|no|number)?|groups")
 _MICRONS = r"([uµμ]m|microns?)(/(px|pixel))?"
 _PIXEL_SIZE = re.compile(rf"pixel[ _-]?size([ _-]?[(\[]?{_MICRONS}[)\]]?)?|mpp")
 
@@ -35,6 +35,8 @@ class SheetRow:
     pixel_size: float | None = None
     """In µm."""
     regions: Path | None = None
+    fingerprint: str = ""
+    """It is equal for copies. The plan fills it in."""
 
 
 def read_sheet(
@@ -58,15 +60,19 @@ def read_sheet(
     sizes = _pixel_sizes(table, faults) if job == "diagnose" else [None] * len(table)
     regions = _files(table, "regions", faults) if job == "diagnose" else [None] * len(table)
     labels = read_labels(table, label_names, several=job == "tag")
+    grouping = group_columns(table)
     if job == "tag" and not table.find(*label_names):
-        ticked = ticked_tags(table, [*map(table.find, ("image", "group", "fold"))])
+        # A column `mouse` or `slide` of ticks is a tag.
+        grouping = [name for name in grouping if name == table.find("group") or not is_ticked(table, name)]
+        ticked = ticked_tags(table, [*grouping, *map(table.find, ("image", "group", "fold"))])
         labels = [tuple(sorted(tags)) for tags in ticked]
         if need_labels and not any(labels):
             raise InputError(
                 f"{path}: the table needs a column 'labels', or one of 0 and 1 for each tag. "
                 f"It has {listed([*map(repr, table.columns)], 12)}."
             )
-    groups, given = read_groups(table), read_folds(table)
+    groups = read_groups(path, {name: table.text(name) for name in grouping}, len(table))
+    given = read_folds(table)
 
     named = {
         i: file for i, both in enumerate(zip(images, cells, strict=True)) if (file := both[0] or both[1])
@@ -95,27 +101,21 @@ def read_sheet(
         faults += fold_faults([(row.row, row.group, row.fold) for row in known], folds)
     if faults:
         count = "a fault" if len(faults) == 1 else f"{len(faults):,} faults"
+        if set(grouping) - {table.find("group")} and any("group" in fault for fault in faults):
+            count += f", with the groups taken from {listed([*map(repr, grouping)])}"
         raise InputError(f"{path} has {count}:\n  " + listed(faults, 60, "\n  "))
-    if need_labels and not table.find("group"):
-        for column in filter(lambda name: _PATIENT.fullmatch(word_key(name)), table.columns):
-            warn(f"{path}: the column {column!r} is not used. Name it 'group' to keep each in one fold.")
     return sorted(rows, key=lambda row: row.id)
 
 
 def read_labels(table: Table, names: Sequence[str], several: bool) -> list[tuple[str, ...]]:
     """Each row's labels, sorted and in their usual spelling. If `several`, a cell may join some."""
-    split = split_tags(table, table.text(*names)) if several else [[cell] for cell in table.text(*names)]
+    cells = table.text(*names)
+    if blanks := sorted({cell for cell in cells if cell.casefold() in NO_VALUE}):
+        warn(f"{table.path}: {listed([*map(repr, blanks)])} is read as no label")
+    cells = ["" if cell in blanks else cell for cell in cells]
+    split = split_tags(table, cells) if several else [[cell] for cell in cells]
     usual = usual_spellings(label for labels in split for label in labels)
-    for label in sorted({label for label in usual.values() if label.casefold() in NO_VALUE}):
-        warn(f"{table.path}: {label!r} is read as a label. Leave the cell empty where there is none.")
     return [tuple(sorted({usual[label] for label in labels} - {""})) for labels in split]
-
-
-def read_groups(table: Table) -> list[str | None]:
-    """Each row's group. `P1` and `p1` are one patient; `007` and `7` are two."""
-    cells = table.text("group")
-    usual = usual_spellings(cells)
-    return [usual[cell] or None for cell in cells]
 
 
 def read_folds(table: Table) -> list[str | None]:

@@ -31,6 +31,11 @@ def split_tags(table: Table, cells: Sequence[str]) -> list[list[str]]:
     return [cell.split("|") for cell in cells]
 
 
+def is_ticked(table: Table, column: str) -> bool:
+    """Whether the column holds only 0 and 1, or the like."""
+    return set(map(str.casefold, table.text(column))) <= _YES | _NO
+
+
 def ticked_tags(table: Table, others: Collection[str | None]) -> list[list[str]]:
     """From the columns, beside `others`, that hold only 0 and 1, or the like."""
     columns = {name: [*map(str.casefold, table.text(name))] for name in table.columns if name not in others}

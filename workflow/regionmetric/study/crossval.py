@@ -3,27 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from regionmetric.engine.task import Unit
-from regionmetric.errors import warn
+from regionmetric.errors import InputError, warn
 from regionmetric.settings.run import Settings
 from regionmetric.study.design import Design, Role, Trial
 from regionmetric.study.folds import make_folds, repeat_folds
 from regionmetric.study.grid import grid
+from regionmetric.study.seen import Item
 
 INNER_FOLDS = 3
-
-
-class Item(Protocol):
-    """An image or bag. One without labels is only predicted."""
-
-    @property
-    def labels(self) -> Sequence[str]: ...
-    @property
-    def group(self) -> str | None: ...
-    @property
-    def fold(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
@@ -61,9 +51,14 @@ def plan_fits(
     for repeat, (seed, folds) in enumerate(zip(tries.seeds, deals, strict=True)):
         tested = [holdout] if holdout else sorted(set(folds), key=lambda name: (len(name), name))
         splits = [
-            Split("outer", name, f"fold-{number}", f"fold {name}", *_divide(labelled, folds, name))
+            Split("outer", name, f"fold-{number}", f"fold {name}", *_divide(items, labelled, folds, name))
             for number, name in enumerate(tested)
         ]
+        if empty := [split.label for split in splits if not split.train]:
+            raise InputError(
+                f"{settings.input}: {empty[0]} has nothing to learn from, since all other items are copies "
+                "of its own or share their groups"
+            )
         if len(tries.points) > 1:
             splits += [inner for split in splits for inner in _inner(items, split, seed)]
         if repeat == 0:
@@ -94,17 +89,29 @@ def _warn_of_idle_settings(design: Design) -> None:
 
 def _inner(items: Sequence[Item], outer: Split, seed: int) -> list[Split]:
     parts = make_folds(*_hands(items, outer.train), INNER_FOLDS, seed)
-    return [
-        Split("inner", outer.fold, outer.batch, f"{outer.label}, inner {n}", *_divide(outer.train, parts, n))
+    splits = [
+        Split(
+            "inner",
+            outer.fold,
+            outer.batch,
+            f"{outer.label}, inner {n}",
+            *_divide(items, outer.train, parts, n),
+        )
         for n in sorted(set(parts))
-        if len(set(parts)) > 1
     ]
+    return [split for split in splits if split.train]
 
 
 def _hands(items: Sequence[Item], among: list[int]) -> tuple[list[Sequence[str]], list[str | None]]:
     return [items[i].labels for i in among], [items[i].group for i in among]
 
 
-def _divide(among: list[int], folds: Sequence[object], tested: object) -> tuple[list[int], list[int]]:
-    train = [index for index, fold in zip(among, folds, strict=True) if fold != tested]
-    return train, [index for index, fold in zip(among, folds, strict=True) if fold == tested]
+def _divide(
+    items: Sequence[Item], among: list[int], folds: Sequence[object], tested: object
+) -> tuple[list[int], list[int]]:
+    """The items to train on and to test. A copy of a test item, or one of its group, is not trained on."""
+    test = [index for index, fold in zip(among, folds, strict=True) if fold == tested]
+    fingerprints = {items[index].fingerprint for index in test}
+    groups = {items[index].group for index in test} - {None}
+    train = [i for i in among if items[i].fingerprint not in fingerprints and items[i].group not in groups]
+    return train, test

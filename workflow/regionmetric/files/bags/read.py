@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from regionmetric.errors import InputError
 from regionmetric.files.bags import arff, classic, matlab, table
 from regionmetric.files.bags.bag_set import BagSet
 from regionmetric.files.bags.layouts import files_of, layout_of, xml_of
+from regionmetric.files.fingerprints import of_arrays
 
 
 def read_bags(
@@ -41,6 +44,8 @@ def outline(path: Path, options: dict[str, Any], *_: str) -> dict[str, Any]:
     Further arguments are the digests of the other files read, so that a remembered outline follows them.
     """
     bags = read_bags(path, **options)
-    items = zip(bags.ids, bags.labels, bags.groups, bags.folds, bags.rows, strict=True)
+    values = np.split(bags.instances.astype(np.float32), bags.starts[1:-1])
+    fingerprints = [of_arrays([bag]) for bag in values]
+    items = zip(bags.ids, bags.labels, bags.groups, bags.folds, bags.rows, fingerprints, strict=True)
     instances, width = bags.instances.shape
     return {"items": list(map(list, items)), "instances": instances, "width": width, "columns": bags.columns}

@@ -9,9 +9,10 @@ import numpy as np
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
-from regionmetric.files.sheets import read_folds, read_groups, read_labels
+from regionmetric.files.groups import group_columns, read_groups
+from regionmetric.files.sheets import read_folds, read_labels
 from regionmetric.files.tables import Table, read_table, without_totals
-from regionmetric.files.text import listed, refuse
+from regionmetric.files.text import listed, refuse, usual_spellings
 
 _LABELS = ("labels", "label")
 _NEEDS = (
@@ -21,13 +22,15 @@ _NEEDS = (
 
 
 def read_bag_table(path: Path, columns: Sequence[str] | None = None, need_labels: bool = True) -> BagSet:
-    """Every column of numbers but `bag`, `labels`, `group` and `fold` is a feature, or else only `columns`.
+    """The features are `columns`, or else all columns of numbers but `bag`, `labels`, `fold` and groups.
 
     A bag's rows may stand anywhere. Its labels, group and fold may be given on one of them and left blank on
     the others.
     """
     table = without_totals(read_table(path, "bag", *([_LABELS] if need_labels else [])), "bag")
-    own = {table.find("bag"), table.find(*_LABELS), table.find("group"), table.find("fold")}
+    members, faults = _members(table, table.text("bag")), list[str]()
+    grouping = _bag_groups(table, members, faults)
+    own = {*grouping, table.find("bag"), table.find(*_LABELS), table.find("group"), table.find("fold")}
     names = list(columns or (name for name in table.columns if name not in own))
     if columns is None and len(table):
         wordy = np.isnan(table.numbers_or_nan(names)).all(axis=0)
@@ -36,14 +39,13 @@ def read_bag_table(path: Path, columns: Sequence[str] | None = None, need_labels
         names = [name for name in names if name not in remarks]
     if not names:
         raise InputError(f"{path}: the table has no feature columns beside {', '.join(table.columns)}.")
-    values, faults = table.numbers(names), list[str]()
+    values = table.numbers(names)
     labels = read_labels(table, _LABELS, several=True)
-    given: dict[str, list[Any]] = {"labels": labels, "groups": read_groups(table), "folds": read_folds(table)}
+    folds = read_folds(table)
     bags = []
-    for name, rows in _members(table, table.text("bag")).items():
-        own_labels, group, fold = (
-            _agreed(table, rows, cells, f"{what} of bag {name!r}", faults) for what, cells in given.items()
-        )
+    for (name, rows), group in zip(members.items(), read_groups(path, grouping, len(members)), strict=True):
+        own_labels = _agreed(table, rows, labels, f"labels of bag {name!r}", faults)
+        fold = _agreed(table, rows, folds, f"folds of bag {name!r}", faults)
         bags.append(Bag(name, values[rows], own_labels or (), table.row_numbers[rows[0]], group, fold))
     refuse(path, faults)
     return BagSet.collect(path, bags, names)
@@ -73,6 +75,24 @@ def read_mil_table(path: Path) -> BagSet:
         kept = ["1"] if binary and "1" in found_labels else sorted(found_labels)
         bags.append(Bag(name, values[rows], kept, table.row_numbers[rows[0]]))
     return BagSet.collect(path, bags)
+
+
+def _bag_groups(table: Table, members: dict[str, list[int]], faults: list[str]) -> dict[str, list[str]]:
+    """Each bag's value in the columns that group bags. Any but `group` is a feature if it varies in a bag."""
+    columns = {}
+    for column in group_columns(table):
+        usual = usual_spellings(table.text(column))
+        cells = [usual[cell] for cell in table.text(column)]
+        differences: list[str] = []
+        values = [
+            _agreed(table, rows, cells, f"groups of bag {name!r}", differences) or ""
+            for name, rows in members.items()
+        ]
+        if column == table.find("group"):
+            faults += differences
+        if not differences:
+            columns[column] = values
+    return columns
 
 
 def _members(table: Table, ids: list[str]) -> dict[str, list[int]]:

@@ -31,6 +31,10 @@ class Source:
     cells: Unit["Found"] | None = None
     parts: list[Unit["Part"]] = field(default_factory=list)
     regions: Path | None = None
+    region_fault: str = ""
+    """What keeps the regions from applying to the image, if anything does."""
+    seen: bool = False
+    """Whether the saved model that is applied has learned from this image, or from its group."""
 
     @property
     def failure(self) -> str | None:
@@ -54,3 +58,5 @@ class Saving:
     """The settings, scale and size of tiles at each sweep point."""
     own_cells: bool
     detector: Path | None
+    fingerprints: list[str]
+    """Those of the training images and their cell files."""

@@ -10,7 +10,7 @@ from regionmetric.errors import InputError, warn
 from regionmetric.files.text import listed, usual_spellings, word_key
 from regionmetric.jobs.diagnose.classifiers import CellClassifier, Classifiers, Floats, Indices, unfitted
 from regionmetric.jobs.diagnose.doubts import Usual
-from regionmetric.jobs.diagnose.labels import NEGATIVE
+from regionmetric.jobs.diagnose.labels import is_negative
 from regionmetric.jobs.diagnose.methods import METHODS
 from regionmetric.jobs.diagnose.model import Model, pool
 from regionmetric.jobs.diagnose.tissue import MEASURED, Tissue
@@ -179,7 +179,7 @@ def _given_classes(
     # The images' classes come last and in their order, which keeps the positive class last.
     classes = sorted(found - set(image_classes)) + [label for label in image_classes if label in found]
     if len(classes) == 2 and image_classes[-1] not in found:
-        classes.sort(key=lambda label: word_key(label) not in NEGATIVE)
+        classes.sort(key=lambda label: not is_negative(label))
     codes = {word: classes.index(label) if label else -1 for word, label in usual.items()}
     return classes, np.array([codes[word] for word in words])
 

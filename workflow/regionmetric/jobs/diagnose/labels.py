@@ -1,5 +1,6 @@
 """The labels of a sheet as ordered classes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,7 +9,16 @@ from regionmetric.files.text import listed, word_key
 from regionmetric.limits import MAX_CLASSES
 
 NO_CELLS = "no cells"
-NEGATIVE = ("benign", "normal", "negative", "none", "0")
+UNDECIDED = "undecided"
+_NEGATIVE = ("benign", "normal", "negative", "neg", "healthy", "control", "none", "no", "false", "0")
+POSITIVE = ("tumor", "tumour", "cancer", "carcinoma", "malignant", "positive")
+
+
+def is_negative(label: str) -> bool:
+    """Whether the label says that nothing is wrong, as `healthy` and `non-tumour` do."""
+    words = re.split(r"[ _-]", word_key(label))
+    denied = re.fullmatch(rf"(non?|not)[ _-]?({'|'.join(POSITIVE)})(ous)?", word_key(label))
+    return bool(denied) or (words[0] in _NEGATIVE and words[1:] in ([], ["tissue"], ["control"]))
 
 
 def order_classes(counts: Mapping[str, int], positive: str | None, sheet: Path) -> list[str]:
@@ -22,7 +32,8 @@ def order_classes(counts: Mapping[str, int], positive: str | None, sheet: Path) 
     if lone := [label for label in classes if counts[label] == 1]:
         warn(f"{sheet}: only one image has the label {listed(lone)}, so its fold cannot learn it")
     if positive is None:
-        chosen = [label for label in classes if word_key(label) not in NEGATIVE]
+        chosen = [label for label in classes if not is_negative(label)]
+        chosen = [label for label in chosen if word_key(label) in POSITIVE] or chosen
     elif not (chosen := [label for label in classes if word_key(label) == word_key(positive)]):
         raise InputError(f"{sheet}: diagnose.positive is {positive!r}, but the labels are {listed(classes)}")
     if len(classes) > 2:

@@ -14,15 +14,12 @@ from regionmetric.files.text import listed, word_key
 from regionmetric.jobs.diagnose.arguments import Image
 from regionmetric.jobs.diagnose.classifiers import Floats, Indices, sample
 from regionmetric.jobs.diagnose.fitting import Case
-from regionmetric.jobs.diagnose.labels import NEGATIVE
+from regionmetric.jobs.diagnose.labels import POSITIVE, is_negative
 from regionmetric.jobs.diagnose.sources import annotations_of, pieces
 from regionmetric.learn.witnesses import find_witnesses
 
 _FEWEST_CELLS = 15  # of a tile, or of its part in a region
 _MOST_TILES = 400  # of all slides together, for each label
-# QuPath's own class names, and their likes.
-_POSITIVE = ("tumor", "tumour", "cancer", "carcinoma", "malignant", "positive")
-_NEGATIVE = (*NEGATIVE, "stroma")
 
 
 def training_cases(
@@ -81,6 +78,17 @@ def telling_tiles(
 
 
 def _cases(image: Image, classes: Sequence[str]) -> Iterator[Case]:
+    """It warns of an image whose regions give none."""
+    source, empty = image.sources[0], True
+    for case in _cases_within_regions(image, classes):
+        empty = False
+        yield case
+    if empty and source.regions:
+        reason = source.region_fault or f"no region holds {_FEWEST_CELLS} cells or more"
+        warn(f"{source.regions.name}: nothing is learned from {image.id}, since {reason}")
+
+
+def _cases_within_regions(image: Image, classes: Sequence[str]) -> Iterator[Case]:
     source = image.sources[0]
     labels = _region_labels(source.regions, classes)
     group = image.group or (f"slide {image.id}" if source.parts or labels else None)
@@ -101,13 +109,14 @@ def _region_labels(path: Path | None, classes: Sequence[str]) -> list[str]:
     """The label that each region's class stands for, or blank. Empty if none has one."""
     if path is None:
         return []
-    known = (
-        dict.fromkeys(_NEGATIVE, classes[0]) | dict.fromkeys(_POSITIVE, classes[-1])
-        if len(classes) == 2
-        else {}
-    )
-    known |= {word_key(label): label for label in classes}
     names = annotations_of(path).names
+    known = {}
+    if len(classes) == 2:
+        # QuPath's own classes are Tumor and Stroma. With diagnose.positive, the benign label may come last.
+        benign, malignant = sorted(classes, key=lambda label: not is_negative(label))
+        known = {word_key(name): benign for name in names if is_negative(name)}
+        known |= {"stroma": benign} | dict.fromkeys(POSITIVE, malignant)
+    known |= {word_key(label): label for label in classes}
     if unknown := sorted({name for name in names if word_key(name) not in known} - {"", "Ignore*"}):
         warn(
             f"{path.name}: the regions of class {listed(unknown)} teach no label; the labels are "

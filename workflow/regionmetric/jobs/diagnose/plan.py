@@ -20,6 +20,7 @@ from regionmetric.jobs.diagnose.labels import order_classes
 from regionmetric.jobs.diagnose.methods import METHODS
 from regionmetric.jobs.diagnose.plan_cells import TILE, CellPlan, Sight, named
 from regionmetric.jobs.diagnose.scale import Scale
+from regionmetric.jobs.diagnose.seen import seen_rows, training_fingerprints, with_fingerprints
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
 from regionmetric.study.crossval import Split, plan_fits
@@ -27,6 +28,7 @@ from regionmetric.study.design import Design, Trial
 from regionmetric.study.grid import grid
 from regionmetric.study.inputs import RESULT_FILES, provenance, read_model
 from regionmetric.study.pictures import Pictures
+from regionmetric.study.seen import with_copies_grouped
 
 if TYPE_CHECKING:
     from regionmetric.jobs.diagnose.records import Called
@@ -45,6 +47,7 @@ def plan(graph: Graph, settings: Settings) -> None:
     if _is_images(settings.input):
         raise InputError(f"{settings.input}: diagnose needs a sheet with the columns 'image' and 'label'")
     rows = read_sheet(settings.input, "diagnose", settings.folds or _FOLDS)
+    rows = with_copies_grouped(with_fingerprints(graph, settings, rows))
     counts = Counter(label for row in rows for label in row.labels)
     classes = order_classes(counts, settings.diagnose.positive, settings.input)
     graph.choose_shards(len(rows), settings)
@@ -93,14 +96,15 @@ def plan(graph: Graph, settings: Settings) -> None:
         }
         for point, cells in zip(tried, points, strict=True)
     ]
-    saving = Saving(stored, all(row.cells for row in rows if row.labels), settings.cells.detector)
+    own_cells = all(row.cells for row in rows if row.labels)
+    saving = Saving(stored, own_cells, settings.cells.detector, training_fingerprints(graph, rows))
     _conclude(graph, settings, rows, points, classes, design, saving)
 
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
     assert settings.input is not None and settings.model is not None
     parts, fixed = ["classes", "measurements", "own_cells"], ["diagnose", "cells.neighbours"]
-    model = read_model(settings, parts, fixed, ["scale", "tile", "objects"])
+    model = read_model(settings, parts, fixed, ["scale", "tile", "objects", "fingerprints"])
     _check_detector(settings.cells.detector)
     scale = from_record(Scale, model["scale"]) if "scale" in model else Scale.of_format_1(settings.cells)
     detector = settings.cells.detector or (settings.model if model.get("objects") else None)
@@ -122,6 +126,8 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
         )
     sight = Sight(scale, tuple(model.get("tile", TILE)), detector)
     cells = CellPlan(graph, settings, rows, sight, model["measurements"] or None)
+    seen = seen_rows(graph, settings, rows, model.get("fingerprints"))
+    cells.sources = [replace(source, seen=known) for source, known in zip(cells.sources, seen, strict=True)]
     step = Step(graph, stages.diagnose_predict, method=METHODS[method], tolerant=True)
     design = Design([method], [settings.seed], [{}])
     for number, chunk in enumerate(_chunks(cells.slides)):

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median_low
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from regionmetric.engine.graph import Graph, Step
-from regionmetric.errors import InputError
+from regionmetric.engine.task import Unit
+from regionmetric.errors import InputError, warn
 from regionmetric.files.sets import PictureFiles
 from regionmetric.files.sheets import SheetRow
 from regionmetric.files.text import listed
@@ -19,6 +20,9 @@ from regionmetric.jobs.diagnose.scale import Scale
 from regionmetric.limits import MAX_PIXELS
 from regionmetric.settings.run import Settings
 from regionmetric.study.pictures import Outline, Pictures, slide_batch
+
+if TYPE_CHECKING:
+    from regionmetric.jobs.diagnose.records import Part
 
 TILE = (512, 512)
 """A tile's height and width at the model's scale, if it learned from no ordinary image."""
@@ -72,16 +76,13 @@ class CellPlan:
         if settings.features != "handcrafted":
             deep = Step(graph, stages.diagnose_deep, settings, "photos", "deep", *_SCALE_KEYS)
         self.sources = []
-        for row, image, reading, slide in zip(rows, self.images, self._readings, self.slides, strict=True):
-            if (
-                row.regions
-                and graph.scanner("regionmetric.files.annotations:touched", [])(row.regions) is None
-            ):
-                from regionmetric.files.annotations import Annotations
-
-                Annotations.read(row.regions)
+        for row, image, outline, reading, slide in zip(
+            rows, self.images, outlines, self._readings, self.slides, strict=True
+        ):
+            fault = _region_fault(graph, row, outline)
             if image and slide:
-                self.sources.append(self._slide(row, pictures.in_windows(image.paths), reading))
+                parts = self._slide(row, pictures.in_windows(image.paths), reading)
+                self.sources.append(Source(None, parts, row.regions, fault))
                 continue
             seen = (
                 deep.each(row.id, image=image, reading=Reading(sight.scale, reading.pixel_size))
@@ -92,7 +93,7 @@ class CellPlan:
             unit = step.each(
                 row.id, image=image, cells=row.cells, columns=columns, deep=seen, reading=reading
             )
-            self.sources.append(Source(unit, regions=row.regions))
+            self.sources.append(Source(unit, [], row.regions, fault))
 
     def _learned_sight(self, outlines: Sequence[Outline], sizes: Sequence[float | None]) -> Sight:
         taught = [place for place, row in enumerate(self.rows) if row.labels]
@@ -112,7 +113,7 @@ class CellPlan:
         ]
         return Sight(scale, (sides[0], sides[1]) if sides else TILE, self.settings.cells.detector)
 
-    def _slide(self, row: SheetRow, image: PictureFiles, reading: Reading) -> Source:
+    def _slide(self, row: SheetRow, image: PictureFiles, reading: Reading) -> list[Unit["Part"]]:
         graph, settings, sides = self.graph, self.settings, self.sight.tile
         keys = ["features", *["deep"] * (settings.features != "handcrafted")]
         step = Step(graph, stages.diagnose_tiles, settings, "photos", *_CELL_KEYS, *keys, keeps=5e6)
@@ -151,7 +152,22 @@ class CellPlan:
         ]
         for unit, part in zip(units, parts, strict=True):
             graph.nodes[unit.key].count = max(len(part or ()), 1)
-        return Source(None, units, row.regions)
+        return units
+
+
+def _region_fault(graph: Graph, row: SheetRow, outline: Outline) -> str:
+    """It warns of regions that do not apply to the row's image, and refuses a file that cannot be read."""
+    if not row.regions:
+        return ""
+    height, width = (round(side * outline.down) for side in outline.shape)
+    fault = graph.scanner("regionmetric.files.annotations:region_fault", width, height)(row.regions)
+    if fault is None:
+        from regionmetric.files.annotations import Annotations
+
+        Annotations.read(row.regions)
+    if fault:
+        warn(f"{row.regions.name}, for {row.id}: {fault}")
+    return fault
 
 
 def _pixel_size(row: SheetRow, outline: Outline, settings: Settings) -> float | None:

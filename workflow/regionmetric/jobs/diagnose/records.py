@@ -94,6 +94,8 @@ class Call(NamedTuple):
     tiles: int | None = None
     tissue_mm2: float | None = None
     positive_mm2: float | None = None
+    undecided: bool = False
+    """Whether it is a slide whose call depends on tiles with a warning."""
 
 
 class Driver(NamedTuple):
@@ -117,7 +119,7 @@ class Called:
     """What a model says of some images."""
 
     scores: np.ndarray
-    """(images, classes); NaN without cells."""
+    """(images, classes); NaN without cells, and for an undecided slide."""
     cell_classes: list[str]
     calls: list[Call]
     cell_scores: list[CellScores | None]

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from regionmetric.files.text import word_key
+from regionmetric.jobs.diagnose.labels import NO_CELLS, UNDECIDED
 from regionmetric.jobs.diagnose.overlay import class_colours
 from regionmetric.jobs.diagnose.records import Sketch, Specimen
 from regionmetric.jobs.diagnose.stages.results import Results
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.study.seen import SEEN
 
 Item = Mapping[str, Any]
 TEMPLATE = Path(__file__).with_suffix(".html")
@@ -53,7 +55,9 @@ def context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[st
         "called": sum(item["score"] is not None for item in ranked),
         "warned": sum(item["score"] is not None and bool(item["warning"]) for item in ranked),
         "cells": sum(item["cells"] for item in ranked),
-        "without_cells": [item["id"] for item in items.values() if item["cells"] == 0],
+        "without_cells": [item["id"] for item in items.values() if item["status"] == NO_CELLS],
+        "undecided": sum(item["status"] == UNDECIDED for item in ranked),
+        "seen": sum(bool(item[SEEN]) for item in ranked),
         "tables": curves.get(main),
         "roc": _roc(curves, results.classes),
         "learning": _learning(learned) if learned else None,
@@ -85,7 +89,8 @@ def _judged(item: Item, others: Mapping[str, Mapping[str, str]]) -> dict[str, An
         else ""
     )
     others_calls = [(method, predicted, wrong(predicted)) for method, predicted in calls.items()]
-    return {**item, **calls, "wrong": result == "wrong", "result": result, "others": others_calls}
+    judged = {"wrong": result == "wrong", "result": result, "others": others_calls}
+    return {**item, **calls, **judged, SEEN: "yes" if item[SEEN] else ""}
 
 
 def _rank(item: Item) -> tuple[bool, bool, float]:

@@ -62,7 +62,7 @@ class DiagnoseSettings(Section):
 
     positive: str | None = None
     """With two labels, the one that counts as positive.
-    Empty: the one that is not benign, normal, negative, none or 0."""
+    Empty: the one that is not benign, normal, healthy, negative, 0 or the like."""
     rule: Literal["pooled", "any"] = "pooled"
     """How cells give their image's call. `pooled` learns it from the pooled cells, on inner folds.
     `any` is the paper's rule: one positive cell makes the image positive."""

@@ -10,9 +10,11 @@ from regionmetric.files.records import Record
 from regionmetric.files.text import word_key
 from regionmetric.jobs.diagnose import scores as scoring
 from regionmetric.jobs.diagnose.arguments import Image
+from regionmetric.jobs.diagnose.labels import UNDECIDED
 from regionmetric.jobs.diagnose.records import Called
 from regionmetric.study.certainty import Sample, group_numbers, warn_of_ungrouped
 from regionmetric.study.design import Design, Trial
+from regionmetric.study.seen import SEEN
 
 _SURE = 1e30
 
@@ -24,7 +26,9 @@ class Call:
     item: int
     trial: Trial
     scores: np.ndarray | None
-    """None without cells."""
+    """None without cells, and for an undecided slide."""
+    undecided: bool
+    warning: str
 
 
 class Sheet:
@@ -32,7 +36,9 @@ class Sheet:
         self.images, self.classes, self._design = images, classes, design
         codes = {word_key(label): code for code, label in enumerate(classes)}
         self.truth = np.array([codes.get(word_key(image.label or ""), -1) for image in images])
-        self._load = cache(lambda unit: unit.load(Called, "scores", "cell_classes", "cell_pairs"))
+        self.seen = np.array([image.sources[0].seen for image in images])
+        self.has_slides = any(image.sources[0].parts for image in images)
+        self._load = cache(lambda unit: unit.load(Called, "scores", "calls", "cell_classes", "cell_pairs"))
 
     def record(self, trial: Trial) -> Called:
         """Without the cells' scores and the model."""
@@ -40,17 +46,19 @@ class Sheet:
 
     def calls(self, trials: Sequence[Trial]) -> list[Call]:
         calls = [
-            Call(item, trial, None if np.isnan(scores).any() else scores)
+            Call(item, trial, None if np.isnan(scores).any() else scores, facts.undecided, facts.warning)
             for trial in trials
-            for item, scores in zip(trial.test, self.record(trial).scores, strict=True)
+            for record in [self.record(trial)]
+            for item, scores, facts in zip(trial.test, record.scores, record.calls, strict=True)
         ]
         return sorted(calls, key=lambda call: call.item)
 
     @cached_property
     def _scorable(self) -> set[int]:
-        """The labelled images that have cells at some sweep point."""
+        """The labelled images that are new to the model, and have cells at some sweep point."""
         calls = self.calls([t for t in self._design.trials if t.role == "outer" and not t.unit.failure])
-        return {call.item for call in calls if call.scores is not None and self.truth[call.item] >= 0}
+        with_cells = {call.item for call in calls if call.scores is not None or call.undecided}
+        return {item for item in with_cells if self.truth[item] >= 0 and not self.seen[item]}
 
     def scored(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
         """The truth and scores of the scorable images. No call counts as a sure, wrong one."""
@@ -69,17 +77,30 @@ class Sheet:
         return Sample(names, {m: scoring.image_estimates(*self.scored(t), groups) for m, t in tested.items()})
 
     def measure(self, trials: Sequence[Trial]) -> dict[str, float]:
+        """The scores, and the numbers of labelled images that they leave out or count as wrong."""
         scores = scoring.image_scores(*self.scored(trials))
         names, table = self.cell_table(trials)
-        return scores | scoring.cell_scores(table) if names else scores
+        if names:
+            scores |= scoring.cell_scores(table)
+        labelled = [call for call in self.calls(trials) if self.truth[call.item] >= 0]
+        new = [call for call in labelled if not self.seen[call.item]]
+        if self.has_slides:
+            scores[UNDECIDED] = sum(call.undecided for call in new)
+        if unscored := sum(call.item not in self._scorable for call in new):
+            scores["unscored"] = unscored
+        if len(new) < len(labelled):
+            scores[SEEN] = len(labelled) - len(new)
+        return scores
 
     def curves(self, trials: Sequence[Trial]) -> Record:
         """The ROC curve of each class against the rest, and the confusion tables of images and of cells."""
         (truth, scores), (names, table) = self.scored(trials), self.cell_table(trials)
         count = len(self.classes)
+        undecided = np.array([c.undecided for c in self.calls(trials) if c.item in self._scorable], bool)
         return {
             "roc": [np.array(scoring.roc_curve(truth == code, scores[:, code])) for code in range(count)],
-            "confusion": scoring.confusion(truth, scores.argmax(axis=1), count),
+            "confusion": scoring.confusion(truth[~undecided], scores[~undecided].argmax(axis=1), count),
+            "undecided": np.bincount(truth[undecided], minlength=count),
             "cell_classes": names,
             "cell_confusion": table,
         }

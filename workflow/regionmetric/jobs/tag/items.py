@@ -15,6 +15,7 @@ from regionmetric.files.text import counting_order, listed, refuse, usual_spelli
 from regionmetric.limits import MAX_TAGS
 from regionmetric.settings.run import Settings
 from regionmetric.study.pictures import Files, Pictures
+from regionmetric.study.seen import with_copies_grouped
 
 FOLDS = 5
 _OUTLINE = "regionmetric.files.bags.read:outline"
@@ -27,6 +28,8 @@ class Item:
     group: str | None = None
     fold: str | None = None
     row: int = 0
+    fingerprint: str = ""
+    """It is equal for copies. Only a run that trains needs it."""
     image: Files | None = None
 
 
@@ -64,7 +67,7 @@ def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, An
                 else read_folder(path, pictures.listed(path, [settings.out, settings.truth]))
             )
         images = (pictures.files(row.image) if row.image else None for row in rows)
-        return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, next(images)) for r in rows])
+        return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, image=next(images)) for r in rows])
     files, options = (
         layouts.files_of(path),
         {"matlab_instances": settings.tag.matlab_instances, **(like or {})},
@@ -90,7 +93,15 @@ def training_items(graph: Graph, settings: Settings) -> tuple[list[Source], list
     labelled = [item for item in items if item.labels]
     faults = fold_faults([(item.row, item.group, item.fold) for item in labelled], settings.folds or FOLDS)
     refuse(settings.input, faults)
-    return sources, items, _holdout(settings, {str(item.fold) for item in labelled if item.fold})
+    pictures = Pictures(graph, settings)
+    items = [
+        replace(item, fingerprint=pictures.fingerprint(item.image)) if item.image else item for item in items
+    ]
+    return (
+        sources,
+        with_copies_grouped(items),
+        _holdout(settings, {str(item.fold) for item in labelled if item.fold}),
+    )
 
 
 def _joined(train: list[Item], test: list[Item], path: Path) -> list[Item]:
@@ -105,7 +116,13 @@ def _joined(train: list[Item], test: list[Item], path: Path) -> list[Item]:
     if len({item.id for item in items}) < len(items):
         raise InputError(f"{path}: some ids are those of training items, also with 'test-' in front")
     usual = usual_spellings(label for item in items for label in item.labels)
-    return [replace(item, labels=sorted({usual[label] for label in item.labels})) for item in items]
+    groups = usual_spellings(item.group for item in items if item.group)
+    return [
+        replace(
+            item, labels=sorted({usual[label] for label in item.labels}), group=groups.get(item.group or "")
+        )
+        for item in items
+    ]
 
 
 def _holdout(settings: Settings, folds: set[str]) -> str | None:

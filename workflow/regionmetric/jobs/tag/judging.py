@@ -7,12 +7,17 @@ import numpy as np
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError
 from regionmetric.jobs.tag.records import Gathered, Tags
+from regionmetric.jobs.tag.scores import tagging_scores
 from regionmetric.jobs.tag.tables import pooled
 from regionmetric.study.design import Trial
+from regionmetric.study.seen import SEEN
 
 
 class Judge:
-    """An item that a fit has missed, though it could be read, counts as wholly wrong."""
+    """An item that a fit has missed, though it could be read, counts as wholly wrong.
+
+    One that a saved model has seen in training is not judged.
+    """
 
     def __init__(self, bags: list[Unit[Gathered]]) -> None:
         usable = [
@@ -22,7 +27,7 @@ class Judge:
             raise InputError("no results, since nothing could be tagged")
         self.y, self.ids, self.columns = usable[0].y, usable[0].catalogue.ids, usable[0].columns
         self.readable = np.any([one.present for one in usable], axis=0)
-        self._load = cache(lambda unit: unit.load(Tags, "items", "scores", "predicted"))
+        self._load = cache(lambda unit: unit.load(Tags, "items", "scores", "predicted", "seen"))
 
     def __call__(self, trials: list[Trial]) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """The items of the trials, and their truth, scores and tags."""
@@ -30,4 +35,13 @@ class Judge:
         done = {item for one in tags for item in one.items.tolist()}
         missed = np.array([i for t in trials for i in t.test if self.readable[i] and i not in done], int)
         tags.append(Tags(missed, 1.0 - self.y[missed], ~self.y[missed], (), {}, None))
+        tags = [one.unseen() for one in tags]
         return np.concatenate([one.items for one in tags]), pooled(self.y, tags)
+
+    def measure(self, trials: list[Trial]) -> dict[str, float | None]:
+        """The scores, and the number of labelled items that they leave out as seen in training."""
+        scores = tagging_scores(*self(trials)[1])
+        seen = [item for trial in trials for item in self._load(trial.unit).seen]
+        if count := int(self.y[seen].any(axis=1).sum()):
+            scores[SEEN] = count
+        return scores

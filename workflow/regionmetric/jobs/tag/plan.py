@@ -22,6 +22,7 @@ from regionmetric.study.design import Design, Trial
 from regionmetric.study.grid import grid
 from regionmetric.study.inputs import read_model
 from regionmetric.study.pictures import Files, Outline, Pictures
+from regionmetric.study.seen import TrainingRun
 
 if TYPE_CHECKING:
     from regionmetric.jobs.tag.records import Tags
@@ -84,8 +85,15 @@ def plan_prediction(graph: Graph, settings: Settings) -> None:
         _gather(graph, settings, [source], items, model["labels"], sight),
         model.get("masks", False),
     )
+    run = TrainingRun.of(graph, settings.model)
     tags = Step(graph, stages.tag_predict, settings, "tag.fixed_count", method=METHODS[method]).add(
-        "all", "", model=settings.model, bags=found.bags, located=masks
+        "all",
+        "",
+        model=settings.model,
+        bags=found.bags,
+        located=masks,
+        training_ids=run.ids,
+        known_groups=[run.has_group(item.group) for item in items],
     )
     design = Design(
         [method], [settings.seed], [{}], [Trial(0, 0, method, "outer", "", [*range(len(items))], tags)]
@@ -130,7 +138,7 @@ def _gather(
     photos = {item.id: pictures.argument(item.image, sight.channels) for item in items if item.image}
     for name in photos:
         graph.check_names(name, IMAGE_OUTPUTS)
-    regions = [step.each(name, photo=photo, values=bool(sight.values)) for name, photo in photos.items()]
+    regions = [step.each(name, photo=photo, values=sight.values) for name, photo in photos.items()]
     bags = Step(graph, stages.tag_bags, tolerant=True).add(
         "all", "", items=labelling, files=files, regions=regions
     )

@@ -122,6 +122,13 @@ class Tags:
     """Of the final fit: its scaling, its tagger, and the positions that it was trained on."""
     nearest: np.ndarray | None = None
     """As in `Ranking`."""
+    seen: list[int] = field(default_factory=list)
+    """The positions of the items that a saved model has learned from, or from whose group it has."""
+
+    def unseen(self) -> "Tags":
+        """The scores and tags of the items that are new to the model."""
+        new = ~np.isin(self.items, self.seen)
+        return Tags(self.items[new], self.scores[new], self.predicted[new], (), {}, None)
 
 
 @dataclass(frozen=True)
@@ -139,6 +146,8 @@ class Verdict:
     """Its own or else its predicted ones, the likeliest first."""
     matches: list[Any] = field(default_factory=list)
     """For each of them and each region of the bag: `Catalogue.name` of the nearest training region."""
+    seen: bool = False
+    """Whether it was seen in training, so that its mask is not scored."""
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,9 @@ class TagSettings(Section):
     fixed_count: bool = False
     """Give every item as many tags as a training item usually has, as the paper's methods do. Otherwise
     `rb2c-plus` decides on each tag."""
-    share_photos: bool = True
-    """False leaves the training photos out of `model.h5`, and all photos out of the report."""
+    share_photos: bool | None = None
+    """True puts the ids and small copies of the training photos into `model.h5`. False also leaves all photos
+    out of the report. Empty: the report has photos, and `model.h5` has none."""
     test: Path | None = None
     """A second sheet or file of bags. Methods are then trained on `input` and scored on this one."""
     holdout: str | None = Field(None, min_length=1)

@@ -10,8 +10,20 @@ from regionmetric.jobs.tag.scores import label_scores
 from regionmetric.learn.ranking import precisions
 from regionmetric.study.design import Trial
 from regionmetric.study.results import Table
+from regionmetric.study.seen import SEEN
 
-ITEM_COLUMNS = ("id", "method", "fold", "status", "labels", "tags", "average_precision", "message")
+ITEM_COLUMNS = (
+    "id",
+    "method",
+    "fold",
+    "status",
+    "labels",
+    "tags",
+    "average_precision",
+    "message",
+    "group",
+    SEEN,
+)
 EXPLANATION_COLUMNS = ("id", "label", "region", "support", "nearest_id", "nearest_region")
 
 
@@ -32,6 +44,7 @@ def tables(
     ids: list[str],
     labels: list[str],
     y: np.ndarray,
+    groups: list[str | None],
     parts: dict[str, Parts],
     failures: dict[str, str],
     ious: list[float | None],
@@ -43,11 +56,13 @@ def tables(
         for item, (fold, tags, row) in sorted(places.items()):
             cells = zip(labels, tags.scores[row].tolist(), map(int, tags.predicted[row]), strict=True)
             predictions += [(ids[item], method, fold, *cell) for cell in cells]
-        scores = label_scores(*pooled(y, [tags for _, tags in listed])[::2])
+        scores = label_scores(*pooled(y, [tags.unseen() for _, tags in listed])[::2])
         per_label += [
             (method, label, *row, iou) for label, row, iou in zip(labels, scores, ious, strict=True)
         ]
-    items = [row for method in parts for row in _items(ids, labels, y, method, parts[method], failures)]
+    items = [
+        row for method in parts for row in _items(ids, labels, y, groups, method, parts[method], failures)
+    ]
     return {
         "predictions": (("id", "method", "fold", "label", "score", "predicted"), predictions),
         "items": (ITEM_COLUMNS, items),
@@ -56,29 +71,46 @@ def tables(
 
 
 def _items(
-    ids: list[str], labels: list[str], y: np.ndarray, method: str, parts: Parts, failures: dict[str, str]
+    ids: list[str],
+    labels: list[str],
+    y: np.ndarray,
+    groups: list[str | None],
+    method: str,
+    parts: Parts,
+    failures: dict[str, str],
 ) -> Iterator[tuple[Any, ...]]:
     done = {}
+    seen = {item for _, part in parts for item in part.seen}
     for trial, part in parts:
         truth, scores, predicted = pooled(y, [part])
         rows = zip(part.items.tolist(), precisions(truth, scores), scores, predicted, strict=True)
         for item, precision, own, given in rows:
             tags = "|".join(labels[label] for label in np.argsort(-own, kind="stable") if given[label])
-            done[item] = (trial.fold, tags, float(precision) if y[item].any() else None)
+            done[item] = (trial.fold, tags, float(precision) if y[item].any() and item not in seen else None)
     for item, name in enumerate(ids):
         fold, tags, precision = done.get(item, ("", "", None))
         status = "done" if item in done else "failed" if name in failures else "training"
         true = "|".join(labels[label] for label in np.flatnonzero(y[item]))
         message = "" if item in done else failures.get(name, "")
-        yield name, method, fold, status, true, tags, precision, message
+        yield (
+            name,
+            method,
+            fold,
+            status,
+            true,
+            tags,
+            precision,
+            message,
+            groups[item] or "",
+            int(item in seen),
+        )
 
 
 def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> list[list[Any]]:
     """The labels that out-of-fold tags contradict, the strongest contradiction first."""
-    items, (truth, scores, predicted) = (
-        np.concatenate([t.items for _, t in parts]),
-        pooled(y, [t for _, t in parts]),
-    )
+    unseen = [tags.unseen() for _, tags in parts]
+    items = np.concatenate([tags.items for tags in unseen])
+    truth, scores, predicted = pooled(y, unseen)
     rows, columns = np.nonzero((truth != predicted) & truth.any(axis=1, keepdims=True))
     # Scores that are no probabilities have no natural middle, so the lowest scores of given tags stand in.
     chances = scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from regionmetric.engine.task import Task
+from regionmetric.errors import InputError
 from regionmetric.files.records import to_record
 from regionmetric.jobs.diagnose.arguments import Image, Source
 from regionmetric.jobs.diagnose.drivers import find_drivers
@@ -18,6 +19,8 @@ def diagnose_fit(
 ) -> Called:
     """With `keep`, the record holds the model and what drives it."""
     named, prior = training_cases(train, classes, task.settings.seed)
+    if not named and all(image.sources[0].regions for image in train):
+        raise InputError("the regions of the training images hold no cells to learn from; see the warnings")
     new = {name: next(pieces(one)).tissue for name, one in test.items() if one.cells and not one.failure}
     tissues = {name: case.tissue for name, case in named} | {name: one for name, one in new.items() if one}
     cases = [case for _, case in named]

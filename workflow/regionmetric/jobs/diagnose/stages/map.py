@@ -97,10 +97,11 @@ def _publish_cells(
 
 
 def _suspicious(slide: Slide, tiles: list[Tile], tiled: Tiled, classes: list[str]) -> list[Specimen]:
-    """The tiles surest to be of another class than the background; those with a warning come last."""
+    """The tiles surest to be of another class than the background. Of each call, the warned come last."""
     scores = np.where(np.arange(len(classes)) == background_of(classes), -np.inf, tiled.scores)
     called = np.flatnonzero(~np.isnan(tiled.scores[:, 0]))
-    ranked = sorted(called, key=lambda place: (bool(tiled.warnings[place]), -scores[place].max()))
+    best = scores.max(axis=1)
+    ranked = sorted(called, key=lambda place: (best[place] <= 0, bool(tiled.warnings[place]), -best[place]))
     return [
         Specimen(
             classes[tiled.scores[place].argmax()],

@@ -12,7 +12,13 @@ from regionmetric.files import store
 from regionmetric.jobs.diagnose.arguments import Source
 from regionmetric.jobs.diagnose.model import Model, load_model
 from regionmetric.jobs.diagnose.records import Call, Called, CellScores, Driver, Tiled
-from regionmetric.jobs.diagnose.slide_call import background_of, seen_once, slide_scores, slide_warning
+from regionmetric.jobs.diagnose.slide_call import (
+    background_of,
+    seen_once,
+    slide_scores,
+    slide_warning,
+    undecided_reason,
+)
 from regionmetric.jobs.diagnose.sources import pieces
 
 
@@ -35,9 +41,12 @@ def apply(model: Model, sources: Iterable[Source]) -> Called:
             verdict = model.judge(tissue)
             leads, call = verdict.scores, Call(len(verdict.oddness), "; ".join(verdict.warnings))
             own = CellScores(tissue.counted, verdict.shares, verdict.oddness)
-            if tissue.labels is not None and own.shares is not None:
+            if tissue.labels is not None and own.shares is not None and not source.seen:
                 called = np.array(model.cell_classes)[own.shares.argmax(axis=1)]
                 pairs.update(zip(tissue.labels[own.counted].tolist(), called.tolist(), strict=True))
+        if source.regions and not (call.cells or call.undecided or source.failure):
+            reason = source.region_fault or "no cell lies within the regions"
+            call = call._replace(warning=f"{source.regions.name}: {reason}")
         scores.append(leads)
         calls.append(call)
         cells.append(own)
@@ -47,48 +56,51 @@ def apply(model: Model, sources: Iterable[Source]) -> Called:
 
 
 def _slide(model: Model, source: Source) -> tuple[np.ndarray, Call, Tiled]:
-    none, size, apart = np.full(len(model.classes), np.nan), None, 0.0
+    no_scores = np.full(len(model.classes), np.nan)
+    pixel_size, diameter = None, 0.0
     tiles: list[float] = []
-    scores, warnings, counted, shares, centres = (
-        [],
-        [],
-        [np.zeros(0, bool)],
-        [],
-        [np.zeros((0, 2))],
-    )
+    scores, warnings, cell_counts, shares, centres = [], [], [], [], []
+    counted = [np.zeros(0, bool)]
     for piece in pieces(source):
-        tissue, size, apart = piece.tissue, piece.pixel_size, piece.diameter / 2
+        tissue, pixel_size, diameter = piece.tissue, piece.pixel_size, piece.diameter
         verdict = model.judge(tissue) if tissue and tissue.counted.any() else None
         tiles += piece.tile or ()
-        scores.append(verdict.scores if verdict else none)
-        warnings.append("; ".join(verdict.warnings) if verdict else "damaged: not read" * (tissue is None))
-        if tissue:
+        scores.append(verdict.scores if verdict else no_scores)
+        cell_counts.append(len(verdict.oddness) if verdict else 0)
+        if tissue is None:
+            warnings.append("damaged: not read")
+        else:
+            warnings.append("; ".join(verdict.warnings) if verdict else "")
             counted.append(tissue.counted)
             centres.append(tissue.centres[tissue.counted])
         if verdict and verdict.shares is not None:
             shares.append(verdict.shares.astype(np.float16))
-    table, boxes, kept = (
-        model.tile_scores(np.reshape(scores, (-1, len(none)))),
-        np.array(tiles, float).reshape(-1, 5),
-        np.concatenate(counted),
-    )
-    once = seen_once(centres[1:], apart)
+    table = model.tile_scores(np.reshape(scores, (-1, len(model.classes))))
+    boxes = np.array(tiles, float).reshape(-1, 5)
+    kept = np.concatenate(counted)
+    once = seen_once(centres, diameter / 2)
     kept[kept] = once
     tiled = Tiled(table, warnings, kept, np.concatenate(shares)[once] if shares else None)
+
     called = ~np.isnan(table[:, 0])
-    if not called.any():
-        return (
-            none,
-            Call(0, "no tissue: none with the colours of H&E was found" * (not tiles), len(boxes)),
-            tiled,
-        )
-    doubted = np.array([bool(text) for text in warnings])
-    leads = slide_scores(table[called], boxes[called, :4], doubted[called], model.classes)
-    background = background_of(model.classes)
-    positive = (
-        table.argmax(axis=1) == leads.argmax() if background is None else table.argmax(axis=1) != background
+    warned = np.array([bool(text) for text in warnings], bool)
+    used = called | warned
+    if not used.any():
+        warning = "" if tiles else "no tissue: none with the colours of H&E was found"
+        return no_scores, Call(0, warning, len(boxes)), tiled
+    leads = slide_scores(
+        table[used], boxes[used, :4], warned[used], model.classes, np.array(cell_counts)[used]
     )
-    areas = [
-        float(boxes[rows, 4].sum() * size**2 / 1e6) if size else None for rows in (called, called & positive)
-    ]
-    return leads, Call(int(once.sum()), slide_warning(warnings, int(called.sum())), len(boxes), *areas), tiled
+    warning = slide_warning(warnings, int(called.sum()))
+    tissue_mm2 = positive_mm2 = None
+    undecided = bool(np.isnan(leads[0]))
+    if undecided:
+        warning = "; ".join(filter(None, [undecided_reason(warnings), warning]))
+    if pixel_size:
+        areas = boxes[:, 4] * pixel_size**2 / 1e6
+        tissue_mm2 = float(areas[called].sum())
+        if (background := background_of(model.classes)) is not None:
+            positive_mm2 = float(areas[called & (table.argmax(axis=1) != background)].sum())
+        elif not undecided:
+            positive_mm2 = float(areas[called & (table.argmax(axis=1) == leads.argmax())].sum())
+    return leads, Call(int(once.sum()), warning, len(boxes), tissue_mm2, positive_mm2, undecided), tiled

@@ -12,14 +12,28 @@ from regionmetric.files import store
 from regionmetric.files.records import Record
 from regionmetric.files.text import word_key
 from regionmetric.jobs.diagnose.arguments import Image, Saving
-from regionmetric.jobs.diagnose.labels import NO_CELLS
-from regionmetric.jobs.diagnose.records import Call as Facts
+from regionmetric.jobs.diagnose.labels import NO_CELLS, UNDECIDED
 from regionmetric.jobs.diagnose.records import Called, Driver, View
 from regionmetric.jobs.diagnose.sheet import Call, Sheet
 from regionmetric.jobs.diagnose.tissue import MEASURED
 from regionmetric.study.comparison import Comparison, compare
 from regionmetric.study.design import Design, Provenance, Trial
 from regionmetric.study.results import Outcome, Table, publish_results
+from regionmetric.study.seen import SEEN
+
+_ITEM_COLUMNS = [
+    "id",
+    "label",
+    "group",
+    "fold",
+    "status",
+    "cells",
+    "predicted",
+    "score",
+    "message",
+    "warning",
+]
+_SLIDE_COLUMNS = ["tiles", "tissue_area_mm2", "positive_area_mm2"]
 
 
 @dataclass
@@ -54,7 +68,7 @@ def diagnose_results(
         raise InputError(f"no results, since the {cause}")
     if saving:
         _save(task, chosen[main][-1], classes, saving)
-    elif sheet.truth.max() < 0 and not sheet.cell_table(chosen[main])[0]:
+    elif (sheet.truth[~sheet.seen] < 0).all() and not sheet.cell_table(chosen[main])[0]:
         comparison = Comparison()
     tested = {method: [t for t in chosen[method] if t.role == "outer"] for method in comparison.headline()}
     curves = {method: sheet.curves(trials) for method, trials in tested.items()}
@@ -63,19 +77,19 @@ def diagnose_results(
         calls[method] = [c for c in sheet.calls(trials) if not images[c.item].sources[c.trial.point].failure]
         learning[method] = {t.fold or "all": t.unit.load(Called, "learning").learning for t in trials}
     items, views = _items(sheet, calls[main], chosen[main])
-    task.notes.warnings += [
-        (row[0], row[items[0].index("warning")]) for row in items[1] if row[items[0].index("warning")]
-    ]
+    task.notes.warnings += [(item["id"], item["warning"]) for item in items if item["warning"]]
+    columns = _ITEM_COLUMNS + (_SLIDE_COLUMNS if sheet.has_slides else []) + ([] if saving else [SEEN])
+    rows = [[item[column] for column in columns] for item in items]
     drivers = chosen[main][-1].unit.load(Called, "drivers").drivers
     details: Record = {"classes": classes, "curves": curves, "learning": learning, "drivers": drivers}
-    tables = {"predictions": _table(sheet, calls), "items": items}
+    tables = {"predictions": _table(sheet, calls, bool(saving)), "items": (columns, rows)}
     outcome = publish_results(task, "diagnose", about, comparison, tables, details, sheet.sample(tested))
     return Results(
         **vars(outcome) | details,
         main=main,
         others={m: {images[c.item].id: _verdict(sheet, c)[0] for c in calls[m]} for m in calls if m != main},
         trained=bool(saving),
-        items=[dict(zip(items[0], row, strict=True)) for row in items[1]],
+        items=items,
         views={n: {images[i].id: views[i] for i in chunk if i in views} for n, chunk in enumerate(chunks)},
     )
 
@@ -90,6 +104,7 @@ def _save(task: Task, final: Trial, classes: list[str], saving: Saving) -> None:
         "classes": classes,
         "measurements": [name.removeprefix(MEASURED) for name in model["names"] if name.startswith(MEASURED)],
         "own_cells": saving.own_cells,
+        "fingerprints": saving.fingerprints,
         "model": model,
         "drivers": called.drivers,
         "objects": saving.detector and store.read(saving.detector, "model", ["objects"])["objects"],
@@ -100,29 +115,39 @@ def _save(task: Task, final: Trial, classes: list[str], saving: Saving) -> None:
 def _verdict(sheet: Sheet, call: Call) -> tuple[str, float | None]:
     """The predicted label, and the score of the positive label or, among more than two, of that one."""
     if call.scores is None:
-        return NO_CELLS, None
+        return UNDECIDED if call.undecided else NO_CELLS, None
     best = int(call.scores.argmax())
     return sheet.classes[best], float(call.scores[1 if len(sheet.classes) == 2 else best])
 
 
-def _table(sheet: Sheet, calls: dict[str, list[Call]]) -> Table:
+def _table(sheet: Sheet, calls: dict[str, list[Call]], trained: bool) -> Table:
     graded = [f"score_{label}" for label in sheet.classes] if len(sheet.classes) > 2 else []
+    notes = (["warning"] if sheet.has_slides else []) + ([] if trained else [SEEN])
 
     def rows() -> Iterator[list[Any]]:
         for method, found in calls.items():
             for call in found:
                 each = [None if call.scores is None else float(call.scores[i]) for i in range(len(graded))]
                 image = sheet.images[call.item]
-                yield [image.id, method, call.trial.fold, image.label or "", *_verdict(sheet, call), *each]
+                noted = {"warning": call.warning, SEEN: int(sheet.seen[call.item])}
+                row = [image.id, method, call.trial.fold, image.label or "", *_verdict(sheet, call), *each]
+                yield row + [noted[column] for column in notes]
 
-    return ["id", "method", "fold", "label", "predicted", "score", *graded], rows()
+    return ["id", "method", "fold", "label", "predicted", "score", *graded, *notes], rows()
 
 
 def _items(
     sheet: Sheet, calls: Sequence[Call], trials: Sequence[Trial]
-) -> tuple[tuple[list[str], list[list[Any]]], dict[int, View]]:
+) -> tuple[list[Record], dict[int, View]]:
     """The main method's table of images, and what the draw stage needs of each that did not fail."""
-    by_item, views, rows = {call.item: call for call in calls}, {}, {}
+    by_item = {call.item: call for call in calls}
+    views = {}
+    rows: list[Record] = [
+        dict.fromkeys(_ITEM_COLUMNS, "")
+        | dict.fromkeys(["cells", "score", *_SLIDE_COLUMNS])
+        | {"id": image.id, "label": image.label or "", "group": image.group or "", SEEN: int(seen)}
+        for image, seen in zip(sheet.images, sheet.seen, strict=True)
+    ]
     learned = sorted((sheet.record(call.trial).cell_classes for call in calls), key=len, reverse=True)
     classes = {word_key(name): name for names in learned for name in names}
     for trial in trials:
@@ -147,14 +172,18 @@ def _items(
                     place,
                     _verdict(sheet, call)[0],
                 )
-                status = NO_CELLS if call.scores is None else "done"
-                rows[item] = [trial.fold, status, facts.cells, *_verdict(sheet, call), "", *facts[1:]]
+                predicted, score = _verdict(sheet, call)
+                rows[item] |= {
+                    "fold": trial.fold,
+                    "status": predicted if score is None else "done",
+                    "cells": facts.cells,
+                    "predicted": predicted,
+                    "score": score,
+                    "warning": facts.warning,
+                    "tiles": facts.tiles,
+                    "tissue_area_mm2": facts.tissue_mm2,
+                    "positive_area_mm2": facts.positive_mm2,
+                }
             else:
-                failure = sheet.images[item].sources[trial.point].failure
-                rows[item] = ["", "failed", None, "", None, failure, *Facts()[1:]]
-    table = [[one.id, one.label or "", one.group or "", *rows[item]] for item, one in enumerate(sheet.images)]
-    columns = ["id", "label", "group", "fold", "status", "cells", "predicted", "score", "message", "warning"]
-    columns += ["tiles", "tissue_area_mm2", "positive_area_mm2"] * any(
-        one.sources[0].parts for one in sheet.images
-    )
-    return (columns, [row[: len(columns)] for row in table]), views
+                rows[item] |= {"status": "failed", "message": sheet.images[item].sources[trial.point].failure}
+    return rows, views

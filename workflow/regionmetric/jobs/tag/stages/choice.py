@@ -6,7 +6,7 @@ from regionmetric.engine.task import Task, Unit
 from regionmetric.errors import InputError
 from regionmetric.jobs.tag.judging import Judge
 from regionmetric.jobs.tag.records import Choice, Gathered, Tags, Verdict
-from regionmetric.jobs.tag.scores import PRIMARY, tagging_scores
+from regionmetric.jobs.tag.scores import PRIMARY
 from regionmetric.jobs.tag.tables import explanations
 from regionmetric.study.comparison import compare
 from regionmetric.study.design import Design
@@ -17,20 +17,21 @@ def tag_choice(task: Task, design: Design, bags: list[Unit[Gathered]], labels: l
     judge, main = Judge(bags), design.methods[0]
     if all(trial.unit.failure for trial in design.trials):
         raise InputError("no results, since nothing could be tagged")
-    comparison = compare(design, PRIMARY, lambda trials: tagging_scores(*judge(trials)[1]))
+    comparison = compare(design, PRIMARY, judge.measure)
     if main not in (chosen := comparison.chosen(design)):
         raise InputError(f"no results, since the main method {main} could not be fitted")
     own, final = [np.flatnonzero(row).tolist() for row in judge.y], chosen[main][-1].point
     verdicts = {name: Verdict(final, tags) for name, tags in zip(judge.ids, own, strict=True) if tags}
     evidence = []
     for trial in chosen[main]:
-        tags = trial.unit.load(Tags, "items", "predicted", "scores", "evidence", "nearest", "known")
+        tags = trial.unit.load(Tags, "items", "predicted", "scores", "evidence", "nearest", "known", "seen")
+        seen = set(tags.seen)
         queries = bags[trial.point].load(Gathered, "catalogue").catalogue.take(tags.items)
         evidence += explanations(tags, labels, queries)
         for row, item in enumerate(tags.items.tolist()):
             given = own[item] or np.flatnonzero(tags.predicted[row]).tolist()
             verdict = verdicts[judge.ids[item]] = Verdict(
-                trial.point, sorted(given, key=lambda tag: -tags.scores[row, tag])
+                trial.point, sorted(given, key=lambda tag: -tags.scores[row, tag]), seen=item in seen
             )
             if tags.nearest is not None and tags.known:
                 nearest = tags.nearest[queries.starts[row] : queries.starts[row + 1], verdict.tags].T

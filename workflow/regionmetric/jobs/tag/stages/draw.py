@@ -67,7 +67,8 @@ def tag_draw(
             rows = _evidence(subject.id, masks[0], read_numbers(bag.regions), verdict, labels)
             if (truth := _truth(subject.truth, masks[0].shape, truth_ids)) is not None:
                 masks.append(truth)
-                drawn.overlaps += overlaps(masks[0], truth, len(labels))
+                if not verdict.seen:
+                    drawn.overlaps += overlaps(masks[0], truth, len(labels))
         matches: dict[int, list[Match]] = {tag: [] for tag in verdict.tags} if assigner else {}
         for _, label, region, _, other, other_region in rows:
             match = Match(region, other, (stored or own)(other), other_region)
@@ -113,4 +114,10 @@ def _evidence(
 def _snapshots(gathered: Gathered) -> Callable[[str], Snapshot]:
     places = {name: place for place, name in enumerate(gathered.catalogue.ids)}
     albums = gathered.pictures or {}
-    return lambda name: Snapshot(albums["picture"][places[name]], albums["regions"][places[name]])
+
+    def snapshot(name: str) -> Snapshot:
+        if name not in places:
+            return Snapshot(b"", b"")
+        return Snapshot(albums["picture"][places[name]], albums["regions"][places[name]])
+
+    return snapshot

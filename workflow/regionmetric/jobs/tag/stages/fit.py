@@ -13,6 +13,7 @@ from regionmetric.files.records import Record, from_record, to_record
 from regionmetric.jobs.tag.arguments import Division
 from regionmetric.jobs.tag.methods import METHODS
 from regionmetric.jobs.tag.records import Catalogue, Gathered, Ranking, Tags
+from regionmetric.jobs.tag.seen import copies_of
 from regionmetric.jobs.tag.stages.search import Searched, load_split
 from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bag_search import Neighbours
@@ -22,6 +23,7 @@ from regionmetric.learn.tag_chances import decide
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.settings.run import Settings
 from regionmetric.study.design import Role
+from regionmetric.study.seen import warn_of_seen, with_their_groups
 
 
 def tag_fit(
@@ -56,8 +58,17 @@ class Saved:
     width: int
 
 
-def tag_predict(task: Task, model: Path, bags: Unit[Gathered], located: bool) -> Tags:
-    saved, gathered = store.load(model, "model", Saved), bags.load(Gathered, "bags", "present")
+def tag_predict(
+    task: Task,
+    model: Path,
+    bags: Unit[Gathered],
+    located: bool,
+    training_ids: list[str],
+    known_groups: list[bool],
+) -> Tags:
+    """`training_ids` name the model's bags, if they are known. `known_groups` marks items of their groups."""
+    saved = store.load(model, "model", Saved)
+    gathered = bags.load(Gathered, "bags", "present", "groups", "catalogue")
     items = np.flatnonzero(gathered.present)
     new = gathered.bags.take(items)
     if new.instances.shape[1] != saved.width:
@@ -66,7 +77,13 @@ def tag_predict(task: Task, model: Path, bags: Unit[Gathered], located: bool) ->
         fitted = Fitted.load(saved.tagger)
     new = new.with_instances(saved.scaling.apply(new.instances))
     tags = fitted.tag(new, items, None, True, located, task.settings.tag.fixed_count)
-    return replace(tags, known=saved.catalogue, y=fitted.y)
+    seen = np.array(known_groups)
+    if "bags" in saved.tagger:
+        seen[items] |= copies_of(from_record(Bags, saved.tagger["bags"]), new)
+    seen = np.flatnonzero(with_their_groups(seen.tolist(), gathered.groups.astype(str).tolist()))
+    warn_of_seen([gathered.catalogue.ids[item] for item in seen], len(known_groups))
+    known = replace(saved.catalogue, ids=training_ids or saved.catalogue.ids)
+    return replace(tags, known=known, y=fitted.y, seen=seen.tolist())
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from regionmetric.jobs.tag.stages.regions import Pool, bag_of
 from regionmetric.regions.dinov2 import patch_features
 
 
-def tag_deep(task: Task, photo: PictureFiles, values: bool) -> Bag:
+def tag_deep(task: Task, photo: PictureFiles, values: str | None) -> Bag:
     def look(small: np.ndarray) -> Pool:
         grid = patch_features(small, task.settings.deep, scale=np.inf, max_patches=DEEP_PATCHES)
         return lambda regions: grid.pool(regions).astype(np.float32)

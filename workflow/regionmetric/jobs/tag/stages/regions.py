@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from regionmetric.engine.task import Task
+from regionmetric.errors import InputError
 from regionmetric.files.photos import open_picture
 from regionmetric.files.sets import PictureFiles
 from regionmetric.jobs.tag import describe
@@ -15,13 +16,23 @@ Pool = Callable[[np.ndarray], np.ndarray]
 """Gives a network's features for the regions of an (h, w) division."""
 
 
-def tag_regions(task: Task, photo: PictureFiles, values: bool) -> Bag:
+def tag_regions(task: Task, photo: PictureFiles, values: str | None) -> Bag:
     return bag_of(task, photo, values, None)
 
 
-def bag_of(task: Task, photo: PictureFiles, values: bool, look: Callable[[np.ndarray], Pool] | None) -> Bag:
-    """`look` runs a network on the photo at the working size. With `values`, those describe regions too."""
+def bag_of(
+    task: Task, photo: PictureFiles, values: str | None, look: Callable[[np.ndarray], Pool] | None
+) -> Bag:
+    """`look` runs a network on the photo at the working size.
+
+    `values` is the number type of the model's pictures, if their values describe regions too.
+    """
     picture = describe.projected(open_picture(photo, task.settings.photos))
+    if values and (picture.dtype.itemsize == 1) != (np.dtype(values).itemsize == 1):
+        raise InputError(
+            f"{picture.source}: its values are {picture.dtype}, and cannot be compared with the {values} of "
+            "the training pictures. Give the picture as the instrument stored it"
+        )
     small, regions = describe.cut(picture.rgb(), task.settings)
     pieces, pool = describe.cut_finely(small, task.settings), look and look(small)
 

@@ -13,6 +13,7 @@ from regionmetric.jobs.tag.tables import ITEM_COLUMNS
 from regionmetric.learn.ranking import evenly
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.study.seen import SEEN
 
 # The page stays small however large the run; the tables beside it list everything.
 _MOST_LABELS = 40
@@ -47,6 +48,7 @@ def context(results: Results) -> dict[str, Any]:
             "labels": item["labels"].replace("|", ", "),
             "evidence": evidence[item["id"]],
             "picture": None,
+            SEEN: "yes" if item[SEEN] else "",
         }
     done = [item for item in items if item["status"] == "done"]
     ordered = sorted(
@@ -61,6 +63,7 @@ def context(results: Results) -> dict[str, Any]:
         "methods": list(results.fits),
         "data": f"The data were {len(items):,} items and {len(results.labels):,} labels.",
         "done": len(done),
+        "seen": sum(bool(item[SEEN]) for item in done),
         "labels": results.labels,
         "per_label": [row[1:] for row in results.per_label],
         "correlations": _correlations(results.correlations[np.ix_(frequent, frequent)], names),

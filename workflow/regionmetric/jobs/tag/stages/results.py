@@ -1,6 +1,6 @@
 """The tables, results.h5 and model.h5 of the tag job, and the tables of predicting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -58,13 +58,18 @@ def tag_results(
     if (settled := choice.get(Choice, "comparison", "evidence")) is None:
         raise InputError(str(choice.failure))
     judge, main, comparison = Judge(bags), design.methods[0], settled.comparison
-    y, ids, chosen, shared = judge.y, judge.ids, comparison.chosen(design), task.settings.tag.share_photos
-    shown = ("items", "scores", "predicted", "chosen", "metrics", "y")
+    y, ids = judge.y, judge.ids
+    chosen = comparison.chosen(design)
+    share_photos = task.settings.tag.share_photos
+    training_ids: list[str] = []
+    shown = ("items", "scores", "predicted", "chosen", "metrics", "y", "seen")
     parts = {method: [(t, t.unit.load(Tags, *shown)) for t in trials] for method, trials in chosen.items()}
     if kept:
         final = chosen[main][-1]
         located = (assigners and assigners[final.point].get(Located)) or Located()
-        model = _model(final, bags[final.point], labels, kept[final.point], MODEL_PICTURES * shared)
+        model = _model(final, bags[final.point], labels, kept[final.point], bool(share_photos))
+        known = final.unit.load(Tags, "known").known
+        training_ids = known.ids if known else []
         model |= {"assigner": located.assigner, "masks": bool(located.assigner)}
         task.publish("model.h5", store.to_bytes(model, "model"))
     if masks:
@@ -76,7 +81,7 @@ def tag_results(
     ious = mask_ious(sum((shard.overlaps for shard in shards), np.zeros((3, len(labels)))))
     if scored := [iou for iou in ious if iou is not None]:
         comparison.headline()[main]["mask_iou"] = float(np.mean(scored))
-    published = tables.tables(ids, labels, y, parts, dict(task.notes.errors), ious)
+    published = tables.tables(ids, labels, y, design.groups, parts, dict(task.notes.errors), ious)
     place = {name: index for index, name in enumerate(ids)}
     evidence = [row for shard in shards for row in shard.evidence] if drawn else settled.evidence
     evidence.sort(key=lambda row: place[row[0]])
@@ -94,8 +99,9 @@ def tag_results(
     details: Record = {"labels": labels, "features": judge.columns, "fits": fits}
     details["correlations"] = label_correlations(training)
     sample = _sample({method: judge(trials) for method, trials in chosen.items()}, y, design.groups)
-    comparison = comparison if y.any() or scored else Comparison()
-    outcome = publish_results(task, "tag", about, comparison, published, details, sample)
+    comparison = comparison if sample.groups or scored else Comparison()
+    stored = details | {"training_ids": training_ids}
+    outcome = publish_results(task, "tag", about, comparison, published, stored, sample)
     return Results(
         **vars(outcome) | details,
         counts=training.sum(axis=0),
@@ -104,7 +110,7 @@ def tag_results(
         per_label=[row for row in published["labels"][1] if row[0] == main],
         suspects=suspects,
         tags={method: [row[5] for row in published["items"][1] if row[1] == method] for method in parts},
-        shared=shared,
+        shared=share_photos is not False,
     )
 
 
@@ -118,10 +124,16 @@ def _sample(judged: dict[str, tuple[np.ndarray, tuple]], y: np.ndarray, groups: 
     return Sample(names, estimates)
 
 
-def _model(final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any], most: int) -> Record:
+def _model(
+    final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any], shared: bool
+) -> Record:
+    """Unless they are `shared`, the training items have no pictures, and numbers in place of their ids."""
     fit, gathered = final.unit.load(Tags, "model", "known"), bags.load(Gathered, "columns", "pictures")
     train = fit.model.pop("train")
-    shown = set(train[evenly(len(train), most)].tolist() if most else ())
+    shown = set(train[evenly(len(train), MODEL_PICTURES)].tolist() if shared else ())
+    catalogue = fit.known
+    if catalogue and not shared:
+        catalogue = replace(catalogue, ids=[f"training item {n + 1}" for n in range(len(train))])
     pictures = {
         key: Album.of([album[i] if i in shown else b"" for i in train.tolist()])
         for key, album in (gathered.pictures or {}).items()
@@ -133,6 +145,6 @@ def _model(final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str
         "from_images": bool(pictures),
         "columns": gathered.columns,
         "width": len(fit.model["scaling"]["centre"]),
-        "catalogue": fit.known,
+        "catalogue": catalogue,
         "pictures": pictures or None,
     }
