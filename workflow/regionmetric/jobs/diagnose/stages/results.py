@@ -82,7 +82,7 @@ def diagnose_results(
     rows = [[item[column] for column in columns] for item in items]
     drivers = chosen[main][-1].unit.load(Called, "drivers").drivers
     details: Record = {"classes": classes, "curves": curves, "learning": learning, "drivers": drivers}
-    tables = {"predictions": _table(sheet, calls, bool(saving)), "items": (columns, rows)}
+    tables = {"predictions": _table(sheet, calls), "items": (columns, rows)}
     outcome = publish_results(task, "diagnose", about, comparison, tables, details, sheet.sample(tested))
     return Results(
         **vars(outcome) | details,
@@ -120,9 +120,9 @@ def _verdict(sheet: Sheet, call: Call) -> tuple[str, float | None]:
     return sheet.classes[best], float(call.scores[1 if len(sheet.classes) == 2 else best])
 
 
-def _table(sheet: Sheet, calls: dict[str, list[Call]], trained: bool) -> Table:
+def _table(sheet: Sheet, calls: dict[str, list[Call]]) -> Table:
     graded = [f"score_{label}" for label in sheet.classes] if len(sheet.classes) > 2 else []
-    notes = (["warning"] if sheet.has_slides else []) + ([] if trained else [SEEN])
+    notes = (["warning"] if sheet.has_slides else []) + ([SEEN] if sheet.seen.any() else [])
 
     def rows() -> Iterator[list[Any]]:
         for method, found in calls.items():
