@@ -273,11 +273,21 @@ def test_pixels_grow_with_the_level(tmp_path):
     assert (picture.levels, picture.shape, picture.pixel_size) == (((32, 48), (16, 24)), (16, 24), (1, 1))
 
 
-def test_a_stack_that_was_cut_short_is_pointed_out(tmp_path):
+def test_a_stack_that_was_cut_short_is_refused(tmp_path):
     written(tmp_path, DATA[0, ..., 0], imagej=True, metadata={"axes": "ZYX"})
     os.truncate(tmp_path / "a.tif", 6000)
-    with pytest.warns(InputWarning, match="1 of its 3 planes"):
+    with pytest.raises(InputError, match="truncated; only 1 of its 3 planes"):
         open_picture(tmp_path / "a.tif")
+    with pytest.warns(InputWarning, match="1 of its 3 planes"):
+        assert open_picture(tmp_path / "a.tif", PhotoSettings(page=0)).planes == 1
+
+
+def test_a_plane_that_kept_the_description_of_its_stack_is_read(tmp_path):
+    tifffile.imwrite(
+        tmp_path / "a.tif", PLANE[..., 0], description="ImageJ=1.53\nimages=3\nslices=3\n", metadata=None
+    )
+    with pytest.warns(InputWarning, match="1 of its 3 planes"):
+        assert open_picture(tmp_path / "a.tif").planes == 1
 
 
 @pytest.mark.parametrize(

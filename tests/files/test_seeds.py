@@ -270,3 +270,11 @@ def test_a_faulty_legend_is_named(tmp_path, text, message):
     (tmp_path / "legend.json").write_text(text)
     with pytest.raises(InputError, match=rf"legend\.json: .*{message}"):
         read_legend(tmp_path)
+
+
+def test_ids_on_a_ground_of_255_leave_that_unmarked(tmp_path):
+    labels = np.full((4, 6), 255, np.uint8)
+    labels[0, :2] = 1, 2
+    with pytest.warns(InputWarning, match="read as unmarked"):
+        seeds = read_seeds(save(tmp_path / "a.png", labels), labels.shape)
+    assert seeds.classes == [1, 2] and np.count_nonzero(seeds.labels) == 2

@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -96,3 +97,13 @@ def test_written_numbers():
 def test_written_text_comes_back(tmp_path, texts):
     (path := tmp_path / "t.tsv").write_bytes(tsv_bytes(["id", "n"], [[text, 1] for text in texts]))
     assert read_table(path, "id", "n").text("id") == texts
+
+
+def test_a_cell_that_is_merged_over_rows_holds_for_each(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["image", "group"], ["a", "P1"], ["b"], ["c"], ["d"], ["e", "P2"], ["f"]):
+        book.active.append(row)
+    book.active.merge_cells("B2:B4")
+    book.active.merge_cells("B6:B9")
+    book.save(tmp_path / "sheet.xlsx")
+    assert read_table(tmp_path / "sheet.xlsx").text("group") == ["P1", "P1", "P1", "", "P2", "P2"]

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import socket
 
 import numpy as np
@@ -253,6 +254,16 @@ def test_only_the_two_folders_are_touched(start, images, seeds, photo, tmp_path)
     assert not list((tmp_path / "elsewhere").iterdir())
     with pytest.raises(InputError, match="a folder of their own"):
         make_app(images, images, Settings())
+
+
+@pytest.mark.parametrize(("owner", "status"), [(os.geteuid(), 200), (0, 200), (54321, 403)])
+def test_other_users_of_the_machine_are_refused(start, tmp_path, monkeypatch, owner, status):
+    row = "1: 0100007F:{:04X} 0100007F:0050 01 00000000:00000000 00:00000000 00000000 {} 0 348 1"
+    (tmp_path / "tcp").write_text("\n".join(["header", row.format(40001, 54321), row.format(40000, owner)]))
+    monkeypatch.setattr("regionmetric.paint.peers._SOCKET_TABLES", [tmp_path / "tcp"])
+    client = start(**QUICK).test_client()
+    with client.get("/", environ_base={"REMOTE_PORT": "40000"}) as response:
+        assert response.status_code == status
 
 
 def test_a_busy_port_is_named(start):

@@ -97,10 +97,10 @@ def read_strokes(path: Path, shape: Size | None, colour_ids: Mapping[str, int] |
         message = f"{path}: the values {listed(present)} look like a trimap. If it is one, use --trimaps."
         warnings.warn(message, InputWarning, stacklevel=2)
     if labels.all() and np.count_nonzero(labels == 255) > labels.size / 2:
-        message = (
-            f"{path}: no pixel is 0, so the white ground is read as class 255. If it is unmarked, make it 0."
-        )
+        message = f"{path}: no pixel is 0, so the white ground, 255, is read as unmarked."
         warnings.warn(message, InputWarning, stacklevel=2)
+        labels = np.where(labels == 255, np.uint8(0), labels)
+        present = values_in(labels)
     table = [] if raster.palette is None else raster.palette.tolist()
     # A palette of near-black greys only stands for the ids themselves.
     return Strokes(

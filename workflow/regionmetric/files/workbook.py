@@ -2,7 +2,10 @@
 
 import csv
 import io
+import re
 import zipfile
+from bisect import bisect_left
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -10,6 +13,7 @@ from typing import Any
 from regionmetric.errors import InputError, machine_trouble
 from regionmetric.limits import MAX_TABLE_BYTES, MAX_WORKBOOK_BLANKS
 
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _LAST_ROW = 1_048_576  # of a sheet, by the format's definition
 
 Rows = dict[int, dict[int, Any]]
@@ -38,6 +42,7 @@ def workbook_text(path: Path) -> str:
 
 def _read_rows(path: Path) -> Rows:
     import openpyxl
+    from openpyxl.utils import range_boundaries
 
     rows: Rows = {}
     try:
@@ -55,11 +60,27 @@ def _read_rows(path: Path) -> Rows:
                     raise ValueError(f"it has rows beyond row {_LAST_ROW:,}")
                 if cells and (values := _values_in(cells)):
                     rows[number] = values
+            # In this mode openpyxl does not pass the merged ranges on.
+            with sheet._get_source() as source:
+                merged = _MERGED.findall(source.read())
+        _fill_merged(rows, (range_boundaries(cells.decode()) for cells in merged))
     except Exception as error:  # openpyxl passes on whatever its parsers raise
         if isinstance(error, InputError) or machine_trouble(error):
             raise
         raise InputError(f"{path}: not a readable .xlsx workbook ({error}).") from None
     return rows
+
+
+def _fill_merged(rows: Rows, ranges: Iterable[tuple[int, int, int, int]]) -> None:
+    """A cell merged over several rows, such as one patient's, holds for each. Only the first stores it."""
+    numbers = list(rows)
+    for left, top, _, bottom in ranges:
+        value = rows.get(top - 1, {}).get(left - 1)
+        for place in range(bisect_left(numbers, top), bisect_left(numbers, bottom)):
+            values = rows[numbers[place]]
+            if value is None or left - 1 in values:
+                break
+            values[left - 1] = value
 
 
 def _values_in(cells: tuple[Any, ...]) -> dict[int, Any]:

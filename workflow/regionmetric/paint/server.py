@@ -16,6 +16,7 @@ from werkzeug.exceptions import HTTPException
 from regionmetric.errors import RegionMetricError, SetupError
 from regionmetric.limits import MAX_REQUEST_BYTES
 from regionmetric.paint.folder import ConflictError, SeedFolder
+from regionmetric.paint.peers import is_another_user
 from regionmetric.paint.routes import routes
 from regionmetric.paint.segmenter import Segmenter
 from regionmetric.regions.networks import require_extra
@@ -55,6 +56,8 @@ def make_app(images: Path, seeds: Path, settings: Settings) -> Flask:
         foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and request.path != "/"
         if foreign or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
             abort(403, "Requests from other pages are refused.")
+        if is_another_user(int(request.environ.get("REMOTE_PORT", 0)), int(request.environ["SERVER_PORT"])):
+            abort(403, "This page is served only to the user who started it.")
 
     @app.after_request
     def add_headers(response: Response) -> Response:

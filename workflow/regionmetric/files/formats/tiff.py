@@ -26,6 +26,7 @@ _COLOUR = tifffile.PHOTOMETRIC
 _JPEG = (6, 7, 33003, 33005, 33007, 34892)
 # JPEG 2000, JPEG XR, LERC, WebP and JPEG XL
 _PERHAPS_LOSSY = (33004, 34712, 22610, 34934, 34887, 34927, 50001, 50002, 52546)
+_HEADER_BYTES = 1_000_000  # ample for tags, lookup tables and overlays
 _ATTACHMENTS = ("Thumbnail", "Label", "Macro", "Overview", "Map")
 
 
@@ -45,9 +46,22 @@ def tiff_series(paths: Sequence[Path], settings: PhotoSettings) -> list[Series]:
         if file.is_imagej and (count := file.imagej_metadata.get("images", 1)) > 1:
             there = sum(math.prod(one.sizes) * len(one.samples) for one in found)
             if there < count and ome is None:
+                if settings.page is None and _is_cut_short(file):
+                    raise InputError(
+                        f"{path}: the file is truncated; only {there} of its {count} planes can be read. "
+                        "Copy it again, or read one plane with photos.page."
+                    )
                 message = f"{path}: the file holds {there} of its {count} planes. It may be truncated."
                 warnings.warn(message, InputWarning, stacklevel=2)
     return found if ome is not None else _page_by_page(found)
+
+
+def _is_cut_short(file: Any) -> bool:
+    """Whether the file was meant to go on. A plane saved from a stack may only have kept its description."""
+    file.filehandle.seek(file.pages.next_page_offset)
+    points_on = any(file.filehandle.read(file.tiff.offsetsize))
+    # A large ImageJ file lists only its first plane, and the others follow that.
+    return points_on or file.filehandle.size > 2 * len(file.pages) * file.pages.first.nbytes + _HEADER_BYTES
 
 
 @contextmanager
