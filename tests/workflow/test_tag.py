@@ -69,7 +69,7 @@ def images(tmp_path_factory):
     )
     (folder / "sheet.csv").write_text("\n".join([*lines[:31], lines[-1]]))
     (folder / "collage-03.png").write_text("not an image")
-    return folder, run(folder / "sheet.csv", folder / "out", folds=2)
+    return folder, run(folder / "sheet.csv", folder / "out", folds=2, tag__share_photos=True)
 
 
 def test_every_bag_is_scored_once_in_its_fold_and_the_metrics_follow(bags):
