@@ -9,6 +9,7 @@ from regionmetric.engine.graph import Graph, Step
 from regionmetric.engine.task import Unit
 from regionmetric.errors import InputError
 from regionmetric.files.listing import natural_order
+from regionmetric.files.sets import source_of
 from regionmetric.jobs.segment import stages
 from regionmetric.jobs.segment.arguments import Marking, Shot
 from regionmetric.jobs.segment.learners import kept_settings, learner_of
@@ -140,7 +141,7 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
 
 def _videos(photos: Sequence[Photo]) -> list[set[int]]:
     """For each frame, the positions of its video's. A folder is a video, unless each has just one frame."""
-    names = [photo.id.rpartition("/")[0] for photo in photos]
+    names = [source_of(photo.files).parent for photo in photos]
     if len(set(names)) == len(names):
         return [set(range(len(photos)))] * len(photos)
     folders = defaultdict(set)
