@@ -9,8 +9,9 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from regionmetric.jobs.segment.records import Drawn, Learned, Simulated, Sketch
-from regionmetric.jobs.segment.stages.results import SEEN, Results
+from regionmetric.jobs.segment.stages.results import Results
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.study.seen import SEEN
 
 # The page stays small however many photos there are; items.tsv lists them all.
 _MOST_PICTURES = 400

@@ -16,8 +16,8 @@ from regionmetric.jobs.segment.scores import METRICS, OBJECT_METRICS
 from regionmetric.jobs.segment.stages.choice import compare_photos, load_scores, sample_of
 from regionmetric.study.design import Design, Provenance
 from regionmetric.study.results import Outcome, Table, publish_results
+from regionmetric.study.seen import SEEN
 
-SEEN = "seen_in_training"
 _OBJECT_COLUMNS = ["id", "object", "class", "name", "area", "x", "y", "x0", "y0", "x1", "y1", "perimeter"]
 _OBJECT_COLUMNS += ["major_axis", "minor_axis", "eccentricity"]
 _SHOWN = re.compile("class$|area|volume|eccentricity|mean_")
