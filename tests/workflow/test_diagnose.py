@@ -122,7 +122,7 @@ def test_predict_refuses_another_rule_and_an_incomplete_model(slides, tmp_path):
     with pytest.raises(InputError, match=r"diagnose\.rule 'pooled'; predict cannot change"):
         predict(model, slides / "s1.png", tmp_path / "out", **{"diagnose.rule": "any"})
     store.write(tmp_path / "cut.h5", store.read(model, "model", ["job", "settings", "classes"]), "model")
-    with pytest.raises(InputError, match=r"cut\.h5: damaged"):
+    with pytest.raises(InputError, match=r"cut\.h5: not a complete model of diagnose"):
         predict(tmp_path / "cut.h5", slides / "s1.png", tmp_path / "out")
 
 

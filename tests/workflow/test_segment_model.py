@@ -85,8 +85,8 @@ def test_a_format_1_model_still_predicts(tmp_path):
     assert iou(mask_of(tmp_path / "out", "new") == 1, draw_scene(5)[2] > 0) > 0.9
 
     store.write(tmp_path / "cut.h5", store.read(FORMAT_1, "model") | {"model": {}}, "model")
-    errors = in_process(config | {"model": tmp_path / "cut.h5"}).errors
-    assert len(errors) == 1 and "cut.h5: not a complete model" in errors[0][1]
+    with pytest.raises(InputError, match=r"cut\.h5: not a complete model"):
+        in_process(config | {"model": tmp_path / "cut.h5"})
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from regionmetric.jobs.diagnose.fitting import Case, fit_model
 from regionmetric.jobs.diagnose.methods import METHODS
 from regionmetric.jobs.diagnose.model import load_model
 from regionmetric.jobs.diagnose.scores import image_scores
+from regionmetric.jobs.diagnose.stored import check_model
 from regionmetric.settings.load import check
 from regionmetric.settings.subset import pick, restore
 from tests.generated_cells import QUICK, cohort, tissue
@@ -41,7 +42,9 @@ def test_a_method_learns_grades_from_its_own_settings_and_survives_storage(metho
     new = cohort(grades, 2, 2.5, seed=1)
     assert calls(model, new) == [case.label for case in new]
     store.write(tmp_path / "model.h5", model, "model")
-    loaded = load_model(store.read(tmp_path / "model.h5", "model"))
+    record = store.read(tmp_path / "model.h5", "model")
+    check_model(tmp_path / "model.h5", {"model": record})
+    loaded = load_model(record)
     for cells in (new[0].tissue, tissue(1, 0, count=1), tissue(1, 0, count=3)):
         np.testing.assert_allclose(
             loaded.predict(cells)[0], model.predict(cells)[0], rtol=1e-5, equal_nan=False
