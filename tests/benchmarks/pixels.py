@@ -62,10 +62,9 @@ def main(words):
             deep = with_dinov2(data)
             row["dinov2"] = [score(data, model, deep) for model in fitted(data, PixelOptions(), deep=deep)]
         else:
-            for absolute in (False, True):
-                options, start = forest.ForestOptions(absolute=absolute), time.process_time()
-                rival = forest.ForestModel.fit([forest.collect(*p, options) for p in data.painted], options)
-                row[f"forest{', unscaled' * absolute}"] = [score(data, rival)]
+            options, start = forest.ForestOptions(), time.process_time()
+            rival = forest.ForestModel.fit([forest.collect(*p, options) for p in data.painted], options)
+            row["forest"] = [score(data, rival)]
             print(f"{name}: the forest took {time.process_time() - start:.1f} CPU s")
         print(name, *(f"{key}: {np.mean(values):.3f}" for key, values in row.items()), sep="; ", flush=True)
 

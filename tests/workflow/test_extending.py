@@ -49,8 +49,9 @@ def test_a_method_is_one_file_and_one_line_and_a_stage_four_steps(tmp_path):
         )
     script = f"from tests.workflow_runs import in_process\nfor run in {runs!r}: in_process(run)"
     subprocess.run([sys.executable, "-c", script], env=environment, check=True)
-    for out, method in (("segment", "lightness"), ("diagnose2", "bayes"), ("tag2", "prior")):
+    for out, method in (("segment", "lightness"), ("diagnose", "bayes"), ("tag", "prior")):
         assert {row["method"] for row in table(tmp_path / out / "metrics.tsv")} == {method}
+    for out in ("segment", "diagnose2", "tag2"):
         assert {row["status"] for row in table(tmp_path / out / "items.tsv")} == {"done"}
 
 

@@ -51,7 +51,7 @@ def test_a_model_segments_the_unpainted_photos_and_predict_agrees(tmp_path):
         (tmp_path / "seeds" / f"{name}.png").unlink()
     regionmetric(*as_words(config), "-o", tmp_path / "out")
     rows = table(tmp_path / "out" / "items.tsv")
-    assert [row["id"] for row in rows] == list("abcd") and min(float(row["iou"]) for row in rows) > 0.7
+    assert [row["id"] for row in rows] == list("abcd") and min(float(row["iou"]) for row in rows) > 0.88
 
     write_scene(tmp_path / "new", "same as d", 3)
     write_scene(tmp_path / "new", "unseen", 9)
@@ -59,7 +59,7 @@ def test_a_model_segments_the_unpainted_photos_and_predict_agrees(tmp_path):
         "predict", tmp_path / "out" / "model.h5", tmp_path / "new" / "photos", "-o", tmp_path / "again"
     )
     assert np.array_equal(mask_of(tmp_path / "again", "same as d"), mask_of(tmp_path / "out", "d"))
-    assert iou(mask_of(tmp_path / "again", "unseen") == 1, draw_scene(9)[2] > 0) > 0.7
+    assert iou(mask_of(tmp_path / "again", "unseen") == 1, draw_scene(9)[2] > 0) > 0.88
 
 
 def test_colours_reach_the_unpainted_photos_and_a_broken_one_fails_alone(tmp_path):

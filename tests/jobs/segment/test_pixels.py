@@ -55,7 +55,7 @@ def model():
 
 
 def test_ids_may_have_gaps_and_the_background_is_inferred(model):
-    mask, confidence = model.predict(Picture.of(noisy(400 * discs(1))))
+    mask, confidence, _ = model.predict(Picture.of(noisy(400 * discs(1))))
     assert (model.ids.tolist(), model.background) == ([GROUND, CELL], GROUND)
     assert mask.dtype == confidence.dtype == np.uint8
     assert iou(mask == CELL, discs(1)) > 0.85
@@ -100,7 +100,7 @@ def test_60_counts_in_the_fifth_channel_beside_a_hot_pixel(noise, absolute):
         return image
 
     mask = found(fit(pixels(0), strokes(discs(0)), replace(OPTIONS, absolute=absolute)), pixels(1))
-    assert iou(mask, discs(1)) > (0.85 if noise < 60 else 0.65)
+    assert iou(mask, discs(1)) > (0.85 if noise < 60 else 0.75)
     assert not mask[40, 40] and not mask[100, 70]
 
 
@@ -139,7 +139,7 @@ def test_an_empty_plane_stays_empty_and_stacks_and_planes_share_models(model):
     from_stack = fit(stack, labels)
     assert iou(found(from_stack, noisy(200 * discs(2))), discs(2)) > 0.85
     for fitted, pixels in ((model, stack), (from_stack, stack), (model, stack[:, None])):
-        masks = np.array([mask == CELL for mask, _ in fitted.predict_planes(Picture.of(pixels))])
+        masks = np.array([mask == CELL for mask, *_ in fitted.predict_planes(Picture.of(pixels))])
         assert not masks[[0, 3]].any()
         assert min(iou(masks[plane], discs(1)) for plane in (1, 2, 4)) > 0.85
         assert np.array_equal(masks[2], found(fitted, pixels, 2))
@@ -205,7 +205,7 @@ def test_threads_do_not_change_the_result(model):
     picture = Picture.of(noisy(400 * discs(1), 100))
     with threadpool_limits(1):
         again = fit(noisy(400 * discs(0)), strokes(discs(0))).predict(picture)
-    assert np.array_equal(again, model.predict(picture))
+    assert np.array_equal(again[:2], model.predict(picture)[:2])
 
 
 def test_faults_are_named(model):
@@ -228,7 +228,7 @@ def test_the_stored_forest_is_scikit_learns_in_any_windows():
     options = forest.ForestOptions(trees=5, window=64)
     picture = Picture.of(noisy(np.dstack([0 * discs(0), 60 * discs(0)]), 200))
     examples = forest.collect(picture, strokes(discs(0)), options)
-    mask, _ = forest.ForestModel.fit([examples], options).predict(picture)
-    whole = forest._features(picture, 0, np.s_[:, :], forest._limits(picture, 0, options), options)
+    mask = forest.ForestModel.fit([examples], options).predict(picture).mask
+    whole = forest._features(picture.read(), options)
     peer = RandomForestClassifier(5, random_state=0).fit(examples.features, examples.ids)
     assert np.array_equal(mask.ravel(), peer.predict(whole.reshape(mask.size, -1)))

@@ -11,8 +11,8 @@ from regionmetric.regions.objects import examples as module
 from regionmetric.regions.objects.examples import collect
 from regionmetric.regions.objects.maps import Thresholds, objects_of, true_maps
 from regionmetric.regions.objects.model import ObjectModel, read_object_model
-from regionmetric.regions.objects.scale import at_scale
 from regionmetric.regions.objects.scores import score_objects
+from regionmetric.regions.scale import at_scale
 from tests.blobs import glowing, scattered
 
 LEARNERS = [False, pytest.param(True, marks=pytest.mark.skipif(not find_spec("torch"), reason="needs torch"))]
@@ -40,7 +40,7 @@ def test_true_maps_give_the_objects_back():
 def test_learns_from_the_last_of_five_channels(deep):
     fitted = ObjectModel.fit([collect(*scene(0, channels=5))], deep=deep, effort=0.06 if deep else 0.2)
     picture, truth = scene(1, (101, 150), channels=5)
-    objects, confidence = fitted.predict(picture)
+    objects, confidence, _ = fitted.predict(picture)
     assert (objects.dtype, confidence.dtype, confidence.shape) == (np.int32, np.uint8, truth.shape)
     assert score_objects(objects, truth).f1 > 0.9 and np.median(confidence) > 200
 

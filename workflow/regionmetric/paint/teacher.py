@@ -1,5 +1,6 @@
 """The model that the page's strokes teach, fitted as the workflow fits it."""
 
+import math
 import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -19,7 +20,7 @@ from regionmetric.files.sets import commonest_channels
 from regionmetric.jobs.segment import learning
 from regionmetric.jobs.segment.background import model_with_object_checked
 from regionmetric.jobs.segment.frame import Frame
-from regionmetric.jobs.segment.learners import kept_settings
+from regionmetric.jobs.segment.learners import common_pixel_size, kept_settings
 from regionmetric.jobs.segment.methods import METHODS
 from regionmetric.jobs.segment.records import Painted, Trained
 from regionmetric.paint.folder import SeedFolder
@@ -40,6 +41,7 @@ class Teacher:
         self._folder, self._method, self._given, self._frame = folder, method, settings, frame
         self._painted: dict[str, tuple[object, Painted | None]] = {}
         self._channels: dict[str, tuple[str, ...]] = {}
+        self._pixel_sizes: dict[str, float | None] = {}
         self._fitted: tuple[object, Trained] | None = None
 
     @cached_property
@@ -112,17 +114,20 @@ class Teacher:
         """As in the workflow, a photo whose file or strokes are refused teaches nothing."""
         for name in revisions.keys() - self._channels.keys():
             with suppress(InputError):
-                self._channels[name] = self.picture(name).channels
+                picture = self.picture(name)
+                self._channels[name] = picture.channels
+                self._pixel_sizes[name] = picture.pixel_size and math.sqrt(math.prod(picture.pixel_size))
+        size = common_pixel_size(self._pixel_sizes.get(name) for name in revisions)
         channels = commonest_channels(self._channels.get(name, ()) for name in revisions)
         keep, names = self._folder.legend().keeping(), sorted(revisions, key=natural_order)
         for name in names:
-            if self._painted.get(name, [None])[0] != (stamp := (revisions[name], keep, channels)):
+            if self._painted.get(name, [None])[0] != (stamp := (revisions[name], keep, channels, size)):
                 self._painted[name] = stamp, None
                 with suppress(InputError):
                     frame = self._frame(name)
                     if frame.picture.channels != channels:
                         frame = replace(frame, picture=match_channels(frame.picture, channels))
-                    self._painted[name] = stamp, learning.collect(self._method, frame, self.settings)
+                    self._painted[name] = stamp, learning.collect(self._method, frame, self.settings, size)
         return [one for name in names if (one := self._painted[name][1])]
 
 

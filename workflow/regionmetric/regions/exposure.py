@@ -1,109 +1,201 @@
-"""Evening out exposure: each channel's black and white, measured where the picture has structure."""
+"""Reading a picture on the scale of the painted ones.
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+A picture is taken as it is unless it looks more like the painted ones under another exposure: one gain for
+all its channels, and a black level for each.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from regionmetric.errors import InputError
-from regionmetric.files.picture import COLOURS, Picture
-from regionmetric.regions.pixel_features import halve, smooth
-from regionmetric.regions.windows import some_tiles
+from regionmetric.regions.hot_pixels import despeckle
+from regionmetric.regions.survey import Levels, Survey, thinned
 
-_MOST_TILES = 32
-_BLOCK = 8
-"""In pixels of a plane that is halved twice."""
+_GREATEST_GAIN = 6.0
+_LEAST_GAIN = 0.1
+_LEAST_GAIN_ON_THE_SAME_GROUND = 0.25
+_DARKER = 0.8  # the share of the painted black below which a ground has changed
+_NEAR = 0.2  # in spans
+_SPIKE = 2.0  # a pixel that stands out from its neighbours by this many spans is hot or dead
+_DUSTY = 2.5  # the factor by which dust may raise the gain
+_PRIOR = 0.1  # the share by which a correction must bring a picture nearer to the painted ones
+_FAMILIAR = 0.3  # the usual distance of an ordinary picture's blocks from the painted ones
+_FOREIGN = 0.5  # the distance beyond which a block is like none of them
+
+_PAINTED = "the pictures that the model learned from"
+_CHECK = "check its bit depth and exposure"
 
 
 @dataclass(frozen=True)
 class ExposureOptions:
-    """`absolute` is for users. The other fields are constants, which a model keeps."""
+    """`absolute` is for users. `tail` is a constant, which a model keeps."""
 
     absolute: bool = False
-    """Intensity itself is the signal: all pictures share one scale, and no exposure is evened out."""
-
+    """No picture's exposure is corrected."""
     tail: float = 1.0
     """Per cent of the values that lie below a picture's black, and above its white."""
-    structure: float = 4.0
-    """A block has structure if its contrast is this many times the deviation that noise alone would cause."""
-    tolerance: float = 0.2
-    """How near, in spans, a blank channel must lie to a painted level to be taken at its word."""
-    faint: float = 0.15
-    """A span below this share of the painted one may be that of noise."""
-    spike: float = 2.0
-    """A pixel that stands out from its neighbours by this many spans is hot or dead."""
 
 
 @dataclass(frozen=True)
 class Exposure:
-    """The (c,) levels of one Z stack or plane, in the file's units. Red, green and blue share a span."""
+    """The (c,) values of one picture that stand for the black of the painted ones, and for their span."""
 
     black: np.ndarray
     span: np.ndarray
-    """From black to white; positive."""
-    median: np.ndarray
-    blank: np.ndarray
-    """True where a channel holds only noise and shading, so that its span says nothing of the exposure."""
+    warning: str | None = None
+    """Why the model cannot account for the picture, if it cannot."""
 
-    @classmethod
-    def measure(cls, picture: Picture, time: int, options: ExposureOptions) -> Self:
-        """From the blocks with structure in all planes of one time, however few or many those are."""
-        picture = replace(picture.sample, channels=picture.channels) if picture.sample else picture
-        planes = range(time * picture.depth, (time + 1) * picture.depth)
-        parts = [
-            [_blocks(channel) for channel in np.moveaxis(picture.read(*place), 2, 0)]
-            for place in some_tiles(picture.shape, planes, _MOST_TILES)
-        ]
-        values, contrast = (np.concatenate([[pair[i] for pair in part] for part in parts], 1) for i in (0, 1))
-        busy = contrast > options.structure
-        # Among many blocks of noise, a few pass by chance.
-        busy &= ((contrast.max(axis=1) > 2 * options.structure) | (busy.mean(axis=1) > 0.1))[:, None]
-        if colour := picture.channels == COLOURS:
-            busy[:] = busy.any(axis=0)
-        ends = options.tail, 100 - options.tail
-        black, white = np.transpose(
-            [np.percentile(v[b] if b.any() else v, ends) for v, b in zip(values, busy, strict=True)]
-        )
-        span = np.full_like(black, (white - black).mean()) if colour else white - black
-        span = np.where(span > 1e-6 * np.abs(black), span, np.where(black, np.abs(black), 1))
-        return cls(black, span, np.median(values, axis=(1, 2)).astype(np.float64), busy.sum(axis=1) == 0)
-
-    @classmethod
-    def typical(cls, exposures: Sequence[Self]) -> Self:
-        """For each channel, the median over those of `exposures` that are not blank, if there are any."""
-        blank = np.array([exposure.blank for exposure in exposures])
-        levels = np.array([(exposure.black, exposure.span, exposure.median) for exposure in exposures])
-        black, span, median = np.nanmedian(np.where((blank & ~blank.all(axis=0))[:, None], np.nan, levels), 0)
-        return cls(black, span, median, blank.min(axis=0))
-
-    def beside(self, painted: Self, options: ExposureOptions) -> Self:
-        """The exposure to apply to this picture, given the `typical` one of the painted pictures.
-
-        A blank channel is not stretched. Unless it lies at the painted black, median or white, it is moved
-        to the median.
-        """
-        if options.absolute:
-            return painted
-        levels = np.array([painted.black, painted.median, painted.black + painted.span])
-        known = np.abs(self.median - levels).min(axis=0) <= options.tolerance * painted.span
-        black = painted.black + np.where(known, 0, self.median - painted.median)
-        # Noise that a camera or JPEG has smoothed passes for structure, but it is faint and symmetric.
-        skews = [np.abs((one.median - one.black) / one.span - 0.5) for one in (self, painted)]
-        faint = (self.span < options.faint * painted.span) & (skews[0] < 0.1) & (skews[1] > 0.25)
-        blank = self.blank | painted.blank | faint
-        return type(self)(
-            np.where(blank, black, self.black), np.where(blank, painted.span, self.span), self.median, blank
-        )
-
-    def apply(self, pixels: np.ndarray, spike: float) -> np.ndarray:
+    def apply(self, pixels: np.ndarray) -> np.ndarray:
         """(h, w, c) in the file's units -> (c, h, w) float32: black at 0, white at 1, no hot pixels."""
         out = np.empty((pixels.shape[2], *pixels.shape[:2]), np.float32)
         for channel, plane in enumerate(out):
             plane[:] = (pixels[..., channel] - self.black[channel]) / self.span[channel]
-            _despeckle(np.pad(plane, 1, "reflect"), np.float32(spike), plane)
+            despeckle(plane, _SPIKE)
         return out
+
+    def scaled(self, blocks: np.ndarray) -> np.ndarray:
+        """A survey's (n, c, 4) `blocks` with black at 0 and white at 1."""
+        return ((blocks - np.outer(self.black, [1, 1, 1, 0])) / self.span[:, None]).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Reference(Levels):
+    """What the painted pictures look like."""
+
+    blocks: np.ndarray = field(default_factory=lambda: np.empty((0, 0, 4), np.float32))
+    """(n, c, 4), with black at 0 and white at 1. Without any, the levels alone decide on a correction."""
+
+    @classmethod
+    def of(
+        cls, surveys: Sequence[Survey], kinds: Sequence[Hashable], options: ExposureOptions
+    ) -> tuple[Self, list[Exposure]]:
+        """The reference of the painted pictures, and the exposure under which each is learned from.
+
+        A picture is only evened out with those of its kind, which have the same classes painted. Otherwise
+        the difference in brightness may be what tells the classes apart.
+        """
+        alike = defaultdict(list)
+        for survey, kind in zip(surveys, kinds, strict=True):
+            alike[kind].append(survey.levels[0])
+        gains, offsets, levels = [], [], []
+        for survey, kind in zip(surveys, kinds, strict=True):
+            usual, own = cls(**vars(Levels.typical(alike[kind]))), survey.levels[0]
+            exposure = usual.exposure(replace(survey, levels=(own,)), options)
+            gain = exposure.span / usual.span
+            offset = exposure.black - gain * usual.black
+            gains.append(gain)
+            offsets.append(offset)
+            black, median = (own.black - offset) / gain, (own.median - offset) / gain
+            levels.append(Levels(black, own.span / gain, median, own.blank))
+        typical = Levels.typical(levels)
+        exposures = [
+            Exposure(gain * typical.black + offset, gain * typical.span)
+            for gain, offset in zip(gains, offsets, strict=True)
+        ]
+        blocks = [exposure.scaled(own.blocks) for exposure, own in zip(exposures, surveys, strict=True)]
+        return cls(**vars(typical), blocks=thinned(np.concatenate(blocks))), exposures
+
+    def exposure(self, survey: Survey, options: ExposureOptions) -> Exposure:
+        """The exposure under which to read a picture."""
+        unchanged = Exposure(self.black, self.span)
+        corrections = self._corrections(survey)
+        best = corrections[0]
+        is_blank = all(levels.blank.all() for levels in survey.levels)
+        if len(self.blocks) and len(survey.blocks) and not is_blank:
+            best = self._most_familiar(
+                [replace(unchanged, warning=best.warning), *corrections], survey.blocks
+            )
+        return replace(unchanged, warning=best.warning) if options.absolute else best
+
+    def _corrections(self, survey: Survey) -> list[Exposure]:
+        """What the picture's levels suggest, the likeliest first."""
+        matched = [one for levels in survey.levels if (one := self._matched(levels, survey.colour))]
+        if not matched:
+            return [self._without_signal(survey.levels[0])]
+        gains = [one.span.mean() / self.span.mean() for one in matched]
+        # Where a few blocks far outshine the rest, they are dust if the rest needs the smaller change.
+        if gains[1:] and gains[0] > _DUSTY * gains[1] and gains[0] * gains[1] > 1:
+            return matched[1:] + matched[:1]
+        return matched
+
+    def _most_familiar(self, candidates: Sequence[Exposure], blocks: np.ndarray) -> Exposure:
+        """The one under which a picture's `blocks` look most like painted ones. The first has a lead."""
+        distances = [np.log(_distances(one.scaled(blocks), self.blocks)).mean() for one in candidates]
+        number = int(np.argmin(distances + _PRIOR * np.minimum(np.arange(len(candidates)), 2)))
+        best, scaled = candidates[number], candidates[number].scaled(blocks)
+        if number == 0 and distances[0] < np.log(_FAMILIAR):
+            return replace(best, warning=None)
+        # One channel may well be new, as that of a negative control is.
+        by_channel = (_distances(scaled[:, [c]], self.blocks[:, [c]]) for c in range(len(self.black)))
+        if not best.warning and all(np.quantile(one, 0.1) > _FOREIGN for one in by_channel):
+            return replace(best, warning=f"under no exposure does it look like {_PAINTED}")
+        return best
+
+    def _matched(self, own: Levels, colour: bool) -> Exposure | None:
+        """The exposure that brings a picture's levels to the painted ones. None if they show no signal."""
+        gains = own.span / (self.span.mean() if colour else self.span)
+        grounds = np.divide(own.black, self.black, out=np.ones(len(gains)), where=self.black > 0)
+        # Faint structure on an unchanged ground is likelier to be the glow of a negative sample.
+        least = np.where(grounds < _DARKER, _LEAST_GAIN, _LEAST_GAIN_ON_THE_SAME_GROUND)
+        usable = gains[self._has_signal(own) & (gains >= least)]
+        if not usable.size:
+            return None
+        # A channel is also dim where its stain is absent, so where channels disagree the ground decides.
+        gain = np.clip(np.median(grounds), usable.min(), usable.max())
+        offset = own.black - gain * self.black
+        # Where black has changed its colour and white has not, a stain is missing on a bright ground.
+        at_white = own.white(colour) - gain * self.white(colour)
+        if np.ptp(offset) > 2 * np.ptp(at_white) + _NEAR * gain * self.span.mean():
+            offset = at_white
+        brightness = max(
+            usable.max() / min(gain, 1), np.abs(own.black).max() / np.abs(self.white(colour)).max()
+        )
+        warning = f"it is {brightness:.0f} times as bright as {_PAINTED}; {_CHECK}"
+        return Exposure(
+            gain * self.black + offset, gain * self.span, warning if brightness > _GREATEST_GAIN else None
+        )
+
+    def _without_signal(self, own: Levels) -> Exposure:
+        """Such a picture is not stretched. Unless it lies at a painted level, it is moved to the median."""
+        levels = np.array([self.black, self.median, self.black + self.span])
+        known = np.abs(own.median - levels).min(axis=0) <= _NEAR * self.span
+        shift = np.where(known, 0, own.median - self.median)
+        faint = (own.span / self.span)[self._has_signal(own)]
+        warning = None
+        if faint.size:
+            warning = (
+                f"it has only {faint.max():.1%} of the contrast of {_PAINTED}; unless it is empty, {_CHECK}"
+            )
+        elif (np.abs(shift) > self.span).any():
+            warning = f"it is blank, and far brighter or darker than {_PAINTED}; {_CHECK}"
+        return Exposure(self.black + shift, self.span, warning)
+
+    def _has_signal(self, own: Levels) -> np.ndarray:
+        """(c,) bool. Noise that a camera or JPEG has smoothed has structure, but faint and symmetric."""
+        own_skew, painted_skew = (np.abs((one.median - one.black) / one.span - 0.5) for one in (own, self))
+        is_noise = (own.span < _NEAR * self.span) & (own_skew < 0.15) & (painted_skew > 0.25)
+        return ~(own.blank | self.blank | is_noise)
+
+
+def _distances(blocks: np.ndarray, painted_blocks: np.ndarray) -> np.ndarray:
+    """For each block, the distance within which a twentieth of the painted ones lie; at least 0.1."""
+    own, painted = _looks(blocks), _looks(painted_blocks)
+    squares = np.square(own).sum(axis=1)[:, None] + np.square(painted).sum(axis=1) - 2 * own @ painted.T
+    rank = len(painted) // 20
+    nearest = np.partition(squares, rank, axis=1)[:, rank] / blocks.shape[1]
+    return np.sqrt(np.maximum(nearest, 0) + 0.01)
+
+
+def _looks(blocks: np.ndarray) -> np.ndarray:
+    """(n, 5 c). Contrasts are logarithms, so that flattening a picture does not make it more familiar."""
+    contrasts = np.stack([blocks[..., 2] - blocks[..., 0] + 0.05, blocks[..., 3] + 0.02], axis=2)
+    return np.concatenate([blocks[..., :3], np.log(contrasts) / 2], axis=2, dtype=float).reshape(
+        len(blocks), -1
+    )
 
 
 def check_channels(found: tuple[str, ...], wanted: tuple[str, ...], source: str) -> None:
@@ -112,45 +204,3 @@ def check_channels(found: tuple[str, ...], wanted: tuple[str, ...], source: str)
             f"{source} has the channels {', '.join(found)}, but the model is for {', '.join(wanted)}. "
             "Select the same ones with photos.channels."
         )
-
-
-def _blocks(channel: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The (n, 64) smoothed values of a plane's 32-pixel blocks, and their (n,) contrast to noise."""
-    plane = channel.astype(np.float32)
-    even = np.pad(plane, [(0, size % 2) for size in plane.shape], "edge")
-    corners = np.abs(even[::2, ::2] - even[1::2, ::2] - even[::2, 1::2] + even[1::2, 1::2])
-    _despeckle(np.pad(plane, 1, "reflect"), np.float32(0), plane)
-    small = halve(halve(plane))
-    rest = [(0, -size % _BLOCK) for size in small.shape]
-    values, detail = (
-        np.pad(part, rest, "symmetric")
-        .reshape(-(-len(small) // _BLOCK), _BLOCK, -1, _BLOCK)
-        .swapaxes(1, 2)
-        .reshape(-1, _BLOCK**2)
-        for part in (small, np.abs(smooth(small, 0.8) - smooth(small, 2.4)))
-    )
-    # White noise whose `corners` have the mean 1 leaves a deviation of 0.038 in `detail`.
-    noise = 0.038 * corners.mean(where=corners <= np.percentile(corners[::2, ::2], 99.9))
-    return values, detail.max(axis=1) / (noise + 2.5e-6 * np.abs(small).max() + 1e-37)
-
-
-@njit(cache=True, nogil=True)
-def _despeckle(padded: np.ndarray, spike: np.float32, out: np.ndarray) -> None:
-    """Set a pixel to its second highest or second lowest neighbour, if it lies more than `spike` beyond."""
-    for y in range(out.shape[0]):
-        above, row, below, result = padded[y], padded[y + 1], padded[y + 2], out[y]
-        for x in range(len(result)):
-            top, high = max(row[x], row[x + 2]), min(row[x], row[x + 2])
-            state = _rank((top, high, top, high), above[x])
-            state = _rank(_rank(state, above[x + 1]), above[x + 2])
-            _, high, low, _ = _rank(_rank(_rank(state, below[x]), below[x + 1]), below[x + 2])
-            value = row[x + 1]
-            value = high if value > high + spike else value
-            result[x] = low if value < low - spike else value
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _rank(state: tuple[float, float, float, float], value: float) -> tuple[float, float, float, float]:
-    """The highest, second highest, second lowest and lowest, after one more value."""
-    top, high, low, bottom = state
-    return max(top, value), max(high, min(top, value)), min(low, max(bottom, value)), min(bottom, value)

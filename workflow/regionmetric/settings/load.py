@@ -21,7 +21,7 @@ NETWORK_KEYS = ("deep.dinov2", "deep.sam2")
 class _Loader(yaml.SafeLoader):
     """YAML whose values stay as typed, for each setting's own type to read: `007` and `no` can be labels."""
 
-    yaml_implicit_resolvers: dict[str, list[Any]] = {  # noqa: RUF012 - as the base class declares it
+    yaml_implicit_resolvers: dict[Any, list[Any]] = {  # noqa: RUF012 - as the base class declares it
         first: [rule for rule in rules if rule[0].endswith((":null", ":merge"))]
         for first, rules in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }

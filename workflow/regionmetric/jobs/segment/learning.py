@@ -1,12 +1,15 @@
 """One model across pictures: collect, fit, predict, save. The stages and the paint page both call these."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import median
 from typing import Any, get_type_hints
 
-from regionmetric.errors import InputError, warn
+import numpy as np
+
+from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.channels import match_channels
 from regionmetric.files.keeping import keep_among
@@ -18,10 +21,11 @@ from regionmetric.jobs.segment.frame import Frame, Model
 from regionmetric.jobs.segment.methods import METHODS
 from regionmetric.jobs.segment.records import Painted, Segmented, Trained
 from regionmetric.jobs.segment.result import Result
+from regionmetric.regions.resize import resample
+from regionmetric.regions.scale import at_scale, classes_at, resized
 from regionmetric.settings.run import Settings
 
 _OUTLINED = {OBJECT: "object", BACKGROUND: "background"}
-_SCALE_TOLERANCE = 1.25
 
 
 def make_frame(picture: Picture, seeds: Seeds, learner: str, settings: Settings) -> Frame:
@@ -36,8 +40,11 @@ def make_frame(picture: Picture, seeds: Seeds, learner: str, settings: Settings)
     return Frame(picture, seeds, deep=embed_planes(picture, settings) if deep else ())
 
 
-def collect(learner: str, frame: Frame, settings: Settings) -> Painted:
-    """What one picture teaches."""
+def collect(learner: str, frame: Frame, settings: Settings, pixel_size: float | None = None) -> Painted:
+    """What one picture teaches, at the `pixel_size` in µm that the marked pictures share. None: its own."""
+    if not frame.described and frame.outlines is None:
+        own = frame.picture.pixel_size
+        frame = _at_scale(frame, pixel_size or (own and math.sqrt(math.prod(own))))
     seeds, picture, outlined = frame.seeds, frame.picture, frame.outlines is not None
     taught = outlined or seeds.labels.any()
     examples = METHODS[learner].load_model().collect(frame, settings) if taught else None
@@ -90,15 +97,14 @@ def predict(trained: Trained, frame: Frame) -> Segmented:
         result = keep_painted(model.predict(frame), frame.scene, seeds)
     else:
         frame.picture.check_size()
-        result = model.predict(replace(frame, picture=match_channels(frame.picture, trained.channels or ())))
+        picture = match_channels(frame.picture, trained.channels or ())
+        result = _predict_at_scale(trained, replace(frame, picture=picture))
         if frame.plane is not None and frame.picture.planes > 1:
             seeds = replace(seeds, labels=seeds.labels[frame.plane])
         if seeds.labels.any():
             assert result.confidence is not None
             painted = seeds.labels > 0
             result.mask[painted], result.confidence[painted] = seeds.labels[painted], 255
-        if result.objects is None:
-            _warn_of_scale(frame.picture, trained.pixel_size)
     return Segmented(
         **vars(result),
         painted=seeds.labels,
@@ -106,6 +112,41 @@ def predict(trained: Trained, frame: Frame) -> Segmented:
         object_id=trained.object,
         legend=Legend(trained.names, trained.colours, keep=trained.keep),
         background=model.background,
+    )
+
+
+def _at_scale(frame: Frame, pixel_size: float | None) -> Frame:
+    """The frame with square pixels of this size in µm, if it has a size of its own."""
+    picture = at_scale(frame.picture, pixel_size)
+    if picture is frame.picture:
+        return frame
+    from regionmetric.jobs.segment.marks import shrink_seeds
+
+    seeds = frame.seeds
+    planes = []
+    for plane in seeds.labels.reshape(-1, *frame.picture.shape):
+        enlarged = resample(plane, np.maximum(plane.shape, picture.shape).tolist())
+        planes.append(shrink_seeds(enlarged, picture.shape))
+    labels = np.reshape(planes, (*seeds.labels.shape[:-2], *picture.shape))
+    zooms = np.tile(np.divide(picture.shape, frame.picture.shape)[::-1], 2)
+    box = seeds.box and tuple(np.rint(seeds.box * zooms).astype(int).tolist())
+    return replace(frame, picture=picture, seeds=replace(seeds, labels=labels, box=box))
+
+
+def _predict_at_scale(trained: Trained, frame: Frame) -> Result:
+    """The model's result on the picture at the pixel size of training, in the picture's own pixels."""
+    picture, shape = at_scale(frame.picture, trained.pixel_size), frame.picture.shape
+    # A model of outlines resamples its maps itself, which gives smoother objects.
+    if picture is frame.picture or "outlines" in METHODS[trained.learner or ""].builds_on:
+        return trained.model.predict(frame)
+    picture.check_size()
+    result = trained.model.predict(replace(frame, picture=picture))
+    mask, confidence = (part.reshape(-1, *picture.shape) for part in (result.mask, result.confidence))
+    full = (*result.mask.shape[:-2], *shape)
+    return replace(
+        result,
+        mask=classes_at(mask, confidence, shape).reshape(full),
+        confidence=resized(confidence, shape).reshape(full),
     )
 
 
@@ -126,12 +167,3 @@ def model_bytes(trained: Trained, kept: dict[str, Any], legend: Legend, fingerpr
     saved = to_record(named) | {"job": "segment", "settings": kept, "fingerprints": sorted(fingerprints)}
     saved["objects"] = saved["model"].pop("objects", None)
     return store.to_bytes(saved, "model")
-
-
-def _warn_of_scale(picture: Picture, trained: float | None) -> None:
-    own = picture.pixel_size and picture.pixel_size[1]
-    if own and trained and max(own / trained, trained / own) > _SCALE_TOLERANCE:
-        warn(
-            f"{picture.source}: its pixels are {own:.3g} µm wide, but the model learned sizes and textures "
-            f"at {trained:.3g} µm. Check the mask, or paint pictures of this magnification."
-        )

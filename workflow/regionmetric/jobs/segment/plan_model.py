@@ -12,7 +12,7 @@ from regionmetric.files.listing import natural_order
 from regionmetric.files.sets import source_of
 from regionmetric.jobs.segment import stages
 from regionmetric.jobs.segment.arguments import Marking, Shot
-from regionmetric.jobs.segment.learners import kept_settings, learner_of
+from regionmetric.jobs.segment.learners import common_pixel_size, kept_settings, learner_of
 from regionmetric.jobs.segment.methods import METHODS
 from regionmetric.jobs.segment.photos import Photo
 from regionmetric.jobs.segment.plan_pictures import Shots
@@ -109,7 +109,11 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
 
     painted = [place for place, photo in enumerate(photos) if photo.marking]
     collect = Step(graph, stages.segment_examples, settings, *keys, method=line, tolerant=True, keeps=4e6)
-    examples = [collect.each(photos[place].id, learner=learner, shot=shots[place]) for place in painted]
+    size = common_pixel_size(pictures.outline(photos[place].files).pixel_size for place in painted)
+    examples = [
+        collect.each(photos[place].id, learner=learner, shot=shots[place], pixel_size=size)
+        for place in painted
+    ]
     learn = Step(graph, stages.segment_model, settings, *keys, method=line, tolerant=True, keeps=0)
     model = learn.add("all", "", learner=learner, painted=examples, shots=[shots[place] for place in painted])
     carried: dict[int, Unit[Verdict]] = {}

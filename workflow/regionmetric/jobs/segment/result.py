@@ -1,5 +1,6 @@
 """What every segmentation method returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +26,16 @@ class Result:
     """The int32 id of each object, in the mask's shape. They count from 1 in each time point."""
     warnings: tuple[str, ...] = ()
     """Sentences that say why this picture's mask may be wrong."""
+
+
+def first_warning(by_time: Sequence[str | None]) -> tuple[str, ...]:
+    """One sentence for a picture, from the warning or None of each of its time points."""
+    warned = [time for time, warning in enumerate(by_time) if warning]
+    if not warned:
+        return ()
+    if len(by_time) == 1:
+        return (f"{by_time[0]}",)
+    return (f"in {len(warned)} of its {len(by_time)} frames, first at t = {warned[0]}, {by_time[warned[0]]}",)
 
 
 def confidence_of(scores: np.ndarray) -> np.ndarray:

@@ -31,7 +31,7 @@ class SegmentSettings(Section):
     model: bool = False
     """Fit one model on all painted photos, apply it to every photo, and save it as `model.h5`."""
     absolute: bool = False
-    """Intensity itself is the signal: a model of pixels or objects does not even out the exposures."""
+    """All images have one exposure: a model of pixels or objects takes their values as they are."""
     split: bool = False
     """Separate touching objects, and write `objects/` with an id for each."""
     sequence: bool = False

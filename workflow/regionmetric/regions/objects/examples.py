@@ -1,14 +1,15 @@
 """What an object model learns from: patches of pictures in which every object is outlined."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise, product
 from typing import TypeVar
 
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.picture import Picture, Window, generic_names
-from regionmetric.regions.exposure import Exposure, ExposureOptions
+from regionmetric.files.picture import Picture, Window
+from regionmetric.regions.exposure import ExposureOptions
+from regionmetric.regions.survey import Survey, survey
 
 OPTIONS = ExposureOptions(tail=0.1)
 _PATCH = 1024
@@ -27,7 +28,7 @@ class Examples:
     """(depth, h, w, c) patches, in the file's own type."""
     objects: tuple[np.ndarray, ...]
     """Their (depth, h, w) int32 ids."""
-    exposures: tuple[Exposure, ...]
+    surveys: tuple[Survey, ...]
     """Those of their time points."""
     pixel_size: tuple[float, float] | None
     """(y, x) in µm."""
@@ -52,22 +53,16 @@ def collect(picture: Picture, objects: np.ndarray) -> Examples:
     ]
     places = [(time, box) for time, box in places if objects[time][box].any()] or places[:1]
     places = spread(places, sum(objects[time][box].size for time, box in places), _KEPT_VOXELS)
-    measured = {time: exposure_of(picture, time, OPTIONS) for time in dict(places)}
+    outlined = objects.reshape(picture.planes, *picture.shape) > 0
+    measured = {time: survey(picture, time, OPTIONS.tail, outlined) for time in dict(places)}
     pixels, ids = [], []
     for time, box in places:
         numbers = range(time * picture.depth, picture.planes)[box[0]]
         pixels.append(np.stack([picture.read(plane, box[1:]) for plane in numbers]))
         patch = objects[time][box]
         ids.append(np.searchsorted(np.unique(patch[patch > 0]), patch, "right").astype(np.int32))
-    exposures = tuple(measured[time] for time, _ in places)
-    return Examples(
-        picture.source, picture.channels, tuple(pixels), tuple(ids), exposures, picture.pixel_size
-    )
-
-
-def exposure_of(picture: Picture, time: int, options: ExposureOptions) -> Exposure:
-    """Red, green and blue get a span each, like other channels: that evens out stains too."""
-    return Exposure.measure(replace(picture, channels=generic_names(len(picture.channels))), time, options)
+    surveys = tuple(measured[time] for time, _ in places)
+    return Examples(picture.source, picture.channels, tuple(pixels), tuple(ids), surveys, picture.pixel_size)
 
 
 def _outlined_planes(objects: np.ndarray) -> list[slice]:

@@ -16,13 +16,15 @@ from regionmetric.files.picture import Picture
 from regionmetric.files.records import from_record
 from regionmetric.learn.perceptron import Perceptron
 from regionmetric.regions.crops import planes_around, random_crops
-from regionmetric.regions.exposure import Exposure, ExposureOptions, check_channels
+from regionmetric.regions.exposure import Exposure, ExposureOptions, Reference, check_channels
+from regionmetric.regions.interiors import fill_interiors
 from regionmetric.regions.objects.cascade import SCALES, apply_cascade, fit_cascade
-from regionmetric.regions.objects.examples import OPTIONS, Examples, equal_windows, exposure_of, spread
+from regionmetric.regions.objects.examples import OPTIONS, Examples, equal_windows, spread
 from regionmetric.regions.objects.maps import Thresholds, best_thresholds, objects_of, true_maps
-from regionmetric.regions.objects.scale import at_scale, ids_at, resized
 from regionmetric.regions.objects.stored import check_object_model
-from regionmetric.regions.pixel_features import enlarge
+from regionmetric.regions.pixel_features import enlarge, smooth
+from regionmetric.regions.scale import at_scale, ids_at, resized
+from regionmetric.regions.survey import survey
 from regionmetric.regions.windows import tiles
 
 _TRAINING_VALUES = 300_000_000
@@ -43,8 +45,7 @@ class ObjectModel:
     diameter: float
     """The usual object's, in such pixels."""
     options: ExposureOptions
-    exposure: Exposure
-    """Typical of the examples."""
+    exposure: Reference
     limits: tuple[float, float]
     """Values are clipped to these, with black at 0 and white at 1."""
     shrink: int
@@ -83,7 +84,11 @@ class ObjectModel:
             check_channels(one.channels, examples[0].channels, one.source)
         sizes = [min(one.pixel_size) for one in examples if one.pixel_size]
         pixel_size = statistics.median_low(sizes) if sizes else None
-        patches = [patch for one in examples for patch in _patches(one, pixel_size)]
+        options = replace(OPTIONS, absolute=absolute)
+        surveys = [own for one in examples for own in one.surveys]
+        reference, exposures = Reference.of(surveys, [None] * len(surveys), options)
+        scaled = (patch for one in examples for patch in _patches(one, pixel_size))
+        patches = [(pixels, ids, own) for (pixels, ids), own in zip(scaled, exposures, strict=True)]
         patches = spread(patches, max(sum(pixels.size for pixels, _, _ in patches), 1), _TRAINING_VALUES)
         truths = [ids for _, ids, _ in patches]
         if not any(ids.any() for ids in truths):
@@ -97,8 +102,8 @@ class ObjectModel:
             channels=examples[0].channels,
             pixel_size=pixel_size,
             diameter=2 * math.sqrt(np.median(sections) / math.pi),
-            options=replace(OPTIONS, absolute=absolute),
-            exposure=Exposure.typical([own for _, _, own in patches]),
+            options=options,
+            exposure=reference,
             shrink=max(int(radius / _RADIUS), 1),
             reach=reach,
             limits=(-0.5, 2.0),
@@ -141,8 +146,8 @@ class ObjectModel:
         cases = [(*self._maps(Picture.of(pixels), 0, own), ids) for pixels, ids, own in parts]
         return replace(self, thresholds=best_thresholds(cases, self.thresholds.least_area))
 
-    def predict(self, picture: Picture, time: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """The int32 ids of one time point and a uint8 confidence, both (depth, h, w).
+    def predict(self, picture: Picture, time: int = 0) -> tuple[np.ndarray, np.ndarray, str | None]:
+        """The int32 ids of one time point and a uint8 confidence, both (depth, h, w), and any warning.
 
         The confidence is 0 where object and background tie, and 255 where the model is certain.
         """
@@ -150,13 +155,16 @@ class ObjectModel:
         if self.network:
             require_torch()
         seen, thresholds = at_scale(picture, self.pixel_size), self.thresholds
-        inside, depth = self._maps(seen, time, exposure_of(seen, time, self.options))
+        exposure = self.exposure.exposure(survey(seen, time, self.options.tail), self.options)
+        inside, depth = self._maps(seen, time, exposure)
         if seen is not picture:
             inside, depth = (resized(stack, picture.shape) for stack in (inside, depth))
             growth = math.prod(picture.shape) / math.prod(seen.shape)
             thresholds = replace(thresholds, least_area=int(thresholds.least_area * growth))
         confidence = np.abs(2 * np.arange(256) - 255).astype(np.uint8)
-        return objects_of(inside, depth, thresholds), confidence[inside]
+        if exposure.warning:
+            confidence[:] = 0
+        return objects_of(inside, depth, thresholds), confidence[inside], exposure.warning
 
     def _maps(self, picture: Picture, time: int, own: Exposure) -> tuple[np.ndarray, np.ndarray]:
         shape = (picture.depth, *picture.shape)
@@ -171,6 +179,10 @@ class ObjectModel:
                     maps = apply_unet(self.network, image, self.views)
                 else:
                     maps = apply_cascade(self.stages, image, self.scales)
+                chances = np.stack([1 - maps[..., 0], maps[..., 0]])
+                middle = np.moveaxis(image, 2, 0).reshape(len(planes), -1, *image.shape[:2])[self.reach]
+                fill_interiors(chances, np.stack([smooth(channel, 1) for channel in middle]))
+                maps[..., 0] = chances[1]
                 full = np.empty((2, *(part.stop - part.start for part in tile.read)), np.float32)
                 for k, out in enumerate(full):
                     enlarge(np.ascontiguousarray(maps[..., k]), self.shrink, out)
@@ -180,7 +192,7 @@ class ObjectModel:
 
     def _scaled(self, pixels: np.ndarray, own: Exposure) -> np.ndarray:
         """(h, w, c) as the learners see it: shrunk, and from about 0 to 1."""
-        planes = own.beside(self.exposure, self.options).apply(pixels, self.options.spike)
+        planes = own.apply(pixels)
         return np.ascontiguousarray(_shrunk(np.moveaxis(planes.clip(*self.limits), 0, 2), self.shrink))
 
 
@@ -209,13 +221,13 @@ def require_torch() -> None:
         )
 
 
-def _patches(one: Examples, pixel_size: float | None) -> Iterator[tuple[np.ndarray, np.ndarray, Exposure]]:
-    """The pixels, ids and exposure of each patch, at the model's scale."""
-    for pixels, ids, own in zip(one.pixels, one.objects, one.exposures, strict=True):
+def _patches(one: Examples, pixel_size: float | None) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The pixels and ids of each patch, at the model's scale."""
+    for pixels, ids in zip(one.pixels, one.objects, strict=True):
         patch = Picture.of(pixels, pixel_size=one.pixel_size, source=one.source)
         if (seen := at_scale(patch, pixel_size)) is not patch:
             pixels, ids = np.stack([seen.read(z) for z in range(seen.depth)]), ids_at(ids, seen.shape)
-        yield pixels, ids, own
+        yield pixels, ids
 
 
 def _sections(objects: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from regionmetric.files.records import Record
 from regionmetric.files.shapes import check_numbers, check_shapes, within
 from regionmetric.regions.pixel_features import KINDS
 
-EXPOSURE_SHAPES = dict.fromkeys(["black", "span", "median", "blank"], "channels")
+EXPOSURE_SHAPES = dict.fromkeys(["black", "span", "median", "blank"], "channels") | {"blocks": "_ channels 4"}
 
 # Each plane is seen with `reach` planes on both sides, and later stages also see the two maps of the last.
 _FILTERS = f"{len(KINDS)}*scales"

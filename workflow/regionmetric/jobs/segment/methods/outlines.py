@@ -9,7 +9,7 @@ import numpy as np
 from regionmetric.files.labels import label_shape
 from regionmetric.files.seeds import BACKGROUND, OBJECT
 from regionmetric.jobs.segment.frame import Frame
-from regionmetric.jobs.segment.result import Result
+from regionmetric.jobs.segment.result import Result, first_warning
 from regionmetric.regions.objects.examples import Examples, collect
 from regionmetric.regions.objects.model import ObjectModel
 from regionmetric.settings.run import Settings
@@ -38,9 +38,10 @@ class Outlines:
 
     def predict(self, frame: Frame) -> Result:
         found = [self.objects.predict(frame.picture, time) for time in range(frame.picture.times)]
+        *by_time, warnings = zip(*found, strict=True)
         objects, confidence = (
             (np.stack(parts) if parts[1:] else parts[0]).reshape(label_shape(frame.picture))
-            for parts in zip(*found, strict=True)
+            for parts in by_time
         )
         mask = np.where(objects > 0, np.uint8(OBJECT), np.uint8(BACKGROUND))
-        return Result(mask, confidence, objects=objects)
+        return Result(mask, confidence, objects=objects, warnings=first_warning(warnings))

@@ -12,7 +12,7 @@ from regionmetric.jobs.segment.pixels import examples, forest
 from regionmetric.jobs.segment.pixels.describe import Deep
 from regionmetric.jobs.segment.pixels.model import PixelModel
 from regionmetric.jobs.segment.pixels.options import PixelOptions
-from regionmetric.jobs.segment.result import Result
+from regionmetric.jobs.segment.result import Result, first_warning
 from regionmetric.settings.run import Settings
 
 
@@ -31,11 +31,13 @@ class _ByPixel:
         picture, planes = frame.picture, None if frame.plane is None else [frame.plane]
         found = self.pixels.predict_planes(picture, planes, _deep(frame))
         if planes or picture.planes == 1:
-            return Result(*next(found))
+            mask, confidence, warning = next(found)
+            return Result(mask, confidence, warnings=first_warning([warning]))
         mask, confidence = np.empty((2, *label_shape(picture)), np.uint8)
-        for plane, both in enumerate(found):
-            mask[plane], confidence[plane] = both
-        return Result(mask, confidence)
+        warnings: list[str | None] = [None] * picture.times
+        for plane, classified in enumerate(found):
+            mask[plane], confidence[plane], warnings[plane // picture.depth] = classified
+        return Result(mask, confidence, warnings=first_warning(warnings))
 
 
 @dataclass(frozen=True)

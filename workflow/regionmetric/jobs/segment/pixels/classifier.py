@@ -20,6 +20,11 @@ class Classifier:
     """(c, scales, INPUTS) float32, for `network_inputs`."""
     network: Perceptron
 
+    def clipped(self, planes: np.ndarray) -> np.ndarray:
+        """(c, h, w) `planes` without values so far beyond the strokes' that they outshine all around."""
+        limits = 2 + 6 / self.factors[:, 0, 0, None, None]
+        return np.clip(planes, -limits, limits)
+
     def logits(self, planes: np.ndarray, scales: tuple[float, ...], deep: np.ndarray | None) -> np.ndarray:
         """(k, h, w) for (c, h, w) `planes` and (d, h, w) `deep` features."""
         factors, width = self.factors.reshape(-1, INPUTS), planes.shape[2]

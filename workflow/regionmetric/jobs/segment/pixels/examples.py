@@ -13,6 +13,7 @@ from regionmetric.jobs.segment.pixels.options import PixelOptions
 from regionmetric.jobs.segment.pixels.patches import patches_at
 from regionmetric.regions.exposure import Exposure
 from regionmetric.regions.pixel_features import KINDS, feature_bands, margin
+from regionmetric.regions.survey import Survey, survey
 from regionmetric.regions.windows import Tile, tiles
 
 _MOST_PER_CLASS = 3000
@@ -20,7 +21,6 @@ _UNPAINTED = 4000
 _MOST_UNPAINTED_TILES = 8
 _PROBES_PER_CLASS = 80
 _AROUND = 24
-_FEWEST_NOISY = 5
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Samples:
     """n groups of g pixels each, in random order."""
 
     times: np.ndarray
-    """(n,): the place of each one's exposure in `PixelExamples.exposures`."""
+    """(n,): the place of each one's time in `PixelExamples.surveys`."""
     ids: np.ndarray
     """(n,) uint8 class ids; 0 for the pixels from anywhere."""
     folds: np.ndarray
@@ -56,21 +56,22 @@ class Samples:
 
 @dataclass(frozen=True)
 class PixelExamples:
-    """The features are those under the picture's own exposure."""
+    """The features are those with the picture's own black at 0 and its own white at 1."""
 
     channels: tuple[str, ...]
-    exposures: tuple[Exposure, ...]
+    surveys: tuple[Survey, ...]
     """Of each painted time."""
     pixels: Samples
     """Single ones."""
     probes: Samples
     """A painted pixel, and then some from its neighbourhood."""
 
-    def under(self, samples: Samples, painted: Exposure, options: PixelOptions) -> Samples:
-        """`samples` under the exposure that a model applies. The filters scale with the pixels."""
+    def under(self, samples: Samples, exposures: Sequence[Exposure]) -> Samples:
+        """`samples` under the exposure of each painted time. The filters scale with the pixels."""
         features = samples.features.copy()
-        for time, own in enumerate(self.exposures):
-            applied, rows = own.beside(painted, options), samples.times == time
+        for time, applied in enumerate(exposures):
+            own = self.surveys[time].levels[0]
+            rows = samples.times == time
             features[rows] *= (own.span / applied.span)[:, None, None]
             features[rows, ..., 0] += mixed((own.black - applied.black) / applied.span, self.channels)[
                 :, None
@@ -85,7 +86,7 @@ def collect(
     places = list(sample(picture, labels, options.window, margin(options.scales), _UNPAINTED))
     counts = np.bincount(np.concatenate([place[-1] for place in places]))
     times = sorted({place[0] // picture.depth for place in places})
-    exposures = tuple(Exposure.measure(picture, time, options) for time in times)
+    surveys = tuple(survey(picture, time, options.tail, labels) for time in times)
     random, pixels, probes = np.random.default_rng(0), [], []
     for plane, tile, y, x, ids in places:
         folds = np.zeros(len(y), bool)
@@ -99,22 +100,18 @@ def collect(
             for at, step, part in zip((y, x), steps, tile.kept, strict=True)
         )
         time = times.index(plane // picture.depth)
-        planes = mixed(exposures[time].apply(picture.read(plane, tile.read), options.spike), picture.channels)
+        levels = surveys[time].levels[0]
+        exposure = Exposure(levels.black, levels.span)
+        planes = mixed(exposure.apply(picture.read(plane, tile.read)), picture.channels)
         down, across = y - tile.read[0].start, x - tile.read[1].start
         features = _features_at(planes, down, across, options)
-        noisy = np.flatnonzero((ids > 0) & (random.random(len(ids)) < options.noisy_share))
-        if len(noisy) >= _FEWEST_NOISY:
-            grain = random.standard_normal(planes.shape, np.float32) * np.float32(options.sensor_noise)
-            features[noisy] = _features_at(planes + grain, down[noisy], across[noisy], options)
         seen = np.empty((len(y), 0)) if deep is None else patches_at(deep(plane), picture.shape, y, x)
         columns, count = (features, seen.astype(np.float16)), len(ids)
         pixels.append(Samples(np.full(count, time), ids, folds, *(part[:count, None] for part in columns)))
         groups = (part[count:].reshape(*steps.shape[1:], *part.shape[1:]) for part in columns)
         probes.append(Samples(np.full(len(probed), time), ids[probed], folds[probed], *groups))
     joined = Samples.join(pixels), Samples.join(probes)
-    return PixelExamples(
-        picture.channels, exposures, *(s.take(random.permutation(len(s.ids))) for s in joined)
-    )
+    return PixelExamples(picture.channels, surveys, *(s.take(random.permutation(len(s.ids))) for s in joined))
 
 
 def _features_at(planes: np.ndarray, y: np.ndarray, x: np.ndarray, options: PixelOptions) -> np.ndarray:

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from regionmetric.files.picture import Picture, Window
+from regionmetric.files.picture import Picture
 from regionmetric.jobs.segment.pixels.describe import Deep
 from regionmetric.jobs.segment.pixels.examples import painted_classes, sample
-from regionmetric.jobs.segment.pixels.model import decide
-from regionmetric.regions.exposure import check_channels
+from regionmetric.jobs.segment.pixels.model import Classified, decide
+from regionmetric.regions.exposure import Exposure, ExposureOptions, Reference, check_channels
+from regionmetric.regions.survey import Survey, survey
 from regionmetric.regions.windows import some_tiles, tiles
 
 _MOST_EXAMPLES = 100_000
@@ -21,10 +22,7 @@ _BLOCK = 2048
 
 
 @dataclass(frozen=True)
-class ForestOptions:
-    absolute: bool = False
-    """Take the file's values as they are, and do not scale each channel to its `percentiles`."""
-    percentiles: tuple[float, float] = (1.0, 99.0)
+class ForestOptions(ExposureOptions):
     sigmas: tuple[float, float] = (0.7, 10.0)
     scales: int = 6
     trees: int = 100
@@ -42,20 +40,23 @@ class ForestExamples:
     ids: np.ndarray
     """(n,) uint8."""
     features: np.ndarray
-    """(n, d) float32."""
+    """(n, d) float32, in the file's units."""
+    surveys: tuple[Survey, ...]
+    """Of each painted time."""
 
 
 def collect(
     picture: Picture, labels: np.ndarray, options: ForestOptions, deep: Deep | None = None
 ) -> ForestExamples:
     """A bounded sample of the pixels under (planes, h, w) `labels`. The forest makes no use of `deep`."""
-    limits = lru_cache(1)(lambda time: _limits(picture, time, options))
-    ids, features = [], []
+    ids, features, times = [], [], set()
     for plane, tile, y, x, keys in sample(picture, labels, options.window, options.margin, 0):
-        maps = _features(picture, plane, tile.read, limits(plane // picture.depth), options)
+        maps = _features(picture.read(plane, tile.read), options)
+        times.add(plane // picture.depth)
         features.append(maps[y - tile.read[0].start, x - tile.read[1].start])
         ids.append(keys)
-    return ForestExamples(picture.channels, np.concatenate(ids), np.concatenate(features))
+    surveys = tuple(survey(picture, time, options.tail, labels) for time in sorted(times))
+    return ForestExamples(picture.channels, np.concatenate(ids), np.concatenate(features), surveys)
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,8 @@ class ForestModel:
     thresholds: np.ndarray
     chances: np.ndarray
     """(nodes, k) float32."""
+    exposure: Reference | None = None
+    """A forest without one does not know the scale of the painted pictures."""
 
     @classmethod
     def fit(cls, examples: Sequence[ForestExamples], options: ForestOptions, seed: int = 0) -> Self:
@@ -92,6 +95,7 @@ class ForestModel:
             np.where(t.children_left < 0, -1, [t.feature, root + t.children_left, root + t.children_right]).T
             for root, t in zip(roots, trees, strict=True)
         ]
+        surveys = [own for part in examples for own in part.surveys]
         return cls(
             options,
             examples[0].channels,
@@ -101,49 +105,57 @@ class ForestModel:
             np.ascontiguousarray(np.concatenate(splits), np.int32),
             np.concatenate([tree.threshold for tree in trees]),
             np.concatenate([tree.value[:, 0] for tree in trees], dtype=np.float32),
+            # The examples are in the files' units, so none is evened out with another.
+            Reference.of(surveys, range(len(surveys)), options)[0],
         )
 
-    def predict(
-        self, picture: Picture, plane: int = 0, deep: Deep | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A plane's (h, w) uint8 class ids and confidence."""
+    def predict(self, picture: Picture, plane: int = 0, deep: Deep | None = None) -> Classified:
         return next(self.predict_planes(picture, [plane]))
 
     def predict_planes(
         self, picture: Picture, planes: Iterable[int] | None = None, deep: Deep | None = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    ) -> Iterator[Classified]:
         """`predict` for each of `planes` (default: all)."""
         check_channels(picture.channels, self.channels, picture.source)
-        limits = lru_cache(1)(lambda time: _limits(picture, time, self.options))
+        exposures = lru_cache(1)(lambda time: self._exposure(picture, time))
         for plane in range(picture.planes) if planes is None else planes:
             mask, confidence = np.empty(picture.shape, np.uint8), np.empty(picture.shape, np.uint8)
+            exposure = exposures(plane // picture.depth)
             for tile in tiles(picture.shape, self.options.window, self.options.margin):
-                maps = _features(picture, plane, tile.read, limits(plane // picture.depth), self.options)
+                maps = _features(
+                    (picture.read(plane, tile.read) - exposure.black) / exposure.span, self.options
+                )
                 rows = np.ascontiguousarray(maps[tile.inner]).reshape(-1, maps.shape[2])
                 chances = _walk(rows, self.roots, self.splits, self.thresholds, self.chances)
                 chances = chances.T.reshape(-1, *mask[tile.kept].shape)
                 mask[tile.kept], confidence[tile.kept] = decide(chances, self.ids)
-            yield mask, confidence
+            if exposure.warning and self.exposure:
+                confidence[:] = 0
+            yield Classified(mask, confidence, exposure.warning)
+
+    def _exposure(self, picture: Picture, time: int) -> Exposure:
+        """What brings a picture to the units that the forest learned in."""
+        if self.exposure:
+            own = self.exposure.exposure(survey(picture, time, self.options.tail), self.options)
+            gain = own.span / self.exposure.span
+            return Exposure(own.black - gain * self.exposure.black, gain, own.warning)
+        if self.options.absolute:
+            return Exposure(np.zeros(1), np.ones(1))
+        picture = picture.sample or picture
+        planes = range(time * picture.depth, (time + 1) * picture.depth)
+        parts = (picture.read(*place) for place in some_tiles(picture.shape, planes, _MOST_TILES))
+        values = np.concatenate([part.reshape(-1, len(picture.channels)) for part in parts], dtype=np.float32)
+        black, white = np.percentile(values, (self.options.tail, 100 - self.options.tail), axis=0)
+        warning = (
+            "this old forest stretches every picture to its own range, even an empty one; train it again"
+        )
+        return Exposure(black, np.where(white > black, white - black, 1), warning)
 
 
-def _limits(picture: Picture, time: int, options: ForestOptions) -> np.ndarray:
-    """The (2, c) values that become 0 and 1 in all planes of one time."""
-    if options.absolute:
-        return np.array([[0.0], [1.0]])
-    picture = picture.sample or picture
-    planes = range(time * picture.depth, (time + 1) * picture.depth)
-    parts = (picture.read(*place) for place in some_tiles(picture.shape, planes, _MOST_TILES))
-    values = np.concatenate([part.reshape(-1, len(picture.channels)) for part in parts], dtype=np.float32)
-    return np.percentile(values, options.percentiles, axis=0)
-
-
-def _features(
-    picture: Picture, plane: int, window: Window, limits: np.ndarray, options: ForestOptions
-) -> np.ndarray:
+def _features(pixels: np.ndarray, options: ForestOptions) -> np.ndarray:
     from skimage.feature import multiscale_basic_features
 
-    low, high = limits
-    pixels = ((picture.read(plane, window) - low) / np.where(high > low, high - low, 1)).astype(np.float32)
+    pixels = pixels.astype(np.float32)
     # The filters' differences need two pixels along each axis.
     padded = np.pad(pixels, [*((0, int(size < 2)) for size in pixels.shape[:2]), (0, 0)], "edge")
     smallest, largest = options.sigmas

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,14 +17,26 @@ from regionmetric.jobs.segment.pixels.training import train, train_on
 from regionmetric.jobs.segment.pixels.votes import Evidence, learn_metric, vote
 from regionmetric.learn.perceptron import softmax
 from regionmetric.learn.threads import one_blas_thread
-from regionmetric.regions.exposure import Exposure, check_channels
+from regionmetric.regions.exposure import Exposure, Reference, check_channels
+from regionmetric.regions.interiors import fill_interiors
 from regionmetric.regions.pixel_features import margin, smooth
+from regionmetric.regions.survey import survey
 from regionmetric.regions.windows import tiles
 
 _MOST_PER_CLASS = 20_000
 _MOST_PROBES = 400
 # Planes of up to this many windows are classified once; larger ones again for each adjacent plane.
 _KEPT_WINDOWS = 4
+
+
+class Classified(NamedTuple):
+    """One plane as a model of pixels sees it."""
+
+    mask: np.ndarray
+    """(h, w) uint8 class ids."""
+    confidence: np.ndarray
+    """(h, w) uint8: 0 where two classes tie, or if there is a warning; 255 where the model is certain."""
+    warning: str | None
 
 
 @dataclass(frozen=True)
@@ -37,8 +49,7 @@ class PixelModel:
     """(k,) uint8 class ids, ascending."""
     shares: np.ndarray
     """(k,): how much of the painted pictures each class is estimated to cover."""
-    exposure: Exposure
-    """Typical of the painted pictures."""
+    exposure: Reference
     projection: Projection
     classifier: Classifier
     metric: np.ndarray
@@ -54,23 +65,28 @@ class PixelModel:
         )
         for part in examples:
             check_channels(part.channels, examples[0].channels, "A painted picture")
-        exposure = Exposure.typical([own for part in examples for own in part.exposures])
+        surveys = [own for part in examples for own in part.surveys]
+        kinds = [frozenset(part.pixels.ids.tolist()) for part in examples for _ in part.surveys]
+        reference, exposures = Reference.of(surveys, kinds, options)
         most, probed = (-(-count // len(examples)) for count in (_MOST_PER_CLASS, _MOST_PROBES))
-        pixels = Samples.join([p.under(p.pixels.thinned(most), exposure, options) for p in examples])
-        probes = Samples.join([p.under(p.probes.thinned(probed), exposure, options) for p in examples])
+        remaining = iter(exposures)
+        parts = [(part, [next(remaining) for _ in part.surveys]) for part in examples]
+        pixels = Samples.join([part.under(part.pixels.thinned(most), own) for part, own in parts])
+        probes = Samples.join([part.under(part.probes.thinned(probed), own) for part, own in parts])
         with one_blas_thread():
             projection = Projection.fit(pixels.deep[:, 0], options.deep_components)
             pixels, probes = (replace(part, deep=projection.apply(part.deep)) for part in (pixels, probes))
             classifier, shares, twins = train(pixels, probes, ids, examples[0].channels, options, seed)
             metric = learn_metric([pixels.features[pixels.ids == key, 0, :, 0, 0] for key in ids])
         return cls(
-            options, examples[0].channels, ids, shares, exposure, projection, classifier, metric, twins
+            options, examples[0].channels, ids, shares, reference, projection, classifier, metric, twins
         )
 
     def adjusted(self, examples: Sequence[PixelExamples]) -> Self:
         """A quick stand-in for `fit` on examples that have changed a little, with the same classes."""
         most, options = -(-_MOST_PER_CLASS // 8 // len(examples)), self.options
-        pixels = Samples.join([p.under(p.pixels.thinned(most), self.exposure, options) for p in examples])
+        parts = [(part, [self.exposure.exposure(own, options) for own in part.surveys]) for part in examples]
+        pixels = Samples.join([part.under(part.pixels.thinned(most), own) for part, own in parts])
         with one_blas_thread():
             pixels = replace(pixels, deep=self.projection.apply(pixels.deep))
             return replace(
@@ -82,15 +98,12 @@ class PixelModel:
         """The id of the class that covers most of the painted pictures."""
         return int(self.ids[self.shares.argmax()])
 
-    def predict(
-        self, picture: Picture, plane: int = 0, deep: Deep | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """A plane's (h, w) uint8 class ids and confidence: 0 where two classes tie, 255 where certain."""
+    def predict(self, picture: Picture, plane: int = 0, deep: Deep | None = None) -> Classified:
         return next(self.predict_planes(picture, [plane], deep))
 
     def predict_planes(
         self, picture: Picture, planes: Iterable[int] | None = None, deep: Deep | None = None
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    ) -> Iterator[Classified]:
         """`predict` for each of `planes` (default: all), with the work shared between adjacent ones."""
         check_channels(picture.channels, self.channels, picture.source)
         options, size = self.options, self.options.region_size
@@ -101,8 +114,7 @@ class PixelModel:
 
         @lru_cache(3)
         def exposure(time: int) -> Exposure:
-            own = self.exposure if options.absolute else Exposure.measure(picture, time, options)
-            return own.beside(self.exposure, options)
+            return self.exposure.exposure(survey(picture, time, options.tail), options)
 
         @lru_cache(3)
         def grid(plane: int) -> np.ndarray:
@@ -111,7 +123,7 @@ class PixelModel:
         @lru_cache(3 * len(windows) if picture.planes > 1 and len(windows) <= _KEPT_WINDOWS else 0)
         def evidence(plane: int, number: int) -> Evidence:
             window = windows[number].read
-            pixels = exposure(plane // picture.depth).apply(picture.read(plane, window), options.spike)
+            pixels = exposure(plane // picture.depth).apply(picture.read(plane, window))
             seen = spread_over(grid(plane), picture.shape, window) if grid(plane).size else None
             return self._evidence(mixed(pixels, self.channels), seen)
 
@@ -123,15 +135,18 @@ class PixelModel:
                     found = {other: evidence(other, number) for other in sorted([plane, *beside])}
                     chances = vote(found.pop(plane), [*found.values()], self.twins, options)
                     mask[tile.kept], confidence[tile.kept] = decide(chances[:, *tile.inner], self.ids)
-            yield mask, confidence
+            if warning := exposure(plane // picture.depth).warning:
+                confidence[:] = 0
+            yield Classified(mask, confidence, warning)
 
     def _evidence(self, planes: np.ndarray, deep: np.ndarray | None) -> Evidence:
+        planes = self.classifier.clipped(planes)
         logits = self.classifier.logits(planes, self.options.scales, deep)
         chances = softmax(np.stack([smooth(plane, self.options.smoothing) for plane in logits]), axis=0)
         looks = np.einsum("rc,chw->rhw", self.metric, planes)
-        return Evidence.gather(
-            np.stack([smooth(p, self.options.smoothing) for p in looks]), chances, self.options
-        )
+        looks = np.stack([smooth(plane, self.options.smoothing) for plane in looks])
+        fill_interiors(chances, looks)
+        return Evidence.gather(looks, chances, self.options)
 
 
 def decide(chances: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

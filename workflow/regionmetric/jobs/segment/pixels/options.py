@@ -11,18 +11,15 @@ class PixelOptions(ExposureOptions):
 
     scales: tuple[float, ...] = (0.8, 1.6, 3.2, 6.4)
     hidden: tuple[int, ...] = (32, 16)
-    steps: int = 600
-    gain_jitter: tuple[float, float] = (0.25, 0.2)
+    steps: int = 1200
+    gain_jitter: tuple[float, float] = (0.15, 0.2)
     offset_jitter: tuple[float, float] = (0.15, 0.04)
     """Deviations in training, of log gain and of the offset in spans: common to the channels, and of each."""
     feature_noise: float = 0.35
     coarse_noise: float = 0.45
     """Further noise on the coarsest scale, of which a stroke holds few independent samples."""
     widened: float = 0.1
-    """The share of the examples from within an object that are shown as if it had no edge nearby."""
-    sensor_noise: float = 0.2
-    """In spans. Some examples come from a copy with this much more noise, as a dimmer picture would have."""
-    noisy_share: float = 0.2
+    """The share of the examples that are shown as if their object were several times as wide."""
     unpainted: float = 1.0
     """The weight of the unpainted pixels, under the labels that the model gives them, against the strokes."""
     prior: float = 0.25
@@ -45,7 +42,7 @@ class PixelOptions(ExposureOptions):
     twin_vote: float = 5.0
     """The power of the neighbourhood's say between two classes that single pixels confuse."""
 
-    edge_vote: float = 0.5
+    edge_vote: float = 0.7
     """The power of a pixel's fit to the looks of each class within `edge_reach`."""
     edge_reach: float = 12.0
     edge_floor: float = 0.05

@@ -18,7 +18,7 @@ _STRENGTHS = ((1, 1), (0.05, 2), (0.1, 0.1))
 _DRAFT_STRENGTH = (0.1, 1)
 # How much a choice must lower the error on held-out strokes.
 _GAIN = 0.02
-_LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an edge
+_DRAFT_STEPS = 40
 
 
 def train(
@@ -80,7 +80,7 @@ def train_on(
     )
     weights = np.where(painted, 1 / len(ids), options.unpainted) / np.bincount(pixels.ids)[pixels.ids]
     lesson = _Lesson(pixels, channels, known.factors, options, *_DRAFT_STRENGTH, 0)
-    return replace(known, network=lesson.fit(targets, weights, options.steps // 15, known.network))
+    return replace(known, network=lesson.fit(targets, weights, _DRAFT_STEPS, known.network))
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class _Lesson:
         def normal(deviation: float, *shape: int) -> np.ndarray:
             return self.levels * deviation * random.standard_normal((len(rows), *shape), np.float32)
 
-        _widen(drawn.features[: int(options.widened * len(rows)), 0])
+        _magnify(drawn.features[: int(options.widened * len(rows)), 0])
         if not options.absolute:
             (gain, gains), (offset, offsets) = options.gain_jitter, options.offset_jitter
             common = mixed(np.ones(channels, np.float32), self.channels)[:, None]
@@ -130,11 +130,14 @@ class _Lesson:
         )
 
 
-def _widen(features: np.ndarray) -> None:
-    """Flatten the coarse scales of (n, c, scales, kinds), so that a clump's inside is like an object's."""
-    within = np.flatnonzero(np.abs(features[:, :, 1, 0] - features[:, :, 2, 0]).max(axis=1) < _LEVEL)
-    features[within, :, 2:, 1:] = 0
-    features[within, :, 2:, 0] = features[within, :, 1:2, 0]
+def _magnify(features: np.ndarray) -> None:
+    """Show (n, c, scales, kinds) as in larger objects: a scale then sees what a finer one sees now."""
+    coarse = features[:, :, 2:]  # The fine scales place the edges, and stay as they are.
+    scales = coarse.shape[2]
+    for octaves, part in enumerate(np.array_split(coarse, scales), 1):
+        finer = np.arange(scales) - octaves
+        part[:] = part[:, :, finer.clip(0)]
+        part[..., 1:] *= 2.0 ** finer.clip(max=0)[:, None]
 
 
 def _inputs(samples: Samples, factors: np.ndarray) -> np.ndarray:

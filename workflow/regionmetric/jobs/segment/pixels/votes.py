@@ -17,14 +17,16 @@ _MOST_DIMENSIONS = 3
 def learn_metric(groups: Sequence[np.ndarray]) -> np.ndarray:
     """An (r, c) map under which the classes' (n, c) `groups` are round and have a total variance of 1.
 
-    This is Fisher's discriminant analysis, with every class weighing the same.
+    This is Fisher's discriminant analysis, with every class weighing the same. It keeps only the axes along
+    which the classes differ.
     """
     within = np.mean([np.atleast_2d(np.cov(group.T, bias=True)) for group in groups], axis=0)
     between = np.atleast_2d(np.cov([group.mean(axis=0) for group in groups], rowvar=False, bias=True))
     values, vectors = np.linalg.eigh(within)
     rounding = vectors / np.sqrt(values + 0.01 * values[-1] + 1e-4 * between.trace() + 1e-12)
     spread, axes = np.linalg.eigh(rounding.T @ (within + between) @ rounding)
-    spread, axes = spread[-_MOST_DIMENSIONS:], axes[:, -_MOST_DIMENSIONS:]
+    dimensions = min(len(groups) - 1, _MOST_DIMENSIONS)
+    spread, axes = spread[-dimensions:], axes[:, -dimensions:]
     return ((rounding @ axes).T / np.sqrt(max(spread.sum(), 1e-6))).astype(np.float32)
 
 

@@ -11,8 +11,8 @@ from regionmetric.jobs.segment.records import Painted, Trained
 _CLASSES = ("classes", "object_id", "legend", "channels", "pixel_size")
 
 
-def segment_examples(task: Task, learner: str, shot: Shot) -> Painted:
-    return collect(learner, load_frame(task, shot), task.settings)
+def segment_examples(task: Task, learner: str, shot: Shot, pixel_size: float | None) -> Painted:
+    return collect(learner, load_frame(task, shot), task.settings, pixel_size)
 
 
 def segment_model(task: Task, learner: str, painted: list[Unit[Painted]], shots: list[Shot]) -> Trained:

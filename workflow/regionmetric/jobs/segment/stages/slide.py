@@ -20,7 +20,6 @@ from regionmetric.jobs.segment.learning import predict
 from regionmetric.jobs.segment.loading import load_model
 from regionmetric.jobs.segment.records import Drawn, Learned, Sketch, Trained
 from regionmetric.jobs.segment.slides import cropped, exposure_sample, window_of, write_pyramid
-from regionmetric.regions.objects.scale import at_scale
 from regionmetric.regions.resize import resample
 from regionmetric.report.overlays import overlay, thumbnail
 from regionmetric.report.pictures import jpeg
@@ -55,11 +54,10 @@ def segment_window(
             raise
         warn(f"the window at x = {box[0]}, y = {box[1]} ({box[2]} x {box[3]} pixels) is left out: {error}")
         return Patch(np.zeros((1, 1), np.uint8), 0, None)
-    seen = at_scale(part, trained.pixel_size)
-    found = predict(trained, Frame(seen, Seeds(np.zeros(seen.shape, np.uint8))))
+    found = predict(trained, Frame(part, Seeds(np.zeros(part.shape, np.uint8))))
     assert found.confidence is not None
     return Patch(
-        resample(found.mask, part.shape)[inner],
+        found.mask[inner],
         float(found.confidence.mean() / 255),
         found.background,
         found.warnings,

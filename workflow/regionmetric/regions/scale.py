@@ -45,6 +45,8 @@ def at_scale(picture: Picture, pixel_size: float | None) -> Picture:
         reader=reader,
         pixel_size=(pixel_size, pixel_size),
         levels=(),
+        sample=picture.sample
+        and at_scale(replace(picture.sample, pixel_size=picture.pixel_size), pixel_size),
     )
 
 
@@ -58,6 +60,18 @@ def resized(
 def ids_at(ids: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
     """(depth, h, w) int32 ids with planes of `shape`."""
     return resized(ids, shape, Image.Resampling.NEAREST)
+
+
+def classes_at(mask: np.ndarray, confidence: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """A (depth, h, w) uint8 mask with planes of `shape`. A border moves towards its less confident side."""
+    out = np.zeros((len(mask), *shape), np.uint8)
+    for plane, sure, classes in zip(mask, confidence, out, strict=True):
+        best = np.zeros(shape, np.uint8)
+        for key in np.flatnonzero(np.bincount(plane.ravel())):
+            support = resized((np.maximum(sure, 64) * (plane == key))[None], shape)[0]
+            classes[support > best] = key
+            np.maximum(best, support, out=best)
+    return out
 
 
 def _span(part: slice, old: int, new: int) -> tuple[slice, float, float]:
