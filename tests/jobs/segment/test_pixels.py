@@ -62,7 +62,7 @@ def test_ids_may_have_gaps_and_the_background_is_inferred(model):
     assert confidence[ndimage.binary_dilation(discs(1)) & ~discs(1)].mean() < np.median(confidence)
 
 
-@pytest.mark.parametrize(("gain", "floor"), [(0.15, 1000), (8, 1000), (1, 100), (0.5, 20000)])
+@pytest.mark.parametrize(("gain", "floor"), [(0.3, 1000), (0.15, 150), (8, 1000), (1, 100), (0.5, 20000)])
 def test_exposure_does_not_matter(model, gain, floor):
     assert iou(found(model, noisy(400 * gain * discs(1), seed=1, floor=floor)), discs(1)) > 0.8
 
