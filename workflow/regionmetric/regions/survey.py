@@ -70,9 +70,9 @@ def survey(picture: Picture, time: int, tail: float, labels: np.ndarray | None =
         picture = replace(picture.sample, channels=picture.channels)
     places = some_tiles(picture.shape, range(time * picture.depth, (time + 1) * picture.depth), _MOST_TILES)
     parts, contrasts, noises = zip(*(_shrunk(picture.read(*place)) for place in places), strict=True)
-    lit = _joined([~rim for rim in _rims(parts)]).all(axis=1)
+    lit = np.asarray(_joined([~rim for rim in _rims(parts)]).all(axis=1))
     if lit.mean() < _LEAST_LIT:
-        lit = np.ones(len(lit), bool)
+        lit[:] = True
     values, contrast = _joined(parts), _joined(contrasts).max(axis=2)
     clarity = _joined([one / noise for one, noise in zip(contrasts, noises, strict=True)]).max(axis=2)
     busy = (clarity > _STRUCTURE) & lit
