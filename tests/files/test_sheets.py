@@ -103,7 +103,9 @@ def with_columns(header, *cells):
 
 
 @pytest.mark.parametrize("job", ["diagnose", "tag"])
-@pytest.mark.parametrize("column", ["patient", "Patient ID", "case_no", "SubjectID", "id_donor", "slide"])
+@pytest.mark.parametrize(
+    "column", ["patient", "Patient ID", "case_no", "SubjectID", "id_donor", "bcr_patient_barcode", "slide"]
+)
 def test_a_column_of_patients_is_the_group(sheet, column, job):
     with pytest.warns(InputWarning, match=f"'{column}' is used as the group"):
         rows = sheet(with_columns(column, "p1", "P1", "", "NA"), job)

@@ -126,9 +126,8 @@ def test_what_cannot_be_accounted_for_is_named_and_unsure(models, name):
 def test_a_large_object_is_not_hollow(models, name, radius):
     ids = nuclei(1, 64)
     others = (ids > 0) & ~np.isin(ids, ids[disc(radius + 12)])
-    assert (
-        predict(models[name], camera(800 * (others | disc(radius)), 1)).mask[disc(radius)] == 1
-    ).mean() > 0.95
+    result = predict(models[name], camera(800 * (others | disc(radius)), 1))
+    assert (result.mask[disc(radius)] == 1).mean() > 0.95
 
 
 @pytest.mark.parametrize("name", MODELS[::2])
@@ -145,6 +144,13 @@ def test_painted_pictures_of_two_pixel_sizes_teach_one_model():
     model = fit(frame(camera(800 * ids), painted(ids), 1), frame(camera(800 * fine), strokes, 1 / 3), size=1)
     assert model.pixel_size == 1
     assert iou(predict(model, camera(800 * (nuclei(1) > 0), 1), 1), nuclei(1) > 0) > 0.9
+
+
+@pytest.mark.parametrize("name", MODELS[:2])
+def test_a_glowing_medium_is_empty_and_a_confluent_field_is_full(models, name):
+    glow = ndimage.gaussian_filter(np.random.default_rng(0).normal(size=ROWS.shape), 4)
+    assert not (predict(models[name], camera(50 * (glow / glow.std() + 2))).mask == 1).any()
+    assert iou(predict(models[name], camera(800 * (COLUMNS > 25))), COLUMNS > 25) > 0.95
 
 
 def test_only_the_frames_of_another_brightness_are_unsure(models):
@@ -184,7 +190,7 @@ def test_classes_that_differ_in_brightness_alone(apart):
         *(frame(camera(np.choose(one, [0, 400, 1200])), s) for one, s in zip(layouts, strokes, strict=True))
     )
     truth = nuclei(1, 40) > 0
-    for key, level in ((1, 400), (2, 1200)):
+    for key, level in ((1, 300), (1, 400), (1, 500), (2, 1200)):
         assert (
             predict(model, camera(level * truth, 1)).mask[ndimage.binary_erosion(truth)] == key
         ).mean() > 0.95

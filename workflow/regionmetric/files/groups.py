@@ -11,7 +11,7 @@ from regionmetric.files.text import NO_VALUE, listed, usual_spellings, word_key
 _INDIVIDUALS = "group|patient|pat|pt|pid|mrn|subject|participant|individual|donor|case|animal|mouse|rat"
 # The largest first. They are often numbered anew in each patient, so they count only where none is named.
 _PARTS = ("specimen", "biopsy", "sample", "block", "slide", "wsi", "video")
-_IDENTIFIER = "id|uid|no|nr|num|number|name|code|barcode"
+_IDENTIFIER = "id|uid|uuid|identifier|key|no|nr|num|number|name|code|barcode|submitterid"
 # A column `case` that holds only these says what a row is, and not whose it is.
 _ANSWERS = {"", "case", "control", "yes", "no", "true", "false"}
 
@@ -19,7 +19,7 @@ _ANSWERS = {"", "case", "control", "yes", "no", "true", "false"}
 def group_columns(table: Table) -> list[str]:
     """`group` and all columns that name an individual. Without any, one that names a slide or the like."""
     for nouns in (_INDIVIDUALS, *_PARTS):
-        pattern = re.compile(rf"({_IDENTIFIER})?({nouns})s?({_IDENTIFIER})?")
+        pattern = re.compile(rf"({_IDENTIFIER}|bcr)?({nouns})s?({_IDENTIFIER})?")
         named = [name for name in table.columns if pattern.fullmatch(re.sub(r"[\W_]", "", word_key(name)))]
         if columns := [name for name in named if _identifies(table, name)]:
             return columns

@@ -23,6 +23,8 @@ _NEAR = 0.2  # in spans
 _SPIKE = 2.0  # a pixel that stands out from its neighbours by this many spans is hot or dead
 _DUSTY = 2.5  # the factor by which dust may raise the gain
 _PRIOR = 0.1  # the share by which a correction must bring a picture nearer to the painted ones
+_PULL = 0.3  # and by how much more for each unit of log gain, up to half a one, away from the ground's
+_STEP = 0.25  # between the logarithms of the gains that are tried
 _FAMILIAR = 0.3  # the usual distance of an ordinary picture's blocks from the painted ones
 _FOREIGN = 0.5  # the distance beyond which a block is like none of them
 
@@ -56,6 +58,10 @@ class Exposure:
             plane[:] = (pixels[..., channel] - self.black[channel]) / self.span[channel]
             despeckle(plane, _SPIKE)
         return out
+
+    def with_gain(self, factor: float, ground: np.ndarray) -> Self:
+        """The exposure with `factor` times the span, under which the (c,) `ground` is read the same."""
+        return replace(self, black=ground - factor * (ground - self.black), span=factor * self.span)
 
     def scaled(self, blocks: np.ndarray) -> np.ndarray:
         """A survey's (n, c, 4) `blocks` with black at 0 and white at 1."""
@@ -99,17 +105,25 @@ class Reference(Levels):
         blocks = [exposure.scaled(own.blocks) for exposure, own in zip(exposures, surveys, strict=True)]
         return cls(**vars(typical), blocks=thinned(np.concatenate(blocks))), exposures
 
-    def exposure(self, survey: Survey, options: ExposureOptions) -> Exposure:
-        """The exposure under which to read a picture."""
+    def exposure(self, survey: Survey, options: ExposureOptions, classes: int = 2) -> Exposure:
+        """The exposure under which to read a picture, for a model with so many `classes`."""
         unchanged = Exposure(self.black, self.span)
         corrections = self._corrections(survey)
         best = corrections[0]
-        is_blank = all(levels.blank.all() for levels in survey.levels)
-        if len(self.blocks) and len(survey.blocks) and not is_blank:
-            best = self._most_familiar(
-                [replace(unchanged, warning=best.warning), *corrections], survey.blocks
-            )
+        gain = best.span.mean() / self.span.mean()
+        # The part of that gain which the ground bears out.
+        expected = np.clip(np.median(self._grounds(survey.levels[0])), min(gain, 1), max(gain, 1))
+        if len(self.blocks):
+            if len(survey.blocks) and not all(levels.blank.all() for levels in survey.levels):
+                best = self._most_familiar(corrections, expected, survey)
+        elif classes > 2 and len(self.black) == 1:
+            # Brightness alone may tell these classes apart.
+            best = best.with_gain(expected / gain, survey.levels[0].median)
         return replace(unchanged, warning=best.warning) if options.absolute else best
+
+    def _grounds(self, own: Levels) -> np.ndarray:
+        """(c,): a picture's black as a multiple of the painted one."""
+        return np.divide(own.black, self.black, out=np.ones(len(self.black)), where=self.black > 0)
 
     def _corrections(self, survey: Survey) -> list[Exposure]:
         """What the picture's levels suggest, the likeliest first."""
@@ -122,11 +136,35 @@ class Reference(Levels):
             return matched[1:] + matched[:1]
         return matched
 
-    def _most_familiar(self, candidates: Sequence[Exposure], blocks: np.ndarray) -> Exposure:
-        """The one under which a picture's `blocks` look most like painted ones. The first has a lead."""
-        distances = [np.log(_distances(one.scaled(blocks), self.blocks)).mean() for one in candidates]
-        number = int(np.argmin(distances + _PRIOR * np.minimum(np.arange(len(candidates)), 2)))
-        best, scaled = candidates[number], candidates[number].scaled(blocks)
+    def _most_familiar(self, corrections: Sequence[Exposure], expected: float, survey: Survey) -> Exposure:
+        """The exposure under which a picture's blocks look most like painted ones.
+
+        It is no change, one of the `corrections`, or the first of them with a part of its gain. The prior
+        favours no change, and then the `expected` gain.
+        """
+        first = corrections[0]
+        gain = first.span.mean() / self.span.mean()
+        candidates = [Exposure(self.black, self.span, first.warning), *corrections]
+        priors = [0, _PRIOR, *[2 * _PRIOR] * len(corrections[1:])]
+
+        def distance(exposure: Exposure) -> float:
+            return float(np.log(_distances(exposure.scaled(survey.blocks), self.blocks)).mean())
+
+        if not (survey.colour or first.warning):
+            factors = np.geomspace(1 / gain, 1, int(abs(np.log(gain)) / _STEP) + 2)
+            parts = [first.with_gain(factor, survey.levels[0].median) for factor in factors]
+            # Only a gain that fits better than those beside it is a reading of its own.
+            fits = [np.inf, *map(distance, parts)]
+            for place, part in enumerate(parts[:-1], 1):
+                if fits[place] < min(fits[place - 1], fits[place + 1]):
+                    candidates.append(part)
+                    priors.append(_PRIOR)
+        gains = np.array([one.span.mean() / self.span.mean() for one in candidates])
+        distances = [distance(one) for one in candidates]
+        number = int(
+            np.argmin(np.add(distances, priors) + _PULL * np.abs(np.log(gains / expected)).clip(max=0.5))
+        )
+        best, scaled = candidates[number], candidates[number].scaled(survey.blocks)
         if number == 0 and distances[0] < np.log(_FAMILIAR):
             return replace(best, warning=None)
         # One channel may well be new, as that of a negative control is.
@@ -138,7 +176,7 @@ class Reference(Levels):
     def _matched(self, own: Levels, colour: bool) -> Exposure | None:
         """The exposure that brings a picture's levels to the painted ones. None if they show no signal."""
         gains = own.span / (self.span.mean() if colour else self.span)
-        grounds = np.divide(own.black, self.black, out=np.ones(len(gains)), where=self.black > 0)
+        grounds = self._grounds(own)
         # Faint structure on an unchanged ground is likelier to be the glow of a negative sample.
         least = np.where(grounds < _DARKER, _LEAST_GAIN, _LEAST_GAIN_ON_THE_SAME_GROUND)
         usable = gains[self._has_signal(own) & (gains >= least)]
@@ -175,9 +213,10 @@ class Reference(Levels):
         return Exposure(self.black + shift, self.span, warning)
 
     def _has_signal(self, own: Levels) -> np.ndarray:
-        """(c,) bool. Noise that a camera or JPEG has smoothed has structure, but faint and symmetric."""
+        """(c,) bool. Smoothed noise and the glow of a medium have structure, but faint and symmetric."""
         own_skew, painted_skew = (np.abs((one.median - one.black) / one.span - 0.5) for one in (own, self))
-        is_noise = (own.span < _NEAR * self.span) & (own_skew < 0.15) & (painted_skew > 0.25)
+        faint = np.where(self._grounds(own) < _DARKER, _NEAR, 0.6)
+        is_noise = (own.span < faint * self.span) & (own_skew < 0.15) & (painted_skew > 0.25)
         return ~(own.blank | self.blank | is_noise)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
+from scipy import ndimage
 
 from regionmetric.errors import InputError, SetupError
 from regionmetric.files import store
@@ -182,7 +183,11 @@ class ObjectModel:
                 chances = np.stack([1 - maps[..., 0], maps[..., 0]])
                 middle = np.moveaxis(image, 2, 0).reshape(len(planes), -1, *image.shape[:2])[self.reach]
                 fill_interiors(chances, np.stack([smooth(channel, 1) for channel in middle]))
-                maps[..., 0] = chances[1]
+                if (filled := chances[1] != maps[..., 0]).any():
+                    # One summit over the filled area and its lining keeps the object in one piece.
+                    distance = ndimage.distance_transform_edt(~filled) * self.shrink / self.diameter
+                    maps[..., 0] = chances[1]
+                    maps[..., 1] = np.maximum(maps[..., 1], (chances[1] > 0.5) * (3 - distance))
                 full = np.empty((2, *(part.stop - part.start for part in tile.read)), np.float32)
                 for k, out in enumerate(full):
                     enlarge(np.ascontiguousarray(maps[..., k]), self.shrink, out)

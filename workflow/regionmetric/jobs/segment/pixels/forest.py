@@ -13,7 +13,7 @@ from regionmetric.jobs.segment.pixels.describe import Deep
 from regionmetric.jobs.segment.pixels.examples import painted_classes, sample
 from regionmetric.jobs.segment.pixels.model import Classified, decide
 from regionmetric.regions.exposure import Exposure, ExposureOptions, Reference, check_channels
-from regionmetric.regions.survey import Survey, survey
+from regionmetric.regions.survey import Levels, Survey, survey
 from regionmetric.regions.windows import some_tiles, tiles
 
 _MOST_EXAMPLES = 100_000
@@ -105,8 +105,8 @@ class ForestModel:
             np.ascontiguousarray(np.concatenate(splits), np.int32),
             np.concatenate([tree.threshold for tree in trees]),
             np.concatenate([tree.value[:, 0] for tree in trees], dtype=np.float32),
-            # The examples are in the files' units, so none is evened out with another.
-            Reference.of(surveys, range(len(surveys)), options)[0],
+            # A forest bears no error in the gain, so the levels alone decide on it.
+            Reference(**vars(Levels.typical([own.levels[0] for own in surveys]))),
         )
 
     def predict(self, picture: Picture, plane: int = 0, deep: Deep | None = None) -> Classified:
@@ -136,7 +136,9 @@ class ForestModel:
     def _exposure(self, picture: Picture, time: int) -> Exposure:
         """What brings a picture to the units that the forest learned in."""
         if self.exposure:
-            own = self.exposure.exposure(survey(picture, time, self.options.tail), self.options)
+            own = self.exposure.exposure(
+                survey(picture, time, self.options.tail), self.options, len(self.ids)
+            )
             gain = own.span / self.exposure.span
             return Exposure(own.black - gain * self.exposure.black, gain, own.warning)
         if self.options.absolute:

@@ -114,7 +114,7 @@ class PixelModel:
 
         @lru_cache(3)
         def exposure(time: int) -> Exposure:
-            return self.exposure.exposure(survey(picture, time, options.tail), options)
+            return self.exposure.exposure(survey(picture, time, options.tail), options, len(self.ids))
 
         @lru_cache(3)
         def grid(plane: int) -> np.ndarray:

@@ -19,6 +19,7 @@ _DRAFT_STRENGTH = (0.1, 1)
 # How much a choice must lower the error on held-out strokes.
 _GAIN = 0.02
 _DRAFT_STEPS = 40
+_LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an edge
 
 
 def train(
@@ -134,10 +135,15 @@ def _magnify(features: np.ndarray) -> None:
     """Show (n, c, scales, kinds) as in larger objects: a scale then sees what a finer one sees now."""
     coarse = features[:, :, 2:]  # The fine scales place the edges, and stay as they are.
     scales = coarse.shape[2]
-    for octaves, part in enumerate(np.array_split(coarse, scales), 1):
+    *larger, largest = np.array_split(np.arange(len(features)), scales + 1)
+    for octaves, rows in enumerate(larger, 1):
         finer = np.arange(scales) - octaves
-        part[:] = part[:, :, finer.clip(0)]
-        part[..., 1:] *= 2.0 ** finer.clip(max=0)[:, None]
+        coarse[rows] = coarse[rows][:, :, finer.clip(0)]
+        coarse[rows, ..., 1:] *= 2.0 ** finer.clip(max=0)[:, None]
+    # Far within an object that fills the picture, all is flat.
+    level = largest[np.abs(features[largest, :, 0, 0] - features[largest, :, 1, 0]).max(axis=1) < _LEVEL]
+    features[level, ..., 1:] = 0
+    features[level, ..., 0] = features[level, :, 1:2, 0]
 
 
 def _inputs(samples: Samples, factors: np.ndarray) -> np.ndarray:

@@ -82,7 +82,8 @@ def segment_draw(
             )
             unpainted, kept = fit.painted == 0, kept_pixels(fit)
             drawn.empty = not (kept & unpainted if unpainted.mean() > 0.9 else kept).any()
-            if drawn.empty:
+            # An unpainted picture may well be a negative control.
+            if drawn.empty and fit.painted.any():
                 warn("nothing was found: the mask is empty, but for any strokes")
             publish_masks(publish, picture, pixels, fit, merged)
             tinted = overlay(pixels, mask, colours, fit.object_id, objects)
