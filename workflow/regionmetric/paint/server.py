@@ -2,7 +2,9 @@
 
 import logging
 import mimetypes
+import os
 import re
+import socket
 import threading
 import webbrowser
 from pathlib import Path
@@ -87,13 +89,12 @@ def listen(app: Flask, port: int) -> Any:
     # Requests wait their turn behind a slow photo; that is no cause for a warning.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     try:
-        return waitress.create_server(
-            app, host="127.0.0.1", port=port, threads=8, max_request_body_size=MAX_REQUEST_BYTES
-        )
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         raise SetupError(
-            f"Port {port} cannot be used ({error.strerror}). Choose another with --port."
+            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another with --port."
         ) from None
+    return waitress.create_server(app, sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES)
 
 
 def serve(images: Path, seeds: Path, settings: Settings, port: int = 0, open_browser: bool = True) -> None:

@@ -151,7 +151,9 @@ class Reference(Levels):
             return float(np.log(_distances(exposure.scaled(survey.blocks), self.blocks)).mean())
 
         if not (survey.colour or first.warning):
-            factors = np.geomspace(1 / gain, 1, int(abs(np.log(gain)) / _STEP) + 2)
+            # From a little beyond no change to the whole gain.
+            start = np.exp(_STEP if gain < 1 else -_STEP) / gain
+            factors = np.geomspace(start, 1, int(abs(np.log(start)) / _STEP) + 2)
             parts = [first.with_gain(factor, survey.levels[0].median) for factor in factors]
             # Only a gain that fits better than those beside it is a reading of its own.
             fits = [np.inf, *map(distance, parts)]

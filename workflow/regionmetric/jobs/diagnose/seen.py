@@ -8,7 +8,8 @@ from regionmetric.errors import warn
 from regionmetric.files.sheets import SheetRow
 from regionmetric.settings.run import Settings
 from regionmetric.study.pictures import Pictures
-from regionmetric.study.seen import TrainingRun, warn_of_seen, with_their_groups
+from regionmetric.study.seen import warn_of_seen, with_their_groups
+from regionmetric.study.training_run import TrainingRun
 
 
 def with_fingerprints(graph: Graph, settings: Settings, rows: Sequence[SheetRow]) -> list[SheetRow]:

@@ -22,7 +22,7 @@ from regionmetric.study.design import Design, Trial
 from regionmetric.study.grid import grid
 from regionmetric.study.inputs import read_model
 from regionmetric.study.pictures import Files, Outline, Pictures
-from regionmetric.study.seen import TrainingRun
+from regionmetric.study.training_run import TrainingRun
 
 if TYPE_CHECKING:
     from regionmetric.jobs.tag.records import Tags

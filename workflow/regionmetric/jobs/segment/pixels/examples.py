@@ -21,6 +21,7 @@ _UNPAINTED = 4000
 _MOST_UNPAINTED_TILES = 8
 _PROBES_PER_CLASS = 80
 _AROUND = 24
+_FEWEST_NOISY = 5
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,10 @@ def collect(
         planes = mixed(exposure.apply(picture.read(plane, tile.read)), picture.channels)
         down, across = y - tile.read[0].start, x - tile.read[1].start
         features = _features_at(planes, down, across, options)
+        noisy = np.flatnonzero((ids > 0) & (random.random(len(ids)) < options.noisy_share))
+        if len(noisy) >= _FEWEST_NOISY:
+            copy = _with_noise(planes, options.sensor_noise, random)
+            features[noisy] = _features_at(copy, down[noisy], across[noisy], options)
         seen = np.empty((len(y), 0)) if deep is None else patches_at(deep(plane), picture.shape, y, x)
         columns, count = (features, seen.astype(np.float16)), len(ids)
         pixels.append(Samples(np.full(count, time), ids, folds, *(part[:count, None] for part in columns)))
@@ -112,6 +117,14 @@ def collect(
         probes.append(Samples(np.full(len(probed), time), ids[probed], folds[probed], *groups))
     joined = Samples.join(pixels), Samples.join(probes)
     return PixelExamples(picture.channels, surveys, *(s.take(random.permutation(len(s.ids))) for s in joined))
+
+
+def _with_noise(planes: np.ndarray, deviation: float, random: np.random.Generator) -> np.ndarray:
+    """(c, h, w) `planes`, each with as much more noise as brings it up to `deviation`."""
+    # The median step between two pixels of white noise is 0.95 deviations.
+    present = np.median(np.abs(planes - np.roll(planes, 1, axis=2)), axis=(1, 2), keepdims=True) / 0.95
+    missing = np.sqrt(np.maximum(deviation**2 - present**2, 0))
+    return planes + missing * random.standard_normal(planes.shape, np.float32)
 
 
 def _features_at(planes: np.ndarray, y: np.ndarray, x: np.ndarray, options: PixelOptions) -> np.ndarray:

@@ -20,6 +20,10 @@ class PixelOptions(ExposureOptions):
     """Further noise on the coarsest scale, of which a stroke holds few independent samples."""
     widened: float = 0.1
     """The share of the examples that are shown as if their object were several times as wide."""
+    sensor_noise: float = 0.2
+    """In spans. Some examples come from a copy with this much noise. Strokes on even areas show no slopes,
+    and the model would take any slope for another class."""
+    noisy_share: float = 0.2
     unpainted: float = 1.0
     """The weight of the unpainted pixels, under the labels that the model gives them, against the strokes."""
     prior: float = 0.25
