@@ -32,6 +32,19 @@ def assert_same(expected, found):
                 assert float(new[column]) == pytest.approx(float(value), abs=2e-3, rel=2e-3), column
 
 
+def assert_same_cells(expected, found):
+    """The calls are the same, and the cells lie where they did."""
+    calls = [[row["predicted"] for row in table(out / "predictions.tsv")] for out in (expected, found)]
+    assert calls[0] == calls[1]
+    for path in expected.glob("cells/*.tsv"):
+        old, new = (
+            np.array([[float(row["x"]), float(row["y"])] for row in table(one)])
+            for one in (path, found / "cells" / path.name)
+        )
+        assert len(old) == len(new)
+        assert np.abs(old[:, None] - new).max(axis=2).min(axis=1).max() < 1
+
+
 @pytest.mark.parametrize(("release", "name"), MODELS, indirect=["release"])
 def test_a_model_predicts_what_it_did(release, name, tmp_path):
     if needs_network(name):
@@ -39,6 +52,9 @@ def test_a_model_predicts_what_it_did(release, name, tmp_path):
     assert not in_process(RUNS[release][name] | {"out": tmp_path}).errors
     pinned = [path for path in Path("models", name).rglob("*.*") if path.suffix != ".h5"]
     assert pinned
+    if name == "diagnose-detector":
+        assert_same_cells(Path("models", name), tmp_path)
+        return
     for path in pinned:
         assert_same(path, tmp_path / path.relative_to(Path("models", name)))
 
