@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regionmetric.jobs.diagnose.fitting import Case
-from regionmetric.jobs.diagnose.tissue import Tissue
+from regionmetric.models.diagnose.fitting import Case
+from regionmetric.models.diagnose.tissue import Tissue
 
 QUICK = {"diagnose.landmarks": 40, "diagnose.metric_cells": 150, "nime.lambda": 0.1}
 NAMES = ["shape.a", "shape.b", "stain.a", "stain.b", "texture.a", "texture.b"]

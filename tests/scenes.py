@@ -3,7 +3,7 @@
 import numpy as np
 from PIL import Image
 
-from regionmetric.files.masks import mask_png
+from regionmetric.files.marks.masks import mask_png
 
 
 def draw_scene(seed, size=64):

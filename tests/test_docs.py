@@ -13,8 +13,8 @@ from PIL import Image
 
 from regionmetric import cli
 from regionmetric.command import run
-from regionmetric.jobs.diagnose.demo import generate
 from regionmetric.locations import ROOT
+from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.settings.load import check, read_config
 from tests.scenes import write_scenes
 from tests.workflow_runs import run_batches

@@ -12,11 +12,11 @@ from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from regionmetric.engine import runner
-from regionmetric.engine.locks import release
-from regionmetric.engine.summary import Summary
-from regionmetric.jobs.planning import prepare
 from regionmetric.locations import PACKAGE, ROOT
+from regionmetric.pipeline.engine import runner
+from regionmetric.pipeline.engine.locks import release
+from regionmetric.pipeline.engine.summary import Summary
+from regionmetric.pipeline.planning import prepare
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.generated_cells import QUICK, cohort, write_cohort
 from tests.scenes import write_scenes

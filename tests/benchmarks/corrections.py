@@ -4,10 +4,10 @@ import argparse
 
 import numpy as np
 
-from regionmetric.files.seeds import Strokes, make_seeds
-from regionmetric.jobs.segment.api import make_scene
-from regionmetric.jobs.segment.segmenting import run_method
-from regionmetric.jobs.segment.stages.simulate import correcting_stroke
+from regionmetric.files.marks.seeds import Strokes, make_seeds
+from regionmetric.models.segment.api import make_scene
+from regionmetric.models.segment.segmenting import run_method
+from regionmetric.pipeline.segment.stages.simulate import correcting_stroke
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases
 

@@ -15,17 +15,17 @@ from pathlib import Path
 
 import numpy as np
 
-from regionmetric.engine.batches import Manifest
-from regionmetric.engine.work import Work
 from regionmetric.files import store
-from regionmetric.jobs.diagnose.classifiers import Classifiers
-from regionmetric.jobs.diagnose.demo import generate
-from regionmetric.jobs.diagnose.describe import describe
-from regionmetric.jobs.diagnose.fitting import Case, fit_model
-from regionmetric.jobs.diagnose.methods.plus import PlusCells
-from regionmetric.jobs.diagnose.methods.pooled import PooledCells
-from regionmetric.jobs.diagnose.records import Found
-from regionmetric.jobs.diagnose.scores import image_scores
+from regionmetric.models.diagnose.classifiers import Classifiers
+from regionmetric.models.diagnose.describe import describe
+from regionmetric.models.diagnose.fitting import Case, fit_model
+from regionmetric.models.diagnose.methods.plus import PlusCells
+from regionmetric.models.diagnose.methods.pooled import PooledCells
+from regionmetric.pipeline.diagnose.demo import generate
+from regionmetric.pipeline.diagnose.records import Found
+from regionmetric.pipeline.diagnose.scores import image_scores
+from regionmetric.pipeline.engine.batches import Manifest
+from regionmetric.pipeline.engine.work import Work
 from regionmetric.settings.load import check
 from regionmetric.settings.run import Settings
 

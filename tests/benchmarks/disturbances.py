@@ -8,8 +8,8 @@ import sys
 import numpy as np
 from scipy import ndimage
 
-from regionmetric.files.picture import Picture
-from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.models.segment.pixels.options import PixelOptions
+from regionmetric.picture.picture import Picture
 from tests.benchmarks.pixel_sets import MANY, Collection, collection
 from tests.benchmarks.pixels import fitted
 

@@ -8,11 +8,11 @@ from scipy.sparse.csgraph import maximum_bipartite_matching
 from scipy.spatial.distance import cdist
 from skimage.draw import polygon
 
-from regionmetric.files.cells import read_cells
-from regionmetric.files.photos import read_photo
-from regionmetric.jobs.diagnose.describe import describe
-from regionmetric.jobs.diagnose.settings import CellSettings
+from regionmetric.files.marks.cells import read_cells
+from regionmetric.files.pictures.photos import read_photo
+from regionmetric.models.diagnose.describe import describe
 from regionmetric.regions.objects.scores import score_objects
+from regionmetric.settings.diagnose import CellSettings
 from tests.benchmarks.objects import outlined
 from tests.benchmarks.timing import data_folder
 

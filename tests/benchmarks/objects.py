@@ -7,14 +7,14 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from regionmetric.files.objects import read_objects
-from regionmetric.files.photos import open_picture
-from regionmetric.jobs.segment.pixels import examples as strokes
-from regionmetric.jobs.segment.pixels.model import PixelModel
-from regionmetric.jobs.segment.pixels.options import PixelOptions
-from regionmetric.regions.objects.examples import collect
+from regionmetric.files.marks.objects import read_objects
+from regionmetric.files.pictures.photos import open_picture
+from regionmetric.models.segment.objects.examples import collect
+from regionmetric.models.segment.objects.model import ObjectModel
+from regionmetric.models.segment.pixels import examples as strokes
+from regionmetric.models.segment.pixels.model import PixelModel
+from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.regions.objects.measure import connected_parts
-from regionmetric.regions.objects.model import ObjectModel
 from regionmetric.regions.objects.scores import score_objects
 from regionmetric.regions.objects.split import split_objects
 from tests.benchmarks.timing import data_folder

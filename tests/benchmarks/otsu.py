@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage import color, feature, filters, segmentation
 
-from regionmetric.files.listing import list_images
+from regionmetric.files.pictures.listing import list_images
 from tests.benchmarks.timing import data_folder
 from tests.workflow_runs import regionmetric
 

@@ -13,9 +13,9 @@ import numpy as np
 import psutil
 from PIL import Image
 
-from regionmetric.files.listing import list_images
-from regionmetric.files.truth import read_truth
-from regionmetric.jobs.segment.stages.simulate import correcting_stroke
+from regionmetric.files.marks.truth import read_truth
+from regionmetric.files.pictures.listing import list_images
+from regionmetric.pipeline.segment.stages.simulate import correcting_stroke
 from tests.benchmarks.timing import data_folder
 from tests.paint.browser import chromium, drag, paint_command, settle
 

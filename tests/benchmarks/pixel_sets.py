@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from regionmetric.files.picture import Picture
+from regionmetric.picture.picture import Picture
 from tests.benchmarks.timing import data_folder
 
 MANY = ("membranes", "cracks", "weeds", "nuclei")

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from regionmetric.jobs.segment.embedding import embed_planes, unpack
-from regionmetric.jobs.segment.pixels import examples, forest
-from regionmetric.jobs.segment.pixels.model import PixelModel
-from regionmetric.jobs.segment.pixels.options import PixelOptions
+from regionmetric.models.segment.embedding import embed_planes, unpack
+from regionmetric.models.segment.pixels import examples, forest
+from regionmetric.models.segment.pixels.model import PixelModel
+from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.settings.run import Settings
 from tests.benchmarks.pixel_sets import MANY, OTHERS, collection
 

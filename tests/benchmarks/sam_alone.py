@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from regionmetric.files.listing import list_images, pair
-from regionmetric.files.photos import read_photo
-from regionmetric.files.seeds import read_seeds, read_trimap
-from regionmetric.files.truth import read_truth
-from regionmetric.jobs.segment.embedding import embed
-from regionmetric.jobs.segment.methods.plus.prompts import sam_evidence
-from regionmetric.jobs.segment.scores import mask_scores
+from regionmetric.files.marks.seeds import read_seeds, read_trimap
+from regionmetric.files.marks.truth import read_truth
+from regionmetric.files.pictures.listing import list_images, pair
+from regionmetric.files.pictures.photos import read_photo
+from regionmetric.models.segment.embedding import embed
+from regionmetric.models.segment.methods.plus.prompts import sam_evidence
+from regionmetric.pipeline.segment.scores import mask_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
 

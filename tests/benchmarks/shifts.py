@@ -8,11 +8,11 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from regionmetric.files.photos import read_photo
-from regionmetric.files.sheets import read_sheet
-from regionmetric.jobs.diagnose.describe import describe
-from regionmetric.jobs.diagnose.fitting import Case, fit_model
-from regionmetric.jobs.diagnose.scale import Scale
+from regionmetric.files.pictures.photos import read_photo
+from regionmetric.files.tables.sheets import read_sheet
+from regionmetric.models.diagnose.describe import describe
+from regionmetric.models.diagnose.fitting import Case, fit_model
+from regionmetric.models.diagnose.scale import Scale
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
 

@@ -18,13 +18,13 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from regionmetric.files.masks import mask_png
-from regionmetric.files.photos import read_photo
-from regionmetric.jobs.diagnose.describe import describe
-from regionmetric.jobs.diagnose.fitting import Case, fit_model
-from regionmetric.jobs.diagnose.lessons import telling_tiles
-from regionmetric.jobs.diagnose.scores import image_scores
-from regionmetric.jobs.diagnose.slide_call import slide_scores
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.files.pictures.photos import read_photo
+from regionmetric.models.diagnose.describe import describe
+from regionmetric.models.diagnose.fitting import Case, fit_model
+from regionmetric.models.diagnose.slide_call import slide_scores
+from regionmetric.pipeline.diagnose.lessons import telling_tiles
+from regionmetric.pipeline.diagnose.scores import image_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.shifts import CLASSES, PIXEL_SIZE, split
 from tests.mosaics import write_mosaic

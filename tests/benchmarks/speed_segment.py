@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from regionmetric.files.labels import read_label_image
-from regionmetric.jobs.segment.api import make_scene, segment
-from regionmetric.jobs.segment.segmenting import run_method
-from regionmetric.regions.resize import resample
+from regionmetric.files.marks.labels import read_label_image
+from regionmetric.models.segment.api import make_scene, segment
+from regionmetric.models.segment.segmenting import run_method
+from regionmetric.picture.resize import resample
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases
 from tests.benchmarks.timing import Row, data_folder

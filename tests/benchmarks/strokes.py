@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from regionmetric.files.labels import read_label_image
-from regionmetric.files.listing import list_images, pair
-from regionmetric.files.photos import read_photo
-from regionmetric.files.seeds import Seeds, read_seeds, read_trimap
-from regionmetric.files.truth import read_truth
+from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.marks.seeds import Seeds, read_seeds, read_trimap
+from regionmetric.files.marks.truth import read_truth
+from regionmetric.files.pictures.listing import list_images, pair
+from regionmetric.files.pictures.photos import read_photo
 from regionmetric.settings.photos import PhotoSettings
 from tests.benchmarks.timing import data_folder
 

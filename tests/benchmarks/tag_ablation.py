@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.files import store
-from regionmetric.jobs.tag.stages.fit import Fitted
 from regionmetric.learn import rb2c_plus
 from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.kernel_ridge import KernelRidge
 from regionmetric.learn.ranking import average_precision
 from regionmetric.learn.super_bags import instance_distances, search_bags, search_training
+from regionmetric.pipeline.tag.stages.fit import Fitted
 from regionmetric.settings.run import Settings
 
 

@@ -10,13 +10,13 @@ import numpy as np
 from PIL import Image
 
 from regionmetric.files import store
-from regionmetric.files.legend import read_legend
-from regionmetric.files.sheets import read_sheet
-from regionmetric.jobs.tag.records import Album
-from regionmetric.jobs.tag.scores import mask_ious
-from regionmetric.jobs.tag.snapshots import read_numbers
-from regionmetric.jobs.tag.stages.draw import overlaps
-from regionmetric.regions.resize import resample
+from regionmetric.files.marks.legend import read_legend
+from regionmetric.files.tables.sheets import read_sheet
+from regionmetric.models.tag.records import Album
+from regionmetric.picture.resize import resample
+from regionmetric.pipeline.tag.scores import mask_ious
+from regionmetric.pipeline.tag.snapshots import read_numbers
+from regionmetric.pipeline.tag.stages.draw import overlaps
 from tests.benchmarks.timing import data_folder
 from tests.workflow_runs import regionmetric, table
 

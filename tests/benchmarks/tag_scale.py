@@ -35,9 +35,9 @@ def generated(bags, instances, width):
 
 def scores(method, bags, y, queries, k1, k2):
     from regionmetric import RB2C
-    from regionmetric.jobs.tag.stages.fit import Fitted
     from regionmetric.learn.bags import Bags, Training
     from regionmetric.learn.super_bags import search_training
+    from regionmetric.pipeline.tag.stages.fit import Fitted
     from regionmetric.settings.run import Settings
 
     if method == "cm-rb2c":

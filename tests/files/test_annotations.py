@@ -6,7 +6,7 @@ import pytest
 import shapely
 
 from regionmetric.errors import InputError
-from regionmetric.files.annotations import Annotations, region_fault, touched, valid_ring
+from regionmetric.files.marks.annotations import Annotations, region_fault, touched, valid_ring
 
 
 def write_regions(path, *rings):

@@ -13,12 +13,12 @@ from hypothesis.extra import numpy as arrays
 from PIL import Image
 
 from regionmetric.errors import InputError
-from regionmetric.files.cells import read_cells
-from regionmetric.files.legend import read_legend
-from regionmetric.files.photos import open_picture, read_photo
-from regionmetric.files.seeds import read_seeds, read_trimap
-from regionmetric.files.sheets import read_sheet
-from regionmetric.files.truth import read_truth
+from regionmetric.files.marks.cells import read_cells
+from regionmetric.files.marks.legend import read_legend
+from regionmetric.files.marks.seeds import read_seeds, read_trimap
+from regionmetric.files.marks.truth import read_truth
+from regionmetric.files.pictures.photos import open_picture, read_photo
+from regionmetric.files.tables.sheets import read_sheet
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

@@ -5,9 +5,9 @@ import pytest
 import tifffile
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files import cell_list
-from regionmetric.files.cells import read_cells
-from regionmetric.files.geojson import cell_features, collection_bytes
+from regionmetric.files.marks import cell_list
+from regionmetric.files.marks.cells import read_cells
+from regionmetric.files.marks.geojson import cell_features, collection_bytes
 
 SQUARE = [[0, 0], [4, 0], [4, 2], [4, 3], [4, 4], [0, 4], [0, 0]]
 QUPATH = (

@@ -17,9 +17,9 @@ from scipy import io, sparse
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.bags.read import read_bags
-from regionmetric.files.labels import read_label_image
-from regionmetric.files.photos import open_picture
-from regionmetric.files.tables import read_table
+from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.pictures.photos import open_picture
+from regionmetric.files.tables.delimited import read_table
 
 PLANE = np.zeros((16, 16), "u2")
 OME = '<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" {}>{}</OME>'

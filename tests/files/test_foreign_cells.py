@@ -8,9 +8,9 @@ import shapely
 import tifffile
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.annotations import valid_ring
-from regionmetric.files.cells import read_cells
-from tests.jobs.diagnose.test_describe import square
+from regionmetric.files.marks.annotations import valid_ring
+from regionmetric.files.marks.cells import read_cells
+from tests.models.diagnose.test_describe import square
 
 XY = np.random.default_rng(0).uniform(5, 95, (20, 2)).round(2)
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from regionmetric.errors import InputError
-from regionmetric.files.listing import list_pictures, picture_files
-from regionmetric.files.photos import open_picture
-from regionmetric.files.picture import COLOURS
-from regionmetric.files.sheets import read_sheet
+from regionmetric.files.pictures.listing import list_pictures, picture_files
+from regionmetric.files.pictures.photos import open_picture
+from regionmetric.files.tables.sheets import read_sheet
+from regionmetric.picture.picture import COLOURS
 from regionmetric.settings.photos import PhotoSettings
 
 DATA = np.random.default_rng(0).integers(0, 4000, (2, 3, 20, 31, 2), np.uint16)

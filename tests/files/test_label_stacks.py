@@ -5,12 +5,12 @@ import pytest
 import tifffile
 
 from regionmetric.errors import InputError
-from regionmetric.files.labels import read_label_image
-from regionmetric.files.masks import label_stack_tiff
-from regionmetric.files.photos import open_picture
-from regionmetric.files.picture import Picture
-from regionmetric.files.seeds import read_seeds, read_trimap, stroke_colours
-from regionmetric.files.truth import read_truth
+from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.marks.masks import label_stack_tiff
+from regionmetric.files.marks.seeds import read_seeds, read_trimap, stroke_colours
+from regionmetric.files.marks.truth import read_truth
+from regionmetric.files.pictures.photos import open_picture
+from regionmetric.picture.picture import Picture
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from regionmetric.errors import InputError
-from regionmetric.files.listing import ids_of, list_images, pair
+from regionmetric.files.pictures.listing import ids_of, list_images, pair
 
 
 def touch(folder, *names):

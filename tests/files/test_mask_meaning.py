@@ -8,12 +8,12 @@ import tifffile
 from PIL import Image, ImageCms
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.labels import read_label_image
-from regionmetric.files.masks import cutout_png
-from regionmetric.files.objects import holds_objects
-from regionmetric.files.photos import open_picture
-from regionmetric.files.seeds import read_seeds
-from regionmetric.files.truth import read_truth
+from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.marks.masks import cutout_png
+from regionmetric.files.marks.objects import holds_objects
+from regionmetric.files.marks.seeds import read_seeds
+from regionmetric.files.marks.truth import read_truth
+from regionmetric.files.pictures.photos import open_picture
 
 RADIUS = np.hypot(*(np.indices((64, 64)) - 30))
 DISC = RADIUS < 17

@@ -6,8 +6,8 @@ import tifffile
 from PIL import Image
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.objects import read_objects
-from regionmetric.files.picture import Picture
+from regionmetric.files.marks.objects import read_objects
+from regionmetric.picture.picture import Picture
 
 IDS = np.array([[1, 1, 2, 0, 0], [0, 0, 0, 0, 3]])
 

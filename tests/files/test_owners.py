@@ -1,8 +1,8 @@
 import pytest
 
 from regionmetric.errors import InputError
-from regionmetric.files.listing import list_images
-from regionmetric.files.owners import OWNERS_NAME, Filed, Owner, find_marks, write_owners
+from regionmetric.files.marks.owners import OWNERS_NAME, Filed, Owner, find_marks, write_owners
+from regionmetric.files.pictures.listing import list_images
 
 
 @pytest.fixture

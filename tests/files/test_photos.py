@@ -9,12 +9,12 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
-from regionmetric.engine.graph import Graph
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.photos import open_picture, read_photo, white_level
+from regionmetric.files.pictures.photos import open_picture, read_photo, white_level
+from regionmetric.pipeline.engine.graph import Graph
+from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.run import Settings
-from regionmetric.study.pictures import Pictures
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 17, 3), np.uint8)
 GREY = RGB[..., 0]
@@ -243,8 +243,9 @@ def test_over_the_limit_is_refused_from_the_header_under_a_memory_cap(tmp_path):
     tifffile.imwrite(tmp_path / "slide.tif", shape=(20_000, 20_000), dtype=np.uint8)
     script = """if True:
         import pathlib, resource, sys
-        from regionmetric.files import photos
-        from regionmetric.files.formats import plain, tiff
+        from regionmetric.files.pictures import photos
+        from regionmetric.files.pictures.formats import plain
+        from regionmetric.files.pictures.formats import tiff
         used = int(pathlib.Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
         for path in pathlib.Path(sys.argv[1]).iterdir():

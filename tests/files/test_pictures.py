@@ -10,10 +10,10 @@ from PIL import Image
 from pydantic import ValidationError
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.channels import match_channels
-from regionmetric.files.formats.tiff_page import Page
-from regionmetric.files.photos import open_picture, outline, read_photo, white_level
-from regionmetric.files.picture import COLOURS, Picture
+from regionmetric.files.pictures.formats.tiff_page import Page
+from regionmetric.files.pictures.photos import open_picture, outline, read_photo, white_level
+from regionmetric.picture.channels import match_channels
+from regionmetric.picture.picture import COLOURS, Picture
 from regionmetric.settings.photos import PhotoSettings
 
 pytestmark = pytest.mark.filterwarnings("error")

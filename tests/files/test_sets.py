@@ -10,9 +10,9 @@ import tifffile
 from PIL import Image
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.decode import linked_files
-from regionmetric.files.listing import list_pictures, pair, picture_files
-from regionmetric.files.photos import open_picture
+from regionmetric.files.pictures.decode import linked_files
+from regionmetric.files.pictures.listing import list_pictures, pair, picture_files
+from regionmetric.files.pictures.photos import open_picture
 from regionmetric.settings.photos import PhotoSettings
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -154,7 +154,7 @@ def test_unread_formats_are_listed_unless_their_export_is_there(tmp_path):
 def test_listing_photos_opens_no_file_and_loads_no_numpy(tmp_path):
     script = """if True:
         import pathlib, sys
-        from regionmetric.files.listing import PhotoSettings, list_pictures
+        from regionmetric.files.pictures.listing import PhotoSettings, list_pictures
         assert len(list_pictures(pathlib.Path(sys.argv[1]), PhotoSettings(), links=1)) == 2
         assert "numpy" not in sys.modules
     """

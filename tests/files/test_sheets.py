@@ -1,7 +1,7 @@
 import pytest
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.sheets import read_sheet
+from regionmetric.files.tables.sheets import read_sheet
 
 CLEAN = """image,label,group,fold
 im/007.png,benign,p1,0

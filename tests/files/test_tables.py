@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regionmetric.errors import InputError
-from regionmetric.files import tables
-from regionmetric.files.tables import read_table, tsv_bytes
+from regionmetric.files.tables import delimited as tables
+from regionmetric.files.tables.delimited import read_table, tsv_bytes
 
 
 def table(tmp_path, text, *required, **options):

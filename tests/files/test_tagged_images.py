@@ -9,9 +9,9 @@ from PIL import Image
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.bags.layouts import layout_of
 from regionmetric.files.bags.read import read_bags
-from regionmetric.files.listing import list_pictures
-from regionmetric.files.sheets import read_sheet
-from regionmetric.files.tagged_images import read_coco, read_folder
+from regionmetric.files.pictures.listing import list_pictures
+from regionmetric.files.tables.sheets import read_sheet
+from regionmetric.files.tables.tagged_images import read_coco, read_folder
 from regionmetric.settings.load import read_assignment
 from regionmetric.settings.photos import PhotoSettings
 

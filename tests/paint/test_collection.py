@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 
 from regionmetric.cli import main
-from regionmetric.files.legend import read_legend
+from regionmetric.files.marks.legend import read_legend
 from regionmetric.paint.messages import runs_of
 from tests.paint.test_server import QUICK, Page, strokes
 from tests.workflow_runs import in_process

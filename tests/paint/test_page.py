@@ -8,7 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from regionmetric.files.legend import read_legend
+from regionmetric.files.marks.legend import read_legend
 from tests.paint.browser import chromium, drag, find_chromium, on_screen, paint_command, settle
 
 pytestmark = pytest.mark.browser

@@ -9,10 +9,10 @@ import tifffile
 from PIL import Image
 
 from regionmetric.errors import InputError, SetupError
-from regionmetric.files.legend import read_legend
-from regionmetric.files.seeds import read_seeds
-from regionmetric.jobs.segment.result import Result
+from regionmetric.files.marks.legend import read_legend
+from regionmetric.files.marks.seeds import read_seeds
 from regionmetric.limits import MAX_REQUEST_BYTES
+from regionmetric.models.segment.result import Result
 from regionmetric.paint import segmenter
 from regionmetric.paint.messages import runs_of
 from regionmetric.paint.pictures import next_stroke

@@ -3,7 +3,7 @@ import pytest
 import shapely
 from scipy.spatial.distance import cdist
 
-from regionmetric.jobs.diagnose.demo import generate
+from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.regions import tiles
 from regionmetric.regions.contours import find_contours
 from regionmetric.regions.stains import unmixing

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from regionmetric.jobs.segment.methods.plus.refine import chamfer_distance
+from regionmetric.models.segment.methods.plus.refine import chamfer_distance
 from regionmetric.regions.graphs import adjacent, borders
 
 LABELS = np.array([[0, 0, 1], [0, 0, 1], [2, 2, 3]])

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.distance import cdist
 
-from regionmetric.jobs.diagnose.demo import generate
+from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.regions import tiles
 from regionmetric.regions.cell_features import describe_cells
 from regionmetric.regions.nuclei import find_nuclei, grow_nuclei, outline_nuclei

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from regionmetric.regions.pixel_features import KINDS, blur, margin, pixel_features, smooth, stride
+from regionmetric.picture.filters import blur, smooth
+from regionmetric.regions.pixel_features import KINDS, margin, pixel_features, stride
 
 
 def texture(shape, sigma=2):

@@ -16,14 +16,14 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from regionmetric.files.legend import Legend, write_legend
-from regionmetric.files.masks import mask_png
-from regionmetric.files.owners import Owner, write_owners
-from regionmetric.jobs.diagnose.demo import generate
-from regionmetric.jobs.diagnose.methods import METHODS as DIAGNOSE
-from regionmetric.jobs.segment.demo_micrographs import generate as micrograph
-from regionmetric.jobs.tag.demo import write_demo
-from regionmetric.jobs.tag.methods import METHODS as TAG
+from regionmetric.files.marks.legend import Legend, write_legend
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.files.marks.owners import Owner, write_owners
+from regionmetric.models.diagnose.methods import METHODS as DIAGNOSE
+from regionmetric.models.tag.methods import METHODS as TAG
+from regionmetric.pipeline.diagnose.demo import generate
+from regionmetric.pipeline.segment.demo_micrographs import generate as micrograph
+from regionmetric.pipeline.tag.demo import write_demo
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.generated_cells import QUICK, cohort, write_cohort
 from tests.mosaics import write_mosaic
@@ -115,7 +115,7 @@ def pin_models(trainings):
     return runs
 
 
-@mock.patch("regionmetric.jobs.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
+@mock.patch("regionmetric.pipeline.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
 def main(folder, archive):
     archive = Path(archive).absolute()
     Path(folder).mkdir()

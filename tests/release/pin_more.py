@@ -15,10 +15,10 @@ from unittest import mock
 import numpy as np
 import tifffile
 
-from regionmetric.files.photos import open_picture
-from regionmetric.jobs.diagnose.demo import generate as tile
-from regionmetric.jobs.segment.demo_micrographs import generate, strokes_on
+from regionmetric.files.pictures.photos import open_picture
 from regionmetric.paint.strokes import encode
+from regionmetric.pipeline.diagnose.demo import generate as tile
+from regionmetric.pipeline.segment.demo_micrographs import generate, strokes_on
 from tests.generated_cells import QUICK
 from tests.release import pin
 
@@ -81,7 +81,7 @@ def trainings():
 
 # A narrow network and few steps keep the archive small; what is stored has the same form.
 @mock.patch("regionmetric.learn.unet.WIDTHS", (8, 12, 16))
-@mock.patch("regionmetric.regions.objects.model._NETWORK_STEPS", 1500)
+@mock.patch("regionmetric.models.segment.objects.model._NETWORK_STEPS", 1500)
 def main(folder, archive):
     archive = Path(archive).absolute()
     Path(folder).mkdir()

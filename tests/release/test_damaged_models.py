@@ -52,7 +52,7 @@ def test_every_change_of_an_array_is_refused(release, name, monkeypatch):
         pytest.importorskip("transformers")
     source = Path(RUNS[release][name]["model"])
     record = store.read(source, "model")
-    check = pkgutil.resolve_name(f"regionmetric.jobs.{record['job']}.stored:check_model")
+    check = pkgutil.resolve_name(f"regionmetric.models.{record['job']}.stored:check_model")
     check(source, record)
     monkeypatch.setattr(store, "read", lambda *_: record)
     accepted = []

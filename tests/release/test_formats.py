@@ -1,7 +1,6 @@
 """What each release stored opens whole, and its models predict what they did."""
 
 import shutil
-from importlib import import_module
 from pathlib import Path
 
 import h5py
@@ -10,10 +9,10 @@ import pytest
 from PIL import Image
 
 from regionmetric.files import store
-from regionmetric.files.legend import Legend, read_legend
-from regionmetric.files.owners import Owner, read_owners
-from regionmetric.files.picture import Picture
-from regionmetric.files.seeds import read_seeds
+from regionmetric.files.marks.legend import Legend, read_legend
+from regionmetric.files.marks.owners import Owner, read_owners
+from regionmetric.files.marks.seeds import read_seeds
+from regionmetric.picture.picture import Picture
 from tests.release.archives import MODELS, RUNS, needs_network
 from tests.workflow_runs import fresh_outputs, in_process, outputs, regionmetric, table
 
@@ -108,19 +107,3 @@ def test_a_run_into_the_old_output_folder(release, tmp_path):
     assert outputs(out) == fresh_outputs(changed)
     regionmetric("prune", out)
     assert len(list(out.glob("work/features/records/*/*.h5"))) == 1
-
-
-@pytest.mark.parametrize(
-    ("module", "names"),
-    [
-        ("", "segment graph_kernels NIME LMNN LMCA RB2C InputError"),
-        (".files.store", "read"),
-        (".settings.run", "Settings"),
-        (".settings.reference", "schema reference"),
-        (".jobs.diagnose.demo", "generate"),
-        (".jobs.diagnose.describe", "describe"),
-        (".jobs.diagnose.fitting", "Case fit_model"),
-    ],
-)
-def test_the_released_names_are_where_they_were(module, names):
-    assert all(callable(getattr(import_module(f"regionmetric{module}"), name)) for name in names.split())

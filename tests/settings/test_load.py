@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from regionmetric.errors import InputError
 from regionmetric.locations import ROOT
+from regionmetric.pipeline.study.grid import grid
 from regionmetric.settings import reference
 from regionmetric.settings.load import check, fields, read_assignment, read_config
 from regionmetric.settings.subset import pick, restore
-from regionmetric.study.grid import grid
 
 CLEAN = "job: tag\nmethods: [rb2c, cm-rb2c]\nbags:\n  k1: 3\nnime.lambda: 0.001\n"
 CONFIGS = [ROOT / "config" / "config.yaml", *sorted((ROOT / "config" / "benchmarks").glob("*.yaml"))]
@@ -134,6 +134,6 @@ def test_the_shipped_configs_are_valid(path, monkeypatch):
         monkeypatch.setenv(variable, "/data")
     settings = check(read_config(path), path.name)
     assert set(grid(settings).methods) <= set(
-        resolve_name(f"regionmetric.jobs.{settings.job}.methods:METHODS")
+        resolve_name(f"regionmetric.models.{settings.job}.methods:METHODS")
     )
     jsonschema.validate(yaml.safe_load(path.read_text()), json.loads(reference.SCHEMA.read_text()))

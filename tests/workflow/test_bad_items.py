@@ -12,14 +12,14 @@ import pytest
 from PIL import Image
 
 from regionmetric.command import run
-from regionmetric.engine import retries, runner
-from regionmetric.engine.summary import Summary
-from regionmetric.files import decode
-from regionmetric.jobs.diagnose.demo import generate
+from regionmetric.files.pictures import decode
+from regionmetric.pipeline.diagnose.demo import generate
+from regionmetric.pipeline.engine import retries, runner
+from regionmetric.pipeline.engine.summary import Summary
 from tests.scenes import draw_scene, write_scenes
 from tests.workflow_runs import fresh_outputs, in_process, outputs, planned, run_batches, table
 
-DESCRIBE = "regionmetric.jobs.segment.stages.superpixels.describe"
+DESCRIBE = "regionmetric.pipeline.segment.stages.superpixels.describe"
 JOBS = ["segment", "diagnose", "tag"]
 
 
@@ -80,14 +80,14 @@ def test_an_item_that_runs_out_of_memory_fails_alone_and_is_tried_again(tmp_path
 
 
 def test_a_reader_that_fails_while_the_run_is_planned_fails_its_item(tmp_path, monkeypatch):
-    real = pkgutil.resolve_name("regionmetric.files.photos:outline")
+    real = pkgutil.resolve_name("regionmetric.files.pictures.photos:outline")
 
     def outline(paths, settings):
         return 1 / 0 if paths[0].stem == "bad" else real(paths, settings)
 
     config = write_job(tmp_path, "segment")
     with monkeypatch.context() as patch:
-        patch.setattr("regionmetric.files.photos.outline", outline)
+        patch.setattr("regionmetric.files.pictures.photos.outline", outline)
         assert_fails_alone(config, in_process(config), "bad", "unexpected ZeroDivisionError")
     # The outputs of the failed run are replaced even if the cache is gone.
     shutil.rmtree(tmp_path / "out" / "work")
@@ -158,7 +158,7 @@ def test_a_full_disk_fails_the_job_and_the_terminal_says_so(tmp_path, monkeypatc
 # The job's own program, but the stage `graphs` is killed on the item `bad`, as the kernel would kill it.
 DYING = """
 import os, sys
-from regionmetric.engine import runner
+from regionmetric.pipeline.engine import runner
 real = runner._attempt
 def attempt(recipe, entry, *others):
     if entry.label == "bad":
@@ -166,7 +166,7 @@ def attempt(recipe, entry, *others):
     return real(recipe, entry, *others)
 runner._attempt = attempt
 from pathlib import Path
-from regionmetric.engine import supervisor
+from regionmetric.pipeline.engine import supervisor
 sys.exit(supervisor.main(Path(sys.argv[1])))
 """
 

@@ -12,9 +12,9 @@ from PIL import Image
 
 from regionmetric import cli
 from regionmetric.command import run
-from regionmetric.engine import hashes
-from regionmetric.files.masks import mask_png
-from regionmetric.jobs import planning
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.pipeline import planning
+from regionmetric.pipeline.engine import hashes
 from tests.scenes import write_scene, write_scenes
 from tests.workflow_runs import (
     as_words,
@@ -136,7 +136,7 @@ def test_an_edit_makes_stale_only_what_uses_it(tmp_path):
     methods = ["nime-dp", "graph-cut", "gmmrf"], ["pooled", "two-step"], ["rb2c", "c2b"]
     configs, (package, environment) = three_jobs(tmp_path, *methods), copy_source(tmp_path)
     script = f"""
-from regionmetric.jobs.planning import build
+from regionmetric.pipeline.planning import build
 for config in {configs!r}:
     for node in build(config, "").graph.nodes.values():
         print(node.entry.key, node.step.stage, node.entry.arguments.get("method", ""))
@@ -161,15 +161,17 @@ for config in {configs!r}:
         }
 
     before, comment = units(), ('"""', '# An edit.\n"""')
-    assert stale_after("jobs/tag/settings.py", *comment) == {"tag_fit rb2c"}
+    assert stale_after("settings/tag.py", *comment) == {"tag_fit rb2c"}
     assert stale_after("limits.py", "MAX_TAGS = 2_000", "MAX_TAGS = 3_000") == set()
     assert stale_after("limits.py", "INSTANCES = 100_000", "INSTANCES = 99_000") == {
         *("tag_bags", "tag_search", "tag_fit rb2c", "tag_fit c2b")
     }
-    assert stale_after("jobs/segment/methods/gmmrf.py", *comment) == {"segment_fit gmmrf", "segment_score"}
-    assert stale_after("jobs/diagnose/methods/two_step.py", *comment) == {"diagnose_fit two-step"}
-    assert stale_after("jobs/tag/methods/__init__.py", '"c2b:rank"', '"c2b:rank_learned"') == {"tag_fit c2b"}
-    assert stale_after("jobs/tag/methods/tuning.py", *comment) == {"tag_fit c2b"}
+    assert stale_after("models/segment/methods/gmmrf.py", *comment) == {"segment_fit gmmrf", "segment_score"}
+    assert stale_after("models/diagnose/methods/two_step.py", *comment) == {"diagnose_fit two-step"}
+    assert stale_after("models/tag/methods/__init__.py", '"c2b:rank"', '"c2b:rank_learned"') == {
+        "tag_fit c2b"
+    }
+    assert stale_after("models/tag/methods/tuning.py", *comment) == {"tag_fit c2b"}
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "flipped", "foreign", "gone"])

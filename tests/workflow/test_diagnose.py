@@ -11,9 +11,9 @@ from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.files.cells import read_cells
-from regionmetric.jobs.diagnose.demo import generate
-from regionmetric.jobs.diagnose.fitting import Case
+from regionmetric.files.marks.cells import read_cells
+from regionmetric.models.diagnose.fitting import Case
+from regionmetric.pipeline.diagnose.demo import generate
 from tests.generated_cells import NAMES, QUICK, cohort, tissue, write_cells, write_cohort
 from tests.workflow_runs import in_process, regionmetric, table
 

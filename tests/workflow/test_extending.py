@@ -9,7 +9,7 @@ from tests.workflow_runs import as_words, copy_source, regionmetric, table, thre
 
 FOR_DIAGNOSE = """
 ```py
-# jobs/diagnose/methods/bayes.py
+# models/diagnose/methods/bayes.py
 from sklearn.naive_bayes import GaussianNB
 
 
@@ -17,7 +17,7 @@ def train(x, y, names, seed):
     return GaussianNB().fit(x, y)
 ```
 ```py
-# jobs/diagnose/methods/__init__.py, after METHODS = {
+# models/diagnose/methods/__init__.py, after METHODS = {
     "bayes": _line("bayes:train"),
 ```
 """

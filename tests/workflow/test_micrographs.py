@@ -8,8 +8,8 @@ import tifffile
 from PIL import Image
 
 from regionmetric.errors import InputError
-from regionmetric.files.masks import mask_png
-from regionmetric.jobs.segment.demo_micrographs import generate, strokes_on
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.pipeline.segment.demo_micrographs import generate, strokes_on
 from regionmetric.regions.objects.scores import score_objects
 from tests.workflow.test_pictures import NAMES, write_channels
 from tests.workflow_runs import in_process, regionmetric, table

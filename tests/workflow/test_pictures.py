@@ -5,9 +5,9 @@ import pytest
 import tifffile
 from PIL import Image
 
-from regionmetric.engine.graph import Graph
+from regionmetric.pipeline.engine.graph import Graph
+from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.run import Settings
-from regionmetric.study.pictures import Pictures
 from tests.workflow_runs import in_process, table
 
 NAMES = ["DAPI", "GFP", "RFP", "Cy5", "Cy7"]

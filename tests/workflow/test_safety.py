@@ -11,9 +11,9 @@ import time
 import psutil
 import pytest
 
-from regionmetric.engine import runner
 from regionmetric.errors import InputError, SetupError
 from regionmetric.files import atomic
+from regionmetric.pipeline.engine import runner
 from tests.scenes import write_scene, write_scenes
 from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, planned, regionmetric
 

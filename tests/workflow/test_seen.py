@@ -7,11 +7,11 @@ import pytest
 import tifffile
 from PIL import Image
 
-from regionmetric.engine.hashes import file_digest
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.ledger import Ledger
-from regionmetric.jobs.diagnose.demo import generate
+from regionmetric.pipeline.diagnose.demo import generate
+from regionmetric.pipeline.engine.hashes import file_digest
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.workflow_runs import in_process, planned, table
 

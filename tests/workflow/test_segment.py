@@ -10,8 +10,8 @@ from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.files.masks import mask_png
-from regionmetric.jobs.segment.methods import nearest_seed
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.models.segment.methods import nearest_seed
 from tests.scenes import draw_scene, write_scenes
 from tests.workflow_runs import as_words, in_process, regionmetric, table
 

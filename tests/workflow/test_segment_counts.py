@@ -8,14 +8,14 @@ import pytest
 import tifffile
 from scipy import ndimage
 
-from regionmetric.files.legend import Legend
-from regionmetric.files.photos import outline
-from regionmetric.files.sets import common_names
-from regionmetric.jobs.segment.background import with_object_checked
-from regionmetric.jobs.segment.kinds import CUT_OUT, PIXEL_MODEL, algorithm_of
-from regionmetric.jobs.segment.records import Segmented
+from regionmetric.files.marks.legend import Legend
+from regionmetric.files.pictures.photos import outline
+from regionmetric.models.segment.background import with_object_checked
+from regionmetric.models.segment.records import Segmented
+from regionmetric.picture.channel_names import common_names
+from regionmetric.pipeline.segment.kinds import CUT_OUT, PIXEL_MODEL, algorithm_of
+from regionmetric.pipeline.study.pictures import Outline
 from regionmetric.settings.run import Settings
-from regionmetric.study.pictures import Outline
 from tests.blobs import balls, glowing
 from tests.workflow_runs import in_process, table
 

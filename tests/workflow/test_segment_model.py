@@ -8,8 +8,8 @@ from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.files.masks import mask_png
-from regionmetric.jobs.planning import build
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.pipeline.planning import build
 from tests.frames import draw_frame, iou
 from tests.scenes import draw_scene, write_scene, write_scenes
 from tests.workflow_runs import as_words, in_process, regionmetric, table

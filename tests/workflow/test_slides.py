@@ -11,11 +11,11 @@ import tifffile
 from PIL import Image, ImageDraw
 from scipy.spatial.distance import cdist, pdist
 
-from regionmetric.files.masks import mask_png
-from regionmetric.files.photos import open_picture, read_photo
-from regionmetric.files.slides import Slide
-from regionmetric.jobs.diagnose.demo import generate
-from regionmetric.jobs.diagnose.slide_call import slide_scores
+from regionmetric.files.marks.masks import mask_png
+from regionmetric.files.pictures.photos import open_picture, read_photo
+from regionmetric.models.diagnose.slide_call import slide_scores
+from regionmetric.picture.slide import Slide
+from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.settings.photos import PhotoSettings
 from tests.generated_cells import QUICK
 from tests.mosaics import GLASS, write_mosaic
@@ -138,7 +138,7 @@ def test_a_damaged_tile_is_named_and_glass_gets_no_call(model, tmp_path):
 
 @pytest.mark.parametrize("drawn", [False, True])
 def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monkeypatch):
-    monkeypatch.setattr("regionmetric.jobs.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
+    monkeypatch.setattr("regionmetric.pipeline.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
     lines = ["image,label,regions"]
     for number in range(6):
         grid = np.random.default_rng(number).permutation(8)[:6] * 2
@@ -315,7 +315,7 @@ def test_openslide_gives_the_same_windows(tmp_path):
 
 
 def test_a_segment_model_writes_a_pyramid_without_seams(tmp_path, monkeypatch):
-    monkeypatch.setattr("regionmetric.jobs.segment.plan_slides._SIDE", 256)
+    monkeypatch.setattr("regionmetric.pipeline.segment.plan_slides._SIDE", 256)
     photo, points, _ = generate(0.5, 1, 500)
     nuclei = cdist(np.argwhere(np.ones((500, 500)))[:, ::-1] + 0.5, points).min(axis=1).reshape(500, 500)
     slide, strokes = np.full((700, 1300, 3), GLASS, np.uint8), np.zeros((700, 1300), np.uint8)

@@ -10,8 +10,8 @@ from sklearn.metrics import label_ranking_average_precision_score
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.jobs.tag import items, plan
-from regionmetric.jobs.tag.demo import write_demo
+from regionmetric.pipeline.tag import items, plan
+from regionmetric.pipeline.tag.demo import write_demo
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.workflow_runs import in_process, outputs, regionmetric, table
 

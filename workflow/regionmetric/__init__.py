@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from regionmetric.errors import InputError
-    from regionmetric.jobs.segment.api import segment
     from regionmetric.learn.kernels import graph_kernels
     from regionmetric.learn.lmca import LMCA
     from regionmetric.learn.lmnn import LMNN
     from regionmetric.learn.nime import NIME
     from regionmetric.learn.rb2c import RB2C
+    from regionmetric.models.segment.api import segment
 
 __version__ = "0.2.0"
 __all__ = ["LMCA", "LMNN", "NIME", "RB2C", "InputError", "graph_kernels", "segment"]
@@ -36,7 +36,7 @@ _HOMES = {
     "NIME": "learn.nime",
     "RB2C": "learn.rb2c",
     "graph_kernels": "learn.kernels",
-    "segment": "jobs.segment.api",
+    "segment": "models.segment.api",
 }
 
 

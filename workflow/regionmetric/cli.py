@@ -108,7 +108,7 @@ def _dispatch(options: argparse.Namespace, extra: list[str]) -> int:
         serve(options.input, options.seeds, check(config, source), options.port, not options.no_browser)
         return 0
     from regionmetric.command.run import run
-    from regionmetric.engine.locks import release
+    from regionmetric.pipeline.engine.locks import release
 
     try:
         return run(config, source, options.cores, options.profile, extra)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from regionmetric.files.picture import Picture
+from regionmetric.picture.picture import Picture
 from regionmetric.regions.objects.find import find_objects
 from regionmetric.regions.objects.measure import measure_objects
 from regionmetric.regions.objects.scores import score_objects

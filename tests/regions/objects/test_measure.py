@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 from skimage.measure import regionprops_table
 
-from regionmetric.files.objects import read_objects
-from regionmetric.files.picture import Picture
+from regionmetric.files.marks.objects import read_objects
+from regionmetric.picture.picture import Picture
 from regionmetric.regions.objects import measure
 from regionmetric.regions.objects.export import objects_geojson
 from regionmetric.regions.objects.measure import connected_parts, measure_objects

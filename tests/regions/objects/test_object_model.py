@@ -6,13 +6,13 @@ import pytest
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.files.picture import Picture
-from regionmetric.regions.objects import examples as module
-from regionmetric.regions.objects.examples import collect
-from regionmetric.regions.objects.maps import Thresholds, objects_of, true_maps
-from regionmetric.regions.objects.model import ObjectModel, read_object_model
+from regionmetric.models.segment.objects import examples as module
+from regionmetric.models.segment.objects.examples import collect
+from regionmetric.models.segment.objects.maps import Thresholds, objects_of, true_maps
+from regionmetric.models.segment.objects.model import ObjectModel, read_object_model
+from regionmetric.picture.picture import Picture
+from regionmetric.picture.scale import at_scale
 from regionmetric.regions.objects.scores import score_objects
-from regionmetric.regions.scale import at_scale
 from tests.blobs import glowing, scattered
 
 LEARNERS = [False, pytest.param(True, marks=pytest.mark.skipif(not find_spec("torch"), reason="needs torch"))]

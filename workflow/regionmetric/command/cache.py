@@ -7,16 +7,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from regionmetric.engine.batches import Manifest
-from regionmetric.engine.graph import Entry, Node, Recipe
-from regionmetric.engine.locks import hold, release
-from regionmetric.engine.plan import Plan
-from regionmetric.engine.summary import Summary
-from regionmetric.engine.work import Work, read_sealed
 from regionmetric.errors import InputError
 from regionmetric.files.ledger import LEDGER_NAME
-from regionmetric.files.text import listed
-from regionmetric.jobs.planning import build
+from regionmetric.pipeline.engine.batches import Manifest
+from regionmetric.pipeline.engine.graph import Entry, Node, Recipe
+from regionmetric.pipeline.engine.locks import hold, release
+from regionmetric.pipeline.engine.plan import Plan
+from regionmetric.pipeline.engine.summary import Summary
+from regionmetric.pipeline.engine.work import Work, read_sealed
+from regionmetric.pipeline.planning import build
+from regionmetric.text import listed
 
 _RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json|retry|[0-9a-f]{8})")
 

@@ -8,8 +8,8 @@ from datetime import timedelta
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from regionmetric.engine.batches import Batch
-from regionmetric.engine.work import Work
+from regionmetric.pipeline.engine.batches import Batch
+from regionmetric.pipeline.engine.work import Work
 
 _QUIET = 20  # seconds between two lines on one stage
 

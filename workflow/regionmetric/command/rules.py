@@ -16,14 +16,14 @@ from typing import Any
 from snakemake.io import ancient, contains_wildcard, is_callable
 from snakemake.settings.types import DeploymentMethod
 
-from regionmetric.engine import retries
-from regionmetric.engine.batches import Demand
-from regionmetric.engine.plan import Schedule
-from regionmetric.engine.work import Work, read_sealed
 from regionmetric.errors import RegionMetricError
 from regionmetric.files.records import from_record
-from regionmetric.jobs import planning
 from regionmetric.locations import PACKAGE
+from regionmetric.pipeline import planning
+from regionmetric.pipeline.engine import retries
+from regionmetric.pipeline.engine.batches import Demand
+from regionmetric.pipeline.engine.plan import Schedule
+from regionmetric.pipeline.engine.work import Work, read_sealed
 from regionmetric.settings.load import check, flatten
 
 # A parent workflow reads the Snakefile again for each rule that it modifies.
@@ -47,7 +47,7 @@ class Rules:
             sys.exit(f"error: Snakemake cannot take the braces in {self.logs}; choose another output folder")
         conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
         python = "python" if conda else sys.executable
-        self._launch = shlex.join([python, "-P", f"{PACKAGE}/engine/launch.py"])
+        self._launch = shlex.join([python, "-P", f"{PACKAGE}/pipeline/engine/launch.py"])
 
     def stage(self, name: str) -> "Stage":
         return Stage(self, name, self.logs / name / "{batch}.log", self.logs / name / "{batch}.benchmark.tsv")

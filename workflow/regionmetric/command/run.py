@@ -15,13 +15,13 @@ from typing import Any
 
 from regionmetric import TEMPORARY_CACHE
 from regionmetric.command.progress import follow
-from regionmetric.engine.batches import Batch
-from regionmetric.engine.summary import Summary
-from regionmetric.engine.unchanged import is_unchanged
-from regionmetric.engine.work import Work
 from regionmetric.errors import InputError, SetupError
-from regionmetric.jobs import planning
 from regionmetric.locations import PACKAGE, PROFILES, SNAKEFILE
+from regionmetric.pipeline import planning
+from regionmetric.pipeline.engine.batches import Batch
+from regionmetric.pipeline.engine.summary import Summary
+from regionmetric.pipeline.engine.unchanged import is_unchanged
+from regionmetric.pipeline.engine.work import Work
 
 # Snakemake's options with which it runs no job.
 _LOOKS = re.compile(

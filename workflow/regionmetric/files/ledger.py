@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from regionmetric.errors import SetupError
 from regionmetric.files.atomic import write_atomically
-from regionmetric.files.text import listed
+from regionmetric.text import listed
 
 # Outside `work`, so that deleting the cache does not disown the outputs.
 LEDGER_NAME = ".regionmetric.json"

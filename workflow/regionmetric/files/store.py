@@ -21,7 +21,7 @@ from regionmetric.files.atomic import write_atomically
 from regionmetric.files.records import Record, T, from_record, keys_of, to_record
 from regionmetric.limits import MAX_PACKING
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _Place = tuple[str | int, ...]
 
 
@@ -50,12 +50,17 @@ def read(path: Path, kind: str, keys: Collection[str] | None = None) -> Record:
 
     Foreign, damaged and newer files are refused by name.
     """
+    return read_with_version(path, kind, keys)[0]
+
+
+def read_with_version(path: Path, kind: str, keys: Collection[str] | None = None) -> tuple[Record, int]:
+    """The record as it was stored, and the version of its format."""
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file")
     try:
         with h5py.File(path, "r", locking=False) as file:
             _check_format(file, path, kind)
-            return _read_record(file, keys)
+            return _read_record(file, keys), int(file.attrs["format_version"])
     except InputError:
         raise
     except (OSError, KeyError, ValueError, TypeError, RuntimeError, IndexError, OverflowError) as error:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from regionmetric.errors import InputError
-from regionmetric.files.legend import default_colour, from_hex, to_hex, write_legend
+from regionmetric.files.marks.legend import default_colour, from_hex, to_hex, write_legend
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange

@@ -8,9 +8,9 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
-from regionmetric.files.keeping import keep_in_boxes
-from regionmetric.files.labels import label_shape, values_in
-from regionmetric.files.legend import (
+from regionmetric.files.marks.keeping import keep_in_boxes
+from regionmetric.files.marks.labels import label_shape, values_in
+from regionmetric.files.marks.legend import (
     Box,
     Legend,
     assign_colour_ids,
@@ -19,11 +19,8 @@ from regionmetric.files.legend import (
     read_legend,
     write_legend,
 )
-from regionmetric.files.listing import list_pictures
-from regionmetric.files.owners import Filed, Owner, find_marks, place, read_owners, write_owners
-from regionmetric.files.photos import open_picture
-from regionmetric.files.picture import Picture
-from regionmetric.files.seeds import (
+from regionmetric.files.marks.owners import Filed, Owner, find_marks, place, read_owners, write_owners
+from regionmetric.files.marks.seeds import (
     BACKGROUND,
     OBJECT,
     Seeds,
@@ -32,8 +29,11 @@ from regionmetric.files.seeds import (
     make_seeds,
     read_strokes,
 )
+from regionmetric.files.pictures.listing import list_pictures
+from regionmetric.files.pictures.photos import open_picture
 from regionmetric.limits import MAX_PIXELS
 from regionmetric.paint.strokes import Survey, digest_of, encode, keep_original, stamp_of, survey
+from regionmetric.picture.picture import Picture
 from regionmetric.settings.run import Settings
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from regionmetric.errors import InputError
-from regionmetric.files.picture import Picture
 from regionmetric.limits import MAX_CLASSES, MAX_PIXELS
+from regionmetric.picture.picture import Picture
 
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
 

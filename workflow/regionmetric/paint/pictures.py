@@ -8,16 +8,16 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from regionmetric.files.display import blend
-from regionmetric.files.legend import Colour
-from regionmetric.files.masks import palette
-from regionmetric.files.picture import Picture
-from regionmetric.jobs.segment.counting import kept_pixels
-from regionmetric.jobs.segment.records import Segmented
-from regionmetric.jobs.segment.result import Result
-from regionmetric.jobs.segment.scores import boundary
+from regionmetric.files.marks.legend import Colour
+from regionmetric.files.marks.masks import palette
+from regionmetric.models.segment.counting import kept_pixels
+from regionmetric.models.segment.records import Segmented
+from regionmetric.models.segment.result import Result
 from regionmetric.paint.messages import Viewing
-from regionmetric.regions.resize import resample, shrink, working_shape
+from regionmetric.picture.display import blend
+from regionmetric.picture.picture import Picture
+from regionmetric.picture.resize import resample, shrink, working_shape
+from regionmetric.pipeline.segment.scores import boundary
 
 _SHOWN_MEGAPIXELS = 6.0
 _THUMBNAIL = 112

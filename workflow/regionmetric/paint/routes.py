@@ -7,10 +7,10 @@ from typing import Any
 from flask import Blueprint, Response, abort, request, send_file
 
 from regionmetric.errors import InputError
-from regionmetric.files.labels import label_shape
-from regionmetric.files.masks import cutout_png
-from regionmetric.files.owners import place
-from regionmetric.jobs.segment.counting import kept_pixels
+from regionmetric.files.marks.labels import label_shape
+from regionmetric.files.marks.masks import cutout_png
+from regionmetric.files.marks.owners import place
+from regionmetric.models.segment.counting import kept_pixels
 from regionmetric.paint import pictures
 from regionmetric.paint.classes import change_class, list_classes, remove_class
 from regionmetric.paint.folder import ConflictError, SeedFolder

@@ -12,25 +12,25 @@ from functools import cached_property
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.photos import outline
-from regionmetric.files.picture import Picture
-from regionmetric.files.seeds import BACKGROUND, OBJECT, Seeds, Strokes, make_seeds
-from regionmetric.jobs.segment import learning
-from regionmetric.jobs.segment.api import make_scene
-from regionmetric.jobs.segment.background import object_is_given, with_object_checked
-from regionmetric.jobs.segment.counting import with_split_objects
-from regionmetric.jobs.segment.frame import Frame
-from regionmetric.jobs.segment.kinds import PIXEL_MODEL, algorithm_of
-from regionmetric.jobs.segment.marks import shrink_seeds
-from regionmetric.jobs.segment.methods import DEFAULT, METHODS
-from regionmetric.jobs.segment.records import Segmented
-from regionmetric.jobs.segment.scene import Scene
-from regionmetric.jobs.segment.segmenting import run_method
+from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Seeds, Strokes, make_seeds
+from regionmetric.files.pictures.photos import outline
+from regionmetric.models.segment import learning
+from regionmetric.models.segment.api import make_scene
+from regionmetric.models.segment.background import object_is_given, with_object_checked
+from regionmetric.models.segment.counting import with_split_objects
+from regionmetric.models.segment.frame import Frame
+from regionmetric.models.segment.marks import shrink_seeds
+from regionmetric.models.segment.methods import DEFAULT, METHODS
+from regionmetric.models.segment.records import Segmented
+from regionmetric.models.segment.scene import Scene
+from regionmetric.models.segment.segmenting import run_method
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.strokes import stamp_of
 from regionmetric.paint.teacher import Teacher
+from regionmetric.picture.picture import Picture
+from regionmetric.pipeline.segment.kinds import PIXEL_MODEL, algorithm_of
+from regionmetric.pipeline.study.pictures import Outline
 from regionmetric.settings.run import Settings
-from regionmetric.study.pictures import Outline
 
 _KEPT_PHOTOS = 3
 _DOUBT_SECONDS = 0.15  # of measuring at a time, so that a stroke never waits long

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.labels import values_in
-from regionmetric.files.legend import Colour
-from regionmetric.files.masks import cutout_png, label_stack_tiff, mask_png, palette
-from regionmetric.files.picture import Picture
-from regionmetric.files.seeds import read_strokes, stroke_colours
+from regionmetric.files.marks.labels import values_in
+from regionmetric.files.marks.legend import Colour
+from regionmetric.files.marks.masks import cutout_png, label_stack_tiff, mask_png, palette
+from regionmetric.files.marks.seeds import read_strokes, stroke_colours
+from regionmetric.picture.picture import Picture
 
 ORIGINALS = ".originals"
 

@@ -9,24 +9,24 @@ from functools import cached_property
 
 import yaml
 
-from regionmetric.engine.hashes import file_digest
 from regionmetric.errors import InputError
-from regionmetric.files.channels import match_channels
-from regionmetric.files.fingerprints import of_pixels
-from regionmetric.files.listing import natural_order
-from regionmetric.files.photos import open_picture, white_level
-from regionmetric.files.picture import Picture
-from regionmetric.files.sets import commonest_channels
-from regionmetric.jobs.segment import learning
-from regionmetric.jobs.segment.background import model_with_object_checked
-from regionmetric.jobs.segment.frame import Frame
-from regionmetric.jobs.segment.learners import common_pixel_size, kept_settings
-from regionmetric.jobs.segment.methods import METHODS
-from regionmetric.jobs.segment.records import Painted, Trained
+from regionmetric.files.pictures.fingerprints import of_pixels
+from regionmetric.files.pictures.listing import natural_order
+from regionmetric.files.pictures.photos import open_picture, white_level
+from regionmetric.models.segment import learning
+from regionmetric.models.segment.background import model_with_object_checked
+from regionmetric.models.segment.frame import Frame
+from regionmetric.models.segment.learners import common_pixel_size, kept_settings
+from regionmetric.models.segment.methods import METHODS
+from regionmetric.models.segment.records import Painted, Trained
 from regionmetric.paint.folder import SeedFolder
+from regionmetric.picture.channel_names import commonest_channels
+from regionmetric.picture.channels import match_channels
+from regionmetric.picture.picture import Picture
+from regionmetric.pipeline.engine.hashes import file_digest
+from regionmetric.pipeline.study.pictures import fingerprint_of_files, with_white
 from regionmetric.settings.load import dump
 from regionmetric.settings.run import Settings
-from regionmetric.study.pictures import fingerprint_of_files, with_white
 
 _NOT_PASSED_ON = ("job", "input", "seeds", "out", "segment.model", "segment.sequence", "segment.split")
 

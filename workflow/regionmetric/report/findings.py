@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from scipy.special import bdtr
 
+from regionmetric.pipeline.study.comparison import Comparison
+from regionmetric.pipeline.study.results import Outcome
 from regionmetric.report.plots import metric_title
-from regionmetric.study.comparison import Comparison
-from regionmetric.study.results import Outcome
 
 _PAPERS = {
     "nime": "NIME (Shi, Li, Gao, Cao and Shen, AAAI 2017)",

@@ -10,14 +10,14 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from regionmetric.engine.task import Task
+from regionmetric.pipeline.engine.task import Task
+from regionmetric.pipeline.study.design import Provenance
+from regionmetric.pipeline.study.results import Outcome
 from regionmetric.report import sweeps
 from regionmetric.report.findings import best_methods, finding, methods_paragraph
 from regionmetric.report.pictures import data_uri
 from regionmetric.report.plots import metric_title
 from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS
-from regionmetric.study.design import Provenance
-from regionmetric.study.results import Outcome
 
 _HERE = Path(__file__).parent
 _FOLDERS = re.compile(r"(?<![\w./])/(?:[^\s/]+/)+(?=[^\s/])")

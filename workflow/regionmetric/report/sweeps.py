@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from regionmetric.pipeline.study.comparison import Comparison, Row
 from regionmetric.report.plots import figure, metric_title, plot_uri
-from regionmetric.study.comparison import Comparison, Row
 
 _Samples = dict[tuple[int, str], float]
 """The primary score by repeat and fold."""

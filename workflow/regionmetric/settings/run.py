@@ -5,14 +5,14 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from regionmetric.jobs.diagnose.settings import CellSettings, DiagnoseSettings
-from regionmetric.jobs.segment.settings import SegmentSettings
-from regionmetric.jobs.tag.settings import BagSettings, TagSettings
+from regionmetric.settings.diagnose import CellSettings, DiagnoseSettings
 from regionmetric.settings.learn import KernelSettings, NimeSettings
 from regionmetric.settings.networks import DeepSettings
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.section import Section
+from regionmetric.settings.segment import SegmentSettings
 from regionmetric.settings.superpixels import SuperpixelSettings
+from regionmetric.settings.tag import BagSettings, TagSettings
 
 
 class Settings(Section):

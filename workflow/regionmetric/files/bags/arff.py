@@ -14,9 +14,9 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.bags.bag_set import Bag, BagSet
-from regionmetric.files.decimals import float_or_nan
-from regionmetric.files.text import listed, read_text, refuse
+from regionmetric.files.tables.decimals import float_or_nan
 from regionmetric.limits import MAX_TABLE_BYTES
+from regionmetric.text import listed, read_text, refuse
 
 _QUOTED = r""""(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'"""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.text import counting_order, listed, refuse, word_key
 from regionmetric.limits import LARGEST_FEATURE, MAX_BAG_INSTANCES
+from regionmetric.text import counting_order, listed, refuse, word_key
 
 
 class Bag(NamedTuple):

@@ -8,9 +8,9 @@ import numpy as np
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
 from regionmetric.files.bags.layouts import COREL_FILES, COREL_PREFIXES
-from regionmetric.files.decimals import float_or_nan
-from regionmetric.files.text import read_text, refuse
+from regionmetric.files.tables.decimals import float_or_nan
 from regionmetric.limits import MAX_TABLE_BYTES
+from regionmetric.text import read_text, refuse
 
 
 def read_corel(folder: Path) -> BagSet:

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 from regionmetric.errors import InputError
-from regionmetric.files.listing import IMAGE_SUFFIXES
-from regionmetric.files.text import word_key
-from regionmetric.files.workbook import workbook_text
+from regionmetric.files.pictures.listing import IMAGE_SUFFIXES
+from regionmetric.files.tables.workbook import workbook_text
+from regionmetric.text import word_key
 
 COREL_FILES = ("blobs", "blob_counts", "document_words")
 COREL_PREFIXES = {"train": "", "test": "test_1_"}

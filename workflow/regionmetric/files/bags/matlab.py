@@ -15,8 +15,8 @@ import numpy as np
 
 from regionmetric.errors import InputError, SetupError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
-from regionmetric.files.text import listed
 from regionmetric.limits import MAX_PACKING
+from regionmetric.text import listed
 
 _BAGS = ("bags", "data", "bag", "x")
 _TARGETS = ("targets", "target", "labels", "label", "y")

@@ -10,7 +10,7 @@ from regionmetric.errors import InputError
 from regionmetric.files.bags import arff, classic, matlab, table
 from regionmetric.files.bags.bag_set import BagSet
 from regionmetric.files.bags.layouts import files_of, layout_of, xml_of
-from regionmetric.files.fingerprints import of_arrays
+from regionmetric.files.pictures.fingerprints import of_arrays
 
 
 def read_bags(

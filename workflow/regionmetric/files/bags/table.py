@@ -9,10 +9,10 @@ import numpy as np
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags.bag_set import Bag, BagSet
-from regionmetric.files.groups import group_columns, read_groups
-from regionmetric.files.sheets import read_folds, read_labels
-from regionmetric.files.tables import Table, read_table, without_totals
-from regionmetric.files.text import listed, refuse, usual_spellings
+from regionmetric.files.tables.delimited import Table, read_table, without_totals
+from regionmetric.files.tables.groups import group_columns, read_groups
+from regionmetric.files.tables.sheets import read_folds, read_labels
+from regionmetric.text import listed, refuse, usual_spellings
 
 _LABELS = ("labels", "label")
 _NEEDS = (

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.files.geojson import OBJECT_ID, collection_bytes, detection
-from regionmetric.files.legend import default_colour
+from regionmetric.files.marks.geojson import OBJECT_ID, collection_bytes, detection
+from regionmetric.files.marks.legend import default_colour
 from regionmetric.regions.outlines import trace_outlines
 
 

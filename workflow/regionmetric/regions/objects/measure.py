@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 if TYPE_CHECKING:
-    from regionmetric.files.picture import Picture
+    from regionmetric.picture.picture import Picture
 
 _BLOCK = 1 << 20  # pixels
 # An edge pixel's share of a straight and of a diagonal step, by its numbers of such neighbours on the edge.

@@ -1,0 +1,1 @@
+"""Strokes, outlines, cells, legends and masks in files."""

@@ -1,0 +1,146 @@
+"""Tables of cells: plain ones, and the exports of QuPath, CellProfiler and scikit-image."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regionmetric.errors import InputError
+from regionmetric.files.marks.cell_list import (
+    Cells,
+    check_count,
+    check_one_plane,
+    tidy_labels,
+    warn_of_regions,
+)
+from regionmetric.files.tables.delimited import Table, read_table
+from regionmetric.text import NO_VALUE, listed, word_key
+
+_IN_PIXELS = (
+    ("x", "y"),
+    ("Centroid X px", "Centroid Y px"),
+    ("Location_Center_X", "Location_Center_Y"),
+    ("AreaShape_Center_X", "AreaShape_Center_Y"),
+    ("centroid-1", "centroid-0"),
+    ("centroid_x", "centroid_y"),
+    ("x_centroid", "y_centroid"),
+)
+_IN_MICROMETRES = (("Centroid X µm", "Centroid Y µm"), ("Centroid X um", "Centroid Y um"))
+# Where a cell lies and what it is called say nothing about the cell, and would give its image away.
+_NOT_MEASUREMENTS = re.compile(
+    r"z|id|index|cell|(cell|object|label)[ _]?(id|number)|image(number)?|name|parent|roi|object type|tma core"
+    r"|label|class|classification|colou?r|group|fold|centroid[- _].*|bbox-\d|unnamed: \d+"
+    r"|(location|metadata|parent|filename|pathname)_.*|number_object_number|group_(index|length|number)"
+    r"|.*(first|second)closestobjectnumber.*"
+    r"|[xy](m|start|min|max|\d)|b[xy]|feret[xy]"
+    r"|(z|time|t)[ _-]?(index|slice|point)|slice|frame|ch|channel|file ?(name)?"
+    r"|(.*[ _.])?(pos(ition)?|cent(er|re|roid)|coord(inate)?|loc(ation)?)[ _.]?[xyz]([ _.].*)?"
+    r"|[xyz][ _.].*|bbox.*"
+    r"|areashape_(center|boundingboxm..imum)_[xyz]|mean_.*_(location_.*|number_object_number)"
+)
+_NOT_CELLS = ("annotation", "image", "tile", "tma core")  # QuPath's other object types
+_PLANES = ("Z index", "Z-slice", "Time index", "Timepoint")
+# Up to QuPath 0.4 a table has no object type, but only annotations have these.
+_OF_ANNOTATIONS = ("Num Detections", "Num points", "Perimeter µm", "Perimeter px")
+_FILE = re.compile(r"(.*\.(tiff?|png|jpe?g|bmp|svs|czi|nd2|lif))(:.*)?", re.IGNORECASE)
+
+
+def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None) -> Cells:
+    """Read a table with one cell a row. Of a table of several images, only the named image's rows."""
+    pairs = _IN_PIXELS + _IN_MICROMETRES
+    advice = (
+        "each cell's position: the columns 'x' and 'y' in pixels, QuPath's 'Centroid X µm' and "
+        "'Centroid Y µm' (include them in the export), or CellProfiler's 'Location_Center_X' and '_Y'"
+    )
+    table = _only_cells(_one_image(read_table(path, *zip(*pairs, strict=True), needs=advice), image_name))
+    check_count(path, len(table))
+    position = next((pair for pair in pairs if all(map(table.find, pair))), None)
+    if position is None:
+        raise InputError(f"{path}: the table needs {advice}.")
+    xy = table.numbers(position)
+    if position in _IN_MICROMETRES:
+        if pixel_size is None:
+            raise InputError(
+                f"{path}: the centroids are in micrometres. Give the pixel size, in µm a pixel, with the "
+                "setting cells.pixel_size; QuPath shows it in the Image tab."
+            )
+        xy /= pixel_size
+    if not (np.abs(xy) < 2**31).all():
+        raise InputError(
+            f"{path}: row {table.row_numbers[np.abs(xy).max(1).argmax()]} lies outside any image."
+        )
+
+    check_one_plane(path, set(zip(*map(table.text, _PLANES), strict=True)))
+    label_names = ["label", "classification", "class"]
+    given = table.text("label")
+    # To scikit-image and napari, a `label` is the object's number.
+    # To ImageJ it is the image's name, perhaps with the region's.
+    numbered = "centroid-0" in position and all(map(str.isdecimal, given))
+    if (
+        numbered
+        or len(set(given)) == len(given) > 20
+        or all(_FILE.fullmatch(one) or ":" in one.replace(": ", "") for one in given)
+    ):
+        label_names.remove("label")
+    labels = tidy_labels(table.text(*label_names))
+    placed = {word_key(name) for pair in pairs for name in pair}
+    names = [name for name in table.columns if word_key(name) not in placed]
+    names = [name for name in names if not _NOT_MEASUREMENTS.fullmatch(word_key(name))]
+    values = table.numbers_or_nan(names)
+    numeric = np.isfinite(values).any(axis=0) | (len(table) == 0)
+    numeric &= ~_follow(values, xy)
+    columns = tuple(name for name, kept in zip(names, numeric, strict=True) if kept)
+    qupath = position[0].startswith("Centroid X")
+    return Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers, gaps=qupath)
+
+
+def _follow(values: np.ndarray, xy: np.ndarray) -> np.ndarray:
+    """For each column, whether it is a position under a name that we do not know."""
+    if len(xy) < 12:
+        return np.zeros(values.shape[1], bool)
+    with np.errstate(all="ignore"):
+        scaled = [(part - part.mean(axis=0)) / part.std(axis=0) for part in (values, xy)]
+        return (np.abs(scaled[0].T @ scaled[1]) > 0.995 * len(xy)).any(axis=1)
+
+
+def _take(table: Table, kept: list[int]) -> Table:
+    rows, numbers = [table.rows[i] for i in kept], [table.row_numbers[i] for i in kept]
+    return replace(table, rows=rows, row_numbers=numbers)
+
+
+def _only_cells(table: Table) -> Table:
+    kinds = [kind.casefold() for kind in table.text("Object type")]
+    if not table.find("Object type") and table.find("Centroid X µm", "Centroid X px"):
+        marks = zip(table.text("Name"), *map(table.text, _OF_ANNOTATIONS), strict=True)
+        kinds = [
+            "annotation"
+            * (name == "PathAnnotationObject" or any(one and one.casefold() not in NO_VALUE for one in own))
+            for name, *own in marks
+        ]
+    kept = [i for i, kind in enumerate(kinds) if kind not in _NOT_CELLS]
+    warn_of_regions(table.path, len(table) - len(kept))
+    return _take(table, kept)
+
+
+def _one_image(table: Table, image_name: str | None) -> Table:
+    if table.find("Label") and all(named := [_FILE.fullmatch(one) for one in table.text("Label")]):
+        rows = [[*row, found[1] if found else ""] for row, found in zip(table.rows, named, strict=True)]
+        table = replace(table, columns=(*table.columns, "FileName_Label"), rows=rows)
+    files = [name for name in table.columns if word_key(name).startswith("filename_")]
+    several = [name for name in ("image", *files, "ImageNumber") if len(set(table.text(name))) > 1]
+    if not several:
+        return table
+    for column in several if image_name else ():
+        cells = table.text(column)
+        # QuPath writes "slide.svs", or "slide.svs - 20x" for a file with several pictures.
+        for name in (str(image_name), Path(str(image_name)).stem):
+            fits = re.compile(rf"(.*[/\\])?{re.escape(name)}((\.[a-z][a-z0-9]*)+( - .*)?)?", re.IGNORECASE)
+            if len(found := set(filter(fits.fullmatch, set(cells)))) == 1:
+                return _take(table, [i for i, cell in enumerate(cells) if cell in found])
+    names = listed(sorted(set(table.text(several[0]))), 5)
+    none = f", and not one of them alone is {image_name!r}" if image_name else ""
+    raise InputError(
+        f"{table.path}: the table holds the cells of several images ({several[0]}: {names}){none}. "
+        "Export a table for each image."
+    )

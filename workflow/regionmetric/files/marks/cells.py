@@ -1,0 +1,65 @@
+"""Read a user's own cells from a table, a label image or GeoJSON."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from regionmetric.errors import InputError
+from regionmetric.files.marks.cell_list import Cells, check_count
+from regionmetric.files.marks.cell_tables import read_cell_table
+from regionmetric.files.marks.geojson import read_geojson
+from regionmetric.files.marks.instances import on_zero_ground, separated
+from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
+
+_MARGIN = 2
+
+
+def read_cells(
+    path: Path,
+    pixel_size: float | None = None,
+    image_name: str | None = None,
+    shape: tuple[int, ...] | None = None,
+    full: tuple[int, ...] | None = None,
+    diameter: float = 12,
+) -> Cells:
+    """One image's cells; the file's suffix tells its kind.
+
+    `pixel_size`, in micrometres, converts QuPath's centroids. `image_name` picks the rows from a table of
+    several images. With the image's (h, w) `shape`, cells that do not fit it are refused. If it is a level
+    of a pyramid of `full` size, they may fit that instead, and are brought to the level. `diameter` is a
+    nucleus's in pixels.
+    """
+    suffix = path.suffix.lower()
+    if suffix in (".npy", ".npz", ".zip", ".gz", ".qpdata", ".roi"):
+        raise InputError(f"{path}: export the cells as a table, a label image (PNG, TIFF) or plain GeoJSON.")
+    if suffix in IMAGE_SUFFIXES:
+        return cells_of(path, on_zero_ground(path, read_label_image(path, shape)))
+    is_json = suffix in (".geojson", ".json")
+    steps = np.divide(full, shape[:2])[::-1] if full and shape else np.ones(2)
+    cells = (
+        read_geojson(path, diameter * steps[0]) if is_json else read_cell_table(path, pixel_size, image_name)
+    )
+    if shape is not None and (cells.xy > np.add(shape[1::-1], _MARGIN)).any():
+        outlines = cells.outlines and [None if one is None else one / steps for one in cells.outlines]
+        cells = replace(cells, xy=cells.xy / steps, outlines=outlines)
+    if shape is not None:
+        outside = ((cells.xy < -_MARGIN) | (cells.xy > np.add(shape[1::-1], _MARGIN))).any(axis=1)
+        if outside.any():
+            x, y = cells.xy[outside][0]
+            raise InputError(
+                f"{path}: {outside.sum():,} of {len(cells):,} cells lie outside the image of {shape[1]} x "
+                f"{shape[0]} pixels, such as x = {x:g}, y = {y:g}. Check the image, the units and the origin."
+            )
+    return cells
+
+
+def cells_of(path: Path, ids: np.ndarray) -> Cells:
+    """The cells of a label image or mask whose background is 0."""
+    numbered = separated(path, ids)
+    rows, columns = np.nonzero(numbered)
+    areas = np.bincount(index := numbered[rows, columns] - 1)
+    check_count(path, len(areas))
+    xy = np.stack([np.bincount(index, columns), np.bincount(index, rows)], axis=1) / areas[:, None]
+    return Cells(path, xy, measurements=np.empty((len(areas), 0)), label_image=numbered)

@@ -1,0 +1,269 @@
+"""Cells and outlines as GeoJSON in QuPath's dialect: coordinates in pixels, from the top left."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic_core import to_json
+
+from regionmetric.errors import InputError
+from regionmetric.files.marks.cell_list import (
+    Cells,
+    check_count,
+    check_one_plane,
+    tidy_labels,
+    warn_of_regions,
+)
+from regionmetric.files.marks.legend import default_colour
+from regionmetric.limits import MAX_GEOJSON_BYTES
+from regionmetric.text import read_text
+
+OBJECT_ID = "object"
+"""The measurement that holds our id of an object; QuPath's own ids are UUIDs."""
+
+# Up to QuPath 0.2 the kind of object was its "id".
+_CELLS = ("cell", "detection", "PathCellObject", "PathDetectionObject")
+_ANNOTATIONS = ("annotation", "PathAnnotationObject")
+_WIDEST = (5, 16)  # nuclear diameters; a wider annotation, or outline of no stated kind, is a region
+_OTHERS = ("tile", "tmaCore", "tma_core", "root", "PathTileObject", "TMACoreObject", "PathRootObject")
+_MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+
+
+class Outline(NamedTuple):
+    """One feature's area in one plane."""
+
+    polygons: list[list[np.ndarray]]
+    """For each piece, the (k, 2) rings of x, y: its shell, then its holes."""
+    time: int
+    z: int
+    number: float
+    """Its `OBJECT_ID`, or NaN."""
+
+
+def read_geojson(path: Path, diameter: float = 12) -> Cells:
+    """The file's cells and detections. Annotations count as cells only in a file that has none of those.
+
+    Even then, an outline that is alone or far too wide is a region, given nuclei of this `diameter`.
+    """
+    wanted, regions = _wanted(path)
+    centres, outlines, labels, measured, planes = [], [], [], [], set()
+    for number, feature, kind in wanted:
+        try:
+            shapes = list(_shapes(feature.get("nucleusGeometry") or feature["geometry"], kind in _CELLS))
+            plane = feature["geometry"].get("plane") or {}
+            planes.add((int(plane.get("z", 0)), int(plane.get("t", 0))))
+            label, values = _label(_properties(feature)), _measurements(_properties(feature))
+        except _MALFORMED as error:
+            raise InputError(f"{path}: feature {number} is not a cell that can be read ({error}).") from None
+        for centre, outline in shapes:
+            if outline is not None and kind not in _CELLS:
+                wide = np.ptp(outline, axis=0).max() > _WIDEST[kind not in _ANNOTATIONS] * diameter
+                if wide or (len(wanted) == 1 and kind in _ANNOTATIONS):
+                    regions += 1
+                    continue
+            centres.append(centre)
+            outlines.append(outline)
+            labels.append(label)
+            measured.append(values)
+    check_one_plane(path, planes)
+    warn_of_regions(path, regions)
+    columns = tuple(dict.fromkeys(name for values in measured for name in values))
+    table = np.array([[values.get(name, math.nan) for name in columns] for values in measured])
+    return Cells(
+        path,
+        np.array(centres, float).reshape(-1, 2),
+        tidy_labels(labels),
+        columns,
+        table.reshape(len(measured), len(columns)),
+        outlines if any(outline is not None for outline in outlines) else None,
+        gaps=True,
+    )
+
+
+def read_outlines(path: Path) -> list[Outline]:
+    """The areas of the file's cells and detections or, without those, annotations. A cell is its nucleus."""
+    outlines = []
+    for number, feature, _ in _wanted(path)[0]:
+        try:
+            geometry = feature.get("nucleusGeometry") or feature["geometry"]
+            if (kind := geometry["type"]) not in ("Polygon", "MultiPolygon"):
+                raise ValueError(f"it is a {kind}, not a polygon")
+            pieces = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
+            if not (polygons := [[_points(ring) for ring in piece] for piece in pieces if piece]):
+                raise ValueError("it has no corners")
+            plane = geometry.get("plane") or {}
+            given = _measurements(_properties(feature)).get(OBJECT_ID, math.nan)
+            outlines.append(Outline(polygons, int(plane.get("t", 0)), int(plane.get("z", 0)), given))
+        except _MALFORMED as error:
+            raise InputError(f"{path}: feature {number} is not an object's outline ({error}).") from None
+    return outlines
+
+
+def read_areas(path: Path) -> list[tuple[str, dict[str, Any]]]:
+    """The class and geometry of each annotation that has an area."""
+    drawn = [one for _, one, kind in _read(path) if kind not in (*_CELLS, *_OTHERS)]
+    return [(_label(_properties(one)), one["geometry"]) for one in drawn if _is_area(one)]
+
+
+def _is_area(feature: dict[str, Any]) -> bool:
+    geometry = feature["geometry"]
+    return isinstance(geometry, dict) and geometry.get("type") in ("Polygon", "MultiPolygon")
+
+
+def _wanted(path: Path) -> tuple[list[tuple[int, dict[str, Any], object]], int]:
+    """The cells and detections or else the annotations; and how many annotations that leaves out."""
+    numbered = [item for item in _read(path) if item[2] not in _OTHERS]
+    wanted = [item for item in numbered if item[2] in _CELLS] or numbered
+    check_count(path, len(wanted))
+    return wanted, len(numbered) - len(wanted)
+
+
+def _read(path: Path) -> list[tuple[int, dict[str, Any], object]]:
+    """The number, content and kind of each feature."""
+    text = read_text(path, MAX_GEOJSON_BYTES)
+    try:
+        # Python reads the bare NaN that QuPath writes.
+        features = list(_features(json.loads(text)))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: the file is not GeoJSON ({error}).") from None
+    return [(number, one, _kind(one)) for number, one in enumerate(features, 1)]
+
+
+def _features(content: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(content, list):
+        for item in content:
+            yield from _features(item)
+    elif not isinstance(content, dict):
+        raise ValueError("a feature must be a JSON object")
+    elif "features" in content:
+        yield from _features(content["features"])
+    elif "coordinates" in content:
+        yield {"geometry": content}
+    elif "geometry" in content:
+        if content["geometry"] is not None:
+            yield content
+        yield from _features(
+            _properties(content).get("childObjects") or _properties(content).get("children") or []
+        )
+    else:
+        raise ValueError("an object has neither 'features' nor 'geometry'")
+
+
+def _properties(feature: dict[str, Any]) -> dict[str, Any]:
+    properties = feature.get("properties")
+    return properties if isinstance(properties, dict) else {}
+
+
+def _kind(feature: dict[str, Any]) -> object:
+    properties = _properties(feature)
+    return (
+        properties.get("objectType")
+        or properties.get("object_type")
+        or properties.get("type")
+        or feature.get("id")
+    )
+
+
+def _shapes(geometry: dict[str, Any], one_cell: bool) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
+    """The centre and outline of each cell. A cell in pieces is its largest piece; counted points are many."""
+    kind = geometry["type"]
+    if kind in ("Point", "MultiPoint"):
+        points = _points([geometry["coordinates"]] if kind == "Point" else geometry["coordinates"])
+        yield from ((point, None) for point in ([points.mean(axis=0)] if one_cell else points))
+    elif kind in ("Polygon", "MultiPolygon"):
+        polygons = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
+        rings = [_points(polygon[0]) for polygon in polygons]
+        _, centre, ring = max(((*_moments(ring), ring) for ring in rings), key=lambda piece: piece[0])
+        ring = ring[:-1] if (ring[0] == ring[-1]).all() else ring
+        yield centre, ring if len(ring) >= 3 else None
+    elif one_cell or kind not in ("LineString", "MultiLineString"):
+        raise ValueError(f"it is a {kind}, not a polygon or a point")
+
+
+def _points(coordinates: Any) -> np.ndarray:
+    points = np.array(coordinates, float)
+    if points.ndim != 2 or points.shape[1] < 2 or not (np.abs(points[:, :2]) < 2**31).all():
+        raise ValueError("its coordinates are not pairs of finite numbers")
+    return points[:, :2]
+
+
+def _moments(ring: np.ndarray) -> tuple[float, np.ndarray]:
+    """A polygon's area and centroid, by the shoelace formula."""
+    here = ring - ring[0]
+    after = np.concatenate([here[1:], here[:1]])
+    cross = here[:, 0] * after[:, 1] - after[:, 0] * here[:, 1]
+    twice_area = float(cross.sum())
+    if abs(twice_area) <= 0.1 * np.abs(cross).sum():
+        return abs(twice_area) / 2, ring.mean(axis=0)
+    return abs(twice_area) / 2, ring[0] + cross @ (here + after) / (3 * twice_area)
+
+
+def _label(properties: dict[str, Any]) -> str:
+    label = properties.get("classification", properties.get("label"))
+    if isinstance(label, dict):
+        label = label.get("name") or ": ".join(label.get("names", ()))
+    return label if isinstance(label, str) else ""
+
+
+def _measurements(properties: dict[str, Any]) -> dict[str, float]:
+    given = properties.get("measurements") or {}
+    if isinstance(given, list):  # before QuPath 0.4
+        given = {str(entry["name"]): entry["value"] for entry in given}
+    return {
+        name: float(value) if isinstance(value, int | float) and math.isfinite(value) else math.nan
+        for name, value in given.items()
+    }
+
+
+def cell_features(
+    xy: np.ndarray,
+    outlines: Sequence[np.ndarray | None] | None = None,
+    classes: Sequence[str] | None = None,
+    measurements: Mapping[str, np.ndarray] | None = None,
+    colours: Mapping[str, Sequence[int]] | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Detections that QuPath 0.4 or later imports, from (n, 2) centres and each cell's (k, 2) outline.
+
+    A cell without an outline is a point. Values that are not finite are left out, so the file is strict JSON.
+    """
+    names = sorted(set(() if classes is None else map(str, classes)))
+    # QuPath refuses a classification that has a name but no colour.
+    shown = {name: default_colour(i % 255 + 1) for i, name in enumerate(names)} | dict(colours or {})
+    columns = {name: np.asarray(values, float).tolist() for name, values in (measurements or {}).items()}
+    for i, centre in enumerate(np.round(np.asarray(xy, float), 2).tolist()):
+        geometry = {"type": "Point", "coordinates": centre}
+        if outlines is not None and (outline := outlines[i]) is not None and len(outline) >= 3:
+            ring = np.round(np.asarray(outline, float), 2).tolist()
+            ring += [] if ring[0] == ring[-1] else ring[:1]
+            geometry = {"type": "Polygon", "coordinates": [ring]} if len(ring) > 3 else geometry
+        label = "" if classes is None else str(classes[i])
+        values = {key: column[i] for key, column in columns.items()}
+        yield detection(geometry, label, shown.get(label, ()), values)
+
+
+def detection(
+    geometry: dict[str, Any], label: str, colour: Sequence[int], values: Mapping[str, float], name: str = ""
+) -> dict[str, Any]:
+    """One feature, of the class `label` unless that is empty. Values that are not finite are left out."""
+    properties: dict[str, Any] = {"objectType": "detection"} | ({"name": name} if name else {})
+    if label:
+        properties["classification"] = {"name": label, "color": [int(value) for value in colour]}
+    if finite := {key: value for key, value in values.items() if math.isfinite(value)}:
+        properties["measurements"] = finite
+    return {"type": "Feature", "geometry": geometry, "properties": properties}
+
+
+def collection_bytes(features: Iterable[dict[str, Any]]) -> bytes:
+    """The file that holds these features."""
+    return b"".join(collection_chunks(features))
+
+
+def collection_chunks(features: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """The same, piece by piece."""
+    yield b'{"type":"FeatureCollection","features":['
+    for number, feature in enumerate(features):
+        yield b"," * bool(number) + to_json(feature)
+    yield b"]}"

@@ -1,0 +1,84 @@
+"""Which photo each stroke file and box belongs to.
+
+An id changes when a photo of the same name joins the folder or leaves it. So the paint page notes, in a
+hidden file among the seeds, the photo that each name was painted on. Without a note, names alone decide.
+"""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from regionmetric.errors import InputError
+from regionmetric.files.atomic import write_atomically
+from regionmetric.files.pictures.listing import pair
+
+OWNERS_NAME = ".photos.json"
+OWN_SUFFIXES = (".png", ".tif")
+
+
+@dataclass(frozen=True)
+class Owner:
+    photo: str
+    """Its `place`."""
+    digest: str = ""
+    """Of the stroke file, as the page wrote it."""
+
+
+@dataclass(frozen=True)
+class Filed:
+    """Where one photo's marks are."""
+
+    name: str | None
+    """Its entry among the legend's boxes and the owners; None if its id is another photo's entry."""
+    path: Path | None
+
+
+def place(photo: Path | Sequence[Path], seeds: Path) -> str:
+    """The way from the seeds folder to a photo, which holds when both are moved together."""
+    first = photo if isinstance(photo, Path) else photo[0]
+    return Path(os.path.relpath(first, seeds)).as_posix()
+
+
+def read_owners(seeds: Path) -> dict[str, Owner]:
+    """By the name under which the marks are filed."""
+    path = seeds / OWNERS_NAME
+    if not path.is_file():
+        return {}
+    try:
+        entries = json.loads(path.read_bytes()).items()
+        owners = {name: Owner(str(entry["photo"]), str(entry["digest"])) for name, entry in entries}
+    except (ValueError, TypeError, KeyError, AttributeError):
+        raise InputError(f"{path}: damaged. Delete it, and strokes are paired by name alone.") from None
+    return {name: owner for name, owner in owners.items() if not {"", ".."} & set(name.split("/"))}
+
+
+def write_owners(seeds: Path, owners: Mapping[str, Owner]) -> None:
+    if owners:
+        content = {name: vars(owner) for name, owner in sorted(owners.items())}
+        write_atomically(seeds / OWNERS_NAME, json.dumps(content, indent=1).encode())
+    else:
+        (seeds / OWNERS_NAME).unlink(missing_ok=True)
+
+
+def find_marks(photos: Mapping[str, Path | Sequence[Path]], seeds: Path) -> dict[str, Filed]:
+    """For every photo, by id. Marks whose photo is not among these fit one of the same name, and no other."""
+    owners = read_owners(seeds)
+    files = {
+        name: next((path for end in OWN_SUFFIXES if (path := seeds / (name + end)).is_file()), None)
+        for name in owners
+    }
+    places = {key: place(photo, seeds) for key, photo in photos.items()} if owners else {}
+    by_place = {owner.photo: name for name, owner in owners.items()}
+    names = {key: by_place[there] for key, there in places.items() if there in by_place}
+    free = owners.keys() - names.values()
+    for key, there in places.items():
+        folders = Path(os.path.normpath(seeds.absolute() / there)).parent.parts
+        longer = ("/".join([*folders[start:], key.rpartition("/")[2]]) for start in range(1, len(folders)))
+        if key not in names and (name := next((n for n in (key, *longer) if n in free), None)):
+            names[key] = name
+            free.remove(name)
+    found = {key: own for key, name in names.items() if (own := files[name])}
+    found = pair(photos, seeds, exclude=files.values()) | found
+    return {key: Filed(names.get(key, None if key in owners else key), found.get(key)) for key in photos}

@@ -1,0 +1,1 @@
+"""Turning what earlier releases stored into today's records. Nothing else knows of versions."""

@@ -1,0 +1,125 @@
+"""Open any picture, and read a single one as upright 8-bit RGB."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from regionmetric.errors import InputError
+from regionmetric.files.pictures.arrange import arrange
+from regionmetric.files.pictures.decode import linked_files, open_series
+from regionmetric.files.pictures.sets import (
+    PictureFiles,
+    channel_name,
+    is_channel_set,
+    is_zarr,
+    ome_files,
+    source_of,
+    zarr_files,
+)
+from regionmetric.files.pictures.suffixes import SLIDE_SUFFIXES, suffix_of
+from regionmetric.picture.channels import joined, match_channels, named, selected
+from regionmetric.picture.picture import Picture
+from regionmetric.settings.photos import PhotoSettings
+
+Paths = Path | Sequence[Path] | PictureFiles
+"""A picture's file, its Zarr folder, or all its files as `list_pictures` gives them."""
+
+PictureLike = Picture | np.ndarray | str | PathLike[str]
+
+_LARGEST_WHOLE = 16e6  # pixels
+
+
+def open_picture(paths: Paths, settings: PhotoSettings | None = None) -> Picture:
+    """The picture in these files, from their headers. No other file is read, and none is left open."""
+    chosen = settings or PhotoSettings()
+    picture = _open(paths, chosen)
+    open_level = cache(lambda level: _open(paths, chosen.model_copy(update={"level": level})))
+    return replace(picture, is_slide=_is_slide(picture, chosen), open_level=open_level)
+
+
+def as_picture(image: PictureLike, settings: PhotoSettings | None = None) -> Picture:
+    """A picture as it is, the one in a file, or one around an array."""
+    if isinstance(image, Picture):
+        return image
+    if isinstance(image, str | PathLike):
+        return open_picture(Path(image), settings)
+    return Picture.of(image)
+
+
+def _open(paths: Paths, settings: PhotoSettings) -> Picture:
+    if isinstance(paths, PictureFiles):
+        picture = _open(paths.paths, settings)
+        return match_channels(picture, paths.channels) if paths.channels else picture
+    files = (zarr_files(paths) if is_zarr(paths) else (paths,)) if isinstance(paths, Path) else tuple(paths)
+    parts = settings.channel_files or ()
+    if not is_channel_set(files, parts) or _is_ome_set(files):
+        return arrange(source_of(files), open_series(files, settings), settings)
+    alone = settings.model_copy(update=dict.fromkeys(["channels", "channel_names", "channel_files"]))
+    picture = joined([_open(file, alone) for file in files], [channel_name(part) for part in parts])
+    return selected(named(picture, settings.channel_names), settings.channels)
+
+
+def _is_ome_set(files: Sequence[Path]) -> bool:
+    for file in files:
+        if not file.exists():
+            raise InputError(f"{file}: this channel's file is missing, so its picture is not complete.")
+    return ome_files(files[0], lambda file: linked_files(file) if file in files else None)[1] == tuple(files)
+
+
+def outline(paths: Paths, settings: PhotoSettings | None = None) -> dict[str, Any]:
+    """What planning needs to know of a picture, as JSON, from the headers. `bytes` is its decoded size."""
+    picture = open_picture(paths, settings)
+    height, width = map(int, picture.shape)
+    return {
+        "planes": picture.planes,
+        "times": picture.times,
+        "depth": picture.depth,
+        "shape": [height, width],
+        "channels": list(picture.channels),
+        "dtype": picture.dtype.name,
+        "bytes": picture.planes * height * width * len(picture.channels) * picture.dtype.itemsize,
+        "pixel_size": picture.pixel_size and list(picture.pixel_size),
+        "z_step": picture.z_step,
+        "down": picture.levels[0][1] / width,
+        "slide": picture.is_slide,
+    }
+
+
+def _is_slide(picture: Picture, settings: PhotoSettings) -> bool:
+    scanned = suffix_of(picture.source) in SLIDE_SUFFIXES or len(picture.levels) > 1
+    large = picture.tiled and math.prod(picture.shape) > _LARGEST_WHOLE
+    return picture.planes == 1 and settings.level is None and (scanned or large)
+
+
+def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarray:
+    """The (h, w, 3) uint8 photo. Transparency is dropped, and a stack is refused.
+
+    Values of more than 8 bits are scaled so that `settings.white` is 255. Without that setting the photo's
+    own `white_level` is used, which is right only if no model is shared with other photos.
+    """
+    return open_single(paths, settings).rgb()
+
+
+def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | None:
+    """The top of the smallest usual range that holds the values; None, quickly, if `rgb` needs no white."""
+    picture = open_picture(paths, settings).shown
+    unscaled = picture.dtype.itemsize == 1 or picture.palette is not None or len(picture.channels) > 3
+    return None if unscaled else picture.own_white
+
+
+def open_single(paths: Paths, settings: PhotoSettings | None) -> Picture:
+    """A picture of one plane that can be read at once."""
+    picture = open_picture(paths, settings)
+    if picture.planes > 1:
+        raise InputError(
+            f"{picture.source}: the file has {picture.planes} pages, of shape {picture.shape}, and one is "
+            f"needed here. Choose it with the setting photos.page (0 to {picture.planes - 1})."
+        )
+    picture.check_size()
+    return picture

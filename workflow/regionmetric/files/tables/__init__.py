@@ -1,0 +1,1 @@
+"""Sheets and tables, as text or workbooks."""

@@ -1,0 +1,1 @@
+"""Models that call histology images from their cells."""

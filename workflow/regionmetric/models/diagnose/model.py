@@ -1,0 +1,143 @@
+"""A fitted method: from one image's described cells to its scores and theirs."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from regionmetric.files.records import Record, from_record, to_record
+from regionmetric.learn.logistic import log_odds
+from regionmetric.learn.threads import one_blas_thread
+from regionmetric.models.diagnose.classifiers import Classifiers, Floats, unfitted
+from regionmetric.models.diagnose.doubts import Usual
+from regionmetric.models.diagnose.tissue import Tissue
+from regionmetric.regions.cell_set import CellSet
+
+_BLOCK = 8192  # cells scored at once
+_FARTHEST = 6  # standard deviations; one wild measurement must not decide an image
+_UNSEEN = 10  # how far, in log odds, a class that had no training image lies under the others
+
+
+class Verdict(NamedTuple):
+    label: str
+    score: float
+    """That of the positive label or, among more than two, of `label`."""
+    warnings: list[str]
+    """The ways in which the image is unlike the training images."""
+    scores: Floats
+    """(classes)."""
+    shares: Floats | None
+    """(n, cell classes), if the method scores cells."""
+    oddness: Floats
+    """(n): each cell's distance from the mean training cell, in deviations."""
+
+
+@dataclass
+class Model:
+    method: str
+    classes: list[str]
+    """The images' labels; of two, the positive one is last."""
+    seen: list[int]
+    """The classes that had a training image."""
+    names: list[str]
+    centre: Floats
+    spread: Floats
+    neighbours: int
+    parts: Classifiers = field(default_factory=Classifiers)
+    """Only those that were fitted."""
+    cell_classes: list[str] = field(default_factory=list)
+    rule: Literal["mean", "profile", "any"] = "mean"
+    """How the cells' scores are pooled: see `pool`; "any" takes the most positive cell."""
+    call: Floats | None = None
+    """Weights from the pooled scores to the log odds of the `seen` classes."""
+    usual: Usual = field(default_factory=Usual)
+    tile_prior: Floats | None = None
+    """The log of each class's share of the training slides' tiles. The fit weighs the classes alike."""
+
+    def scaled(self, tissue: Tissue) -> Floats:
+        """The features scaled as in training; a missing value becomes the mean."""
+        return self._scale(tissue.select(self.names))
+
+    def _scale(self, features: Floats) -> Floats:
+        scaled = np.clip((features - self.centre) / self.spread, -_FARTHEST, _FARTHEST).astype(np.float32)
+        scaled[np.isnan(scaled)] = 0
+        return scaled
+
+    def cell_set(self, tissues: list[Tissue]) -> CellSet:
+        """The cells with their features scaled."""
+        features = [tissue.select(self.names) for tissue in tissues]
+        cells = CellSet.join(features, [tissue.centres for tissue in tissues], self.names, self.neighbours)
+        for bag in cells.bags():
+            bag[:] = self._scale(bag)
+        return cells
+
+    def predict(self, tissue: Tissue) -> tuple[Floats, Floats | None]:
+        """The image's scores (classes), and the shares (n, cell classes) of the cells that count, if any.
+
+        A class's score is its lead over the best other class, so the call is the one above 0.
+        """
+        cells, shares, votes = self.cell_set([tissue]), None, []
+        own = np.flatnonzero(tissue.counted)
+        with one_blas_thread():
+            if classifier := self.parts.cells:
+                blocks = np.split(own, range(_BLOCK, len(own), _BLOCK))
+                found = [classifier.shares(classifier.encode(cells, rows)) for rows in blocks]
+                shares = np.concatenate(found).astype(np.float32)
+                if self.rule == "any":
+                    lead = leads(shares)[:, self.cell_classes.index(self.classes[1])].max()
+                    return np.array([-lead, lead], float), shares
+                if self.call is not None:
+                    votes.append(log_odds(pool(shares, self.rule), self.call))
+            if self.parts.images:
+                inner = cells if len(own) == len(tissue) else self.cell_set([tissue.take(tissue.counted)])
+                votes.append(self.parts.images.scores(inner)[0])
+        odds = np.mean(votes, axis=0) if votes else np.zeros(len(self.seen))
+        scores = np.full(len(self.classes), odds.min() - _UNSEEN)
+        scores[self.seen] = odds
+        return leads(scores[None])[0], shares
+
+    def tile_scores(self, scores: Floats) -> Floats:
+        """The scores (n, classes) of images, as those of a slide's tiles."""
+        if self.tile_prior is None:
+            return scores
+        # The leader's score is how far it is ahead, and every other's how far behind the leader.
+        return leads(np.minimum(scores, 0) + self.tile_prior)
+
+    def judge(self, tissue: Tissue) -> Verdict:
+        """All that the model says of an image that has cells."""
+        (scores, shares), tissue = self.predict(tissue), tissue.take(tissue.counted)
+        scaled = self.scaled(tissue)
+        best = int(scores.argmax())
+        score = float(scores[1 if len(scores) == 2 else best])
+        doubts = self.usual.doubts(tissue, scaled.mean(axis=0), self.names)
+        return Verdict(self.classes[best], score, doubts, scores, shares, np.sqrt((scaled**2).mean(axis=1)))
+
+    def learning(self) -> Record | None:
+        """The learned metric's objective per iteration, lambda and kernel weights."""
+        metric = to_record(getattr(self.parts.cells, "metric", None))
+        return metric and {key: metric[key] for key in ("objective", "lambda", "weights") if key in metric}
+
+
+def load_model(record: Record) -> Model:
+    """The types of its classifiers follow from its method, as do the options that format 1 leaves out."""
+    model = from_record(Model, record)
+    stored: Any = zip(unfitted(model.method), model.parts, strict=True)
+    model.parts = Classifiers(*(state and from_record(type(new), vars(new) | state) for new, state in stored))
+    return model
+
+
+def pool(shares: Floats, rule: str) -> Floats:
+    """An image's summary of its cells' shares (n, classes).
+
+    "mean" is the mean share of the second of two classes. "profile" is every class's mean and 95th
+    percentile, which shows a class that few cells have.
+    """
+    if rule == "mean":
+        return shares[:, 1:].mean(axis=0, dtype=float)
+    return np.concatenate([shares.mean(axis=0, dtype=float), np.percentile(shares, 95, axis=0)])
+
+
+def leads(scores: Floats) -> Floats:
+    """(n, k >= 2): each score less the highest other one in its row."""
+    ranked = np.sort(scores, axis=1)
+    return scores - np.where(scores == ranked[:, -1:], ranked[:, -2:-1], ranked[:, -1:])

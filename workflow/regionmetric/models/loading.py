@@ -1,0 +1,22 @@
+"""Opening a stored model."""
+
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from regionmetric.files.migrate.model import read_model
+from regionmetric.models.base import Model
+
+# By name, so that loading one job's model imports no other's.
+_CLASSES = {
+    "segment": "regionmetric.models.segment.segmenter:Segmenter",
+    "diagnose": "regionmetric.models.diagnose.diagnoser:Diagnoser",
+    "tag": "regionmetric.models.tag.tagger:Tagger",
+}
+
+
+def load(path: str | PathLike[str]) -> Model[Any, Any]:
+    """The model in a model.h5 that Python, the command or the paint page has saved, in any release."""
+    record = read_model(Path(path))
+    return resolve_name(_CLASSES[record["job"]]).from_record(record, path)

@@ -1,0 +1,45 @@
+"""The segmentation methods: a file each, and this table.
+
+function: `(scene, seeds, settings, **options) -> Result` segments a photo from its own seeds.
+model: a `frame.Model`, which is fitted on the marked pictures and segments any other.
+builds_on: "deep", for a network's features; "kernels", for the keyword `columns`; and for a model "regions"
+(`frame.scene`), "carry" (`frame.carried`) or "outlines" (`frame.outlines`, in place of seeds).
+"""
+
+from functools import partial
+
+from regionmetric.models.method import Method
+
+DEFAULT = "nime-plus"
+
+_line = partial(Method, __name__)
+_METRIC = ("segment.regions_per_class", "nime", "seed")
+_PIXELS = ("segment.absolute", "seed")
+_PLUS = ("kernels", "nime", "segment.connected", "seed")
+_kernels = partial(
+    _line, "paper:nime", "region_model:RegionModel", ("kernels", *_METRIC), ("deep", "kernels", "regions")
+)
+_plus = partial(_line, "plus.labelling:nime_plus")
+_outlines = partial(_line, None, "outlines:Outlines", _PIXELS, ("outlines",))
+
+METHODS = {
+    "nime-plus": _plus("pixel_models:Pixels", (*_PLUS, *_PIXELS), ("deep",)),
+    "nime-regions": _plus("plus.model:SmoothedModel", _PLUS, ("deep", "regions", "carry")),
+    "nime-ck": _kernels({"kernels": ("dp", "hd", "mp")}),
+    "nime-dp": _kernels({"kernels": ("dp",)}),
+    "nime-hd": _kernels({"kernels": ("hd",)}),
+    "nime-mp": _kernels({"kernels": ("mp",)}),
+    "lmca": _kernels({"kernels": ("rbf",)}),
+    "lmnn": _line("paper:lmnn", reads=_METRIC, builds_on=("deep",)),
+    "nearest-seed": _line("nearest_seed:segment", reads=()),
+    "graph-cut": _line("graph_cut:segment"),
+    "grabcut": _line("grabcut:segment"),
+    "lazy-snapping": _line("lazy_snapping:segment"),
+    "gmmrf": _line("gmmrf:segment"),
+    "random-walker": _line("random_walker:segment"),
+    "geodesic-cut": _line("geodesic_cut:segment"),
+    "convex-contour": _line("convex_contour:segment"),
+    "pixel-forest": _line(None, "pixel_models:Forest", _PIXELS),
+    "objects": _outlines(),
+    "objects-deep": _outlines({"deep": True}),
+}

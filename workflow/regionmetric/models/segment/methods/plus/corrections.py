@@ -1,0 +1,30 @@
+"""Strokes on a photo with a box correct what the box alone found, each in its own place."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import ndimage
+
+from regionmetric.files.marks.seeds import Seeds, fill_outside
+
+
+def box_alone(seeds: Seeds) -> Seeds:
+    """Seeds of two classes, without their strokes."""
+    assert seeds.box is not None
+    (background,) = set(seeds.classes) - {seeds.object_id}
+    return replace(seeds, labels=fill_outside(np.zeros_like(seeds.labels), seeds.box, background))
+
+
+def corrected(found: np.ndarray, fresh: np.ndarray, strokes: np.ndarray) -> np.ndarray:
+    """(h, w): where the classes `fresh` replace those `found` from the box alone.
+
+    These are the connected areas of change that hold a stroke of their new class. `strokes` is -1 elsewhere.
+    """
+    taken = np.zeros(found.shape, bool)
+    for label in (0, 1):
+        parts, count = ndimage.label((fresh == label) & (found != label))
+        asked = np.zeros(count + 1, bool)
+        asked[parts[strokes == label]] = True
+        asked[0] = False
+        taken |= asked.take(parts)
+    return taken

@@ -1,0 +1,46 @@
+"""The one way into the segmentation methods, for the workflow, the paint page and Python."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from regionmetric.errors import InputError
+from regionmetric.files.marks.seeds import Seeds
+from regionmetric.models.segment.marks import shrink_seeds
+from regionmetric.models.segment.methods import METHODS
+from regionmetric.models.segment.result import Result
+from regionmetric.models.segment.scene import Scene
+from regionmetric.picture.resize import resample
+from regionmetric.settings.run import Settings
+
+
+def run_method(name: str, scene: Scene, seeds: Seeds, settings: Settings, **known: Any) -> Result:
+    """Run a method of `METHODS`. The mask has the photo's size, and every painted pixel its own class.
+
+    `known` holds what the stages that it builds on have computed, which only saves time.
+    """
+    if name not in METHODS:
+        raise InputError(f"there is no segmentation method {name!r}; choose from {', '.join(METHODS)}")
+    check_sizes(scene.photo, seeds.labels)
+    if len(seeds.classes) < 2:
+        raise InputError(f"the seeds need at least two classes, but have {seeds.classes or 'none'}")
+    return keep_painted(METHODS[name].load_function()(scene, seeds, settings, **known), scene, seeds)
+
+
+def keep_painted(result: Result, scene: Scene, seeds: Seeds) -> Result:
+    """`result` with its mask at the photo's size, and every painted pixel certain of its own class."""
+    painted = shrink_seeds(seeds.labels, scene.regions.labels.shape)
+    mask = np.where(seeds.labels > 0, seeds.labels, resample(result.mask, seeds.labels.shape))
+    if result.confidence is not None:
+        confidence = resample(result.confidence, painted.shape)
+        result = replace(result, confidence=np.where(painted > 0, np.uint8(255), confidence))
+    return replace(result, mask=mask.astype(np.uint8, copy=False))
+
+
+def check_sizes(photo: np.ndarray, seeds: np.ndarray) -> None:
+    if photo.shape[:2] != seeds.shape:
+        raise InputError(
+            f"the seeds are {seeds.shape[1]} x {seeds.shape[0]} pixels, "
+            f"but the photo is {photo.shape[1]} x {photo.shape[0]}"
+        )

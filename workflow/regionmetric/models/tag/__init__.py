@@ -1,0 +1,1 @@
+"""Models that tag images from image-level labels."""

@@ -1,0 +1,1 @@
+"""Pictures: their windows, scale and intensities."""

@@ -1,0 +1,205 @@
+"""The one type through which every job gets its pixels."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from regionmetric.errors import InputError
+from regionmetric.limits import MAX_PIXELS, MAX_VALUES
+from regionmetric.picture.display import blend, contrast_limits, to_bytes, usual_white
+
+Window = tuple[slice, slice]
+Reader = Callable[[int, Sequence[int], Window], np.ndarray]
+"""Gives (h, w, c) for a plane, the numbers of some channels and a window with all four ends filled in."""
+
+COLOURS = ("red", "green", "blue")
+GREY = ("grey",)
+_SAMPLED_PLANES = 8
+_SAMPLED_PIXELS = 1_000_000
+_BLOCK = 2048
+
+
+def generic_names(count: int) -> tuple[str, ...]:
+    """The names of channels that their file does not name."""
+    return GREY if count == 1 else tuple(f"channel{number}" for number in range(count))
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    """An upright image, Z stack or time series with any channels. Pixels are decoded when they are read."""
+
+    shape: tuple[int, int]
+    """Height and width."""
+    channels: tuple[str, ...]
+    dtype: np.dtype
+    reader: Reader = field(repr=False)
+    times: int = 1
+    depth: int = 1
+    pixel_size: tuple[float, float] | None = None
+    """(y, x) in µm."""
+    z_step: float | None = None
+    """In µm."""
+    time_step: float | None = None
+    """In seconds."""
+    levels: tuple[tuple[int, int], ...] = ()
+    """The shapes of the file's pyramid, largest first. `shape` is one of them."""
+    source: str = "The picture"
+    """What messages call it."""
+    white: float | None = None
+    """The value that `rgb` shows as 255, if there are more than 8 bits. None: `own_white`."""
+    palette: np.ndarray | None = field(default=None, repr=False)
+    """The (n, 3) uint8 colours in which `rgb` shows the values of a single channel."""
+    opacity: Callable[[int, Window], np.ndarray | None] | None = field(default=None, repr=False)
+    """Gives the (h, w) alpha of a plane's window, if the file has any."""
+
+    tiled: bool = False
+    """Whether a window costs no more than its own pixels to read."""
+
+    is_slide: bool = False
+    """Whether it is read in windows: a scanner's file, a pyramid or a large tiled one, at no set level."""
+    open_level: "Callable[[int], Picture] | None" = field(default=None, repr=False)
+    """Gives the same picture at one of its `levels`."""
+
+    sample: "Picture | None" = field(default=None, repr=False)
+    """Of the slide that this is a window of: what its exposure is measured on."""
+
+    profile: bytes | None = field(default=None, repr=False)
+    """The file's ICC profile."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "levels", self.levels or (self.shape,))
+        object.__setattr__(self, "dtype", np.dtype(self.dtype).newbyteorder("="))
+
+    @classmethod
+    def of(cls, array: np.ndarray, channels: Sequence[str] | None = None, **fields: Any) -> Self:
+        """Wrap (h, w), (h, w, c), (z, h, w, c) or (t, z, h, w, c). Three unnamed channels are colours."""
+        array = np.asarray(array)
+        if not 2 <= array.ndim <= 5 or not array.size or array.dtype.kind not in "biuf":
+            raise InputError(
+                "A picture is an array of numbers in shape (h, w), (h, w, c), (z, h, w, c) or "
+                f"(t, z, h, w, c), but this has shape {array.shape} and type {array.dtype}."
+            )
+        array = np.atleast_3d(array)
+        array = array[(None,) * (5 - array.ndim)]
+        times, depth, height, width, count = array.shape
+        names = tuple(channels or (COLOURS if count == 3 else generic_names(count)))
+        if len(names) != count:
+            raise InputError(f"The picture has {count} channels, but {len(names)} names are given.")
+
+        def reader(plane: int, numbers: Sequence[int], window: Window) -> np.ndarray:
+            return array[divmod(plane, depth)][window].take(numbers, axis=2)
+
+        return cls((height, width), names, array.dtype, reader, times, depth, **fields)
+
+    @property
+    def planes(self) -> int:
+        """The number of planes. The one at time t and depth z has the index t * depth + z."""
+        return self.times * self.depth
+
+    def read(self, plane: int = 0, window: Window | None = None) -> np.ndarray:
+        """A new (h, w, c) array of the file's own values. `window` is a (row slice, column slice) pair."""
+        if not 0 <= plane < self.planes:
+            raise IndexError(f"{self.source} has the planes 0 to {self.planes - 1}, not {plane}.")
+        rows, columns = (
+            range(*part.indices(size))
+            for part, size in zip(window or (slice(None),) * 2, self.shape, strict=True)
+        )
+        if rows.step < 1 or columns.step < 1:
+            raise ValueError("A window runs forwards.")
+        if not rows or not columns:
+            return np.empty((len(rows), len(columns), len(self.channels)), self.dtype)
+        self.check_size((rows.stop - rows.start, columns.stop - columns.start))
+        window = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
+        pixels = self.reader(plane, range(len(self.channels)), window)[:: rows.step, :: columns.step]
+        pixels = np.require(pixels, self.dtype, ["C", "W"])
+        if self.dtype.kind == "f" and not -1e30 < float(pixels.min()) <= float(pixels.max()) < 1e30:
+            count = np.count_nonzero(~(np.abs(pixels) < np.float64(1e30)).all(axis=2))
+            raise InputError(f"{self.source}: {count:,} of the pixels are NaN or infinite. Fill them in.")
+        return pixels
+
+    def visible(self, plane: int = 0, window: Window | None = None) -> np.ndarray | None:
+        """(h, w), false where the picture is wholly transparent. None if it is so nowhere in the window."""
+        alpha = self.opacity(plane, window or np.s_[:, :]) if self.opacity else None
+        return None if alpha is None or alpha.all() else alpha > 0
+
+    def check_size(self, shape: tuple[int, int] | None = None) -> None:
+        """Refuse a plane, or a window of `shape`, that is too large to be read at once."""
+        height, width = shape or self.shape
+        if height * width > MAX_PIXELS:
+            fault = f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
+        elif height * width * len(self.channels) > MAX_VALUES:
+            fault = f"shape {(height, width, len(self.channels))} is over the limit of {MAX_VALUES:,} values"
+        else:
+            return
+        fix = "Choose a smaller photos.level." if self.levels[1:] else "Scale it down, or cut it up."
+        raise InputError(f"{self.source}: {fault}. {fix}")
+
+    def select(self, numbers: Sequence[int], names: Sequence[str] | None = None) -> Self:
+        """The picture with only these channels, in this order."""
+
+        def reader(plane: int, wanted: Sequence[int], window: Window) -> np.ndarray:
+            return self.reader(plane, [numbers[number] for number in wanted], window)
+
+        return replace(self, channels=tuple(names or (self.channels[n] for n in numbers)), reader=reader)
+
+    def rgb(self, plane: int = 0, window: Window | None = None) -> np.ndarray:
+        """(h, w, 3) uint8: one channel as grey, up to three as red, green and blue, more as `composite`."""
+        if self.channels == (*COLOURS, "alpha"):
+            return self.shown.rgb(plane, window)
+        if len(self.channels) > 3:
+            return self.composite(plane, window)
+        pixels = self.read(plane, window)
+        if self.palette is not None:
+            return self.palette.take(pixels[..., 0], 0, mode="clip")
+        if pixels.shape[2] == 2:
+            pixels = np.dstack([pixels, np.zeros_like(pixels[..., 0])])
+        if self.dtype.kind == "b":
+            pixels = np.where(pixels, np.uint8(255), np.uint8(0))
+        elif self.dtype != np.uint8:
+            whole = self.planes == 1 and pixels.shape[:2] == self.shape
+            white = self.white or (usual_white(float(pixels.max()), self.dtype) if whole else self.own_white)
+            pixels = to_bytes(self.source, pixels, white, whole)
+        return np.repeat(pixels, 3, axis=2) if pixels.shape[2] == 1 else pixels
+
+    def composite(self, plane: int = 0, window: Window | None = None) -> np.ndarray:
+        """(h, w, 3) uint8 of all channels, each in its own hue and contrast. All planes share one scale."""
+        return blend(self.read(plane, window), self.contrast)
+
+    def legible(self, plane: int = 0, window: Window | None = None) -> np.ndarray:
+        """`rgb`, unless measured values have no agreed white: then `composite`, in which dim ones show."""
+        plain = self.dtype.itemsize == 1 or self.white or self.palette is not None or self.channels == COLOURS
+        return self.rgb(plane, window) if plain else self.composite(plane, window)
+
+    @cached_property
+    def shown(self) -> Self:
+        """The channels that `rgb` shows: all but the fourth of a file that calls itself RGBA."""
+        return self.select(range(3 if self.channels == (*COLOURS, "alpha") else len(self.channels)))
+
+    @property
+    def rgb_profile(self) -> bytes | None:
+        """The profile, if it describes what `rgb` gives."""
+        fits = self.profile and self.profile[16:20] == b"RGB " and self.shown.channels == COLOURS
+        return self.profile if fits else None
+
+    @cached_property
+    def own_white(self) -> float:
+        """The top of the smallest usual range that holds the values of all planes."""
+        peak = max(float(block.max()) for plane in range(self.planes) for block in self._blocks(plane))
+        return usual_white(peak, self.dtype)
+
+    @cached_property
+    def contrast(self) -> np.ndarray:
+        """The (2, c) black and white of each channel, from a sample. Hot and dead pixels do not move them."""
+        planes = np.linspace(0, self.planes - 1, min(self.planes, _SAMPLED_PLANES)).round().astype(int)
+        step = math.ceil(math.sqrt(len(planes) * math.prod(self.shape) / _SAMPLED_PIXELS))
+        blocks = (block for plane in planes.tolist() for block in self._blocks(plane, step))
+        return contrast_limits(np.concatenate([block.reshape(-1, len(self.channels)) for block in blocks]))
+
+    def _blocks(self, plane: int, step: int = 1) -> Iterator[np.ndarray]:
+        for top in range(0, self.shape[0], _BLOCK):
+            for left in range(0, self.shape[1], _BLOCK):
+                yield self.read(plane, np.s_[top : top + _BLOCK : step, left : left + _BLOCK : step])

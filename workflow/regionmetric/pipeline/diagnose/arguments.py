@@ -1,0 +1,62 @@
+"""What the plan hands to the stages of the diagnose job."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from regionmetric.models.diagnose.scale import Scale
+from regionmetric.pipeline.engine.task import Unit
+
+if TYPE_CHECKING:
+    from regionmetric.pipeline.diagnose.records import Found, Part
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How one image's or slide's cells are found and described."""
+
+    scale: Scale
+    pixel_size: float | None
+    """In µm, at the level that is read."""
+    detector: Path | None = None
+    """A file that holds an object model."""
+    coarse: bool = False
+    """Also describe it with less detail, to learn from."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """The described cells of an image, or those of a slide in parts."""
+
+    cells: Unit["Found"] | None = None
+    parts: list[Unit["Part"]] = field(default_factory=list)
+    regions: Path | None = None
+    region_fault: str = ""
+    """What keeps the regions from applying to the image, if anything does."""
+    seen: bool = False
+    """Whether the saved model that is applied has learned from this image, or from its group."""
+
+    @property
+    def failure(self) -> str | None:
+        return next(filter(None, (unit.failure for unit in [self.cells, *self.parts] if unit)), None)
+
+
+@dataclass(frozen=True)
+class Image:
+    id: str
+    label: str | None
+    group: str | None
+    sources: list[Source]
+    """At each sweep point; for a fit, at its own alone."""
+
+
+@dataclass(frozen=True)
+class Saving:
+    """What model.h5 holds beside the fit."""
+
+    points: list[dict[str, Any]]
+    """The settings, scale and size of tiles at each sweep point."""
+    own_cells: bool
+    detector: Path | None
+    fingerprints: list[str]
+    """Those of the training images and their cell files."""

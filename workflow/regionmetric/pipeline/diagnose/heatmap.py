@@ -1,0 +1,77 @@
+"""A slide's tiles drawn on its overview, and joined into regions."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw, ImageFont
+from shapely.geometry import mapping
+
+from regionmetric.picture.slide import Cutting
+from regionmetric.pipeline.diagnose.overlay import cell_colours, class_colours
+from regionmetric.pipeline.diagnose.records import Tile
+
+_SURE = 4  # the lead in log odds at which a tile has its class's full colour
+_SIDES = (900, 2400)
+
+
+def heatmap(
+    overview: Cutting, tissue: np.ndarray, tiles: Sequence[Tile], scores: np.ndarray, classes: Sequence[str]
+) -> np.ndarray:
+    """The overview in grey, with the tissue of each called tile in its class's colour: paler is less sure."""
+    grey = np.asarray(Image.fromarray(overview.photo).convert("L").convert("RGB"))
+    drawn, called = grey // 2 + 127, ~np.isnan(scores[:, 0])
+    sureness = np.square(np.clip(scores[called] / _SURE, 0, 1))
+    for place, colour in zip(
+        np.flatnonzero(called).tolist(), cell_colours(classes, sureness, len(sureness)), strict=True
+    ):
+        tile = tiles[place]
+        left, top, right, bottom = np.rint(
+            np.array([tile.x, tile.y, tile.x + tile.width, tile.y + tile.height]) / np.tile(overview.steps, 2)
+        ).astype(int)
+        window = np.s_[top:bottom, left:right]
+        drawn[window][tissue[window]] = 0.3 * grey[window][tissue[window]] + 0.7 * colour
+    return drawn
+
+
+def tissue_map(overview: Cutting, tissue: np.ndarray) -> np.ndarray:
+    """The overview, with all that is skipped dimmed."""
+    return np.where(tissue[..., None], overview.photo, overview.photo // 3 + np.uint8(30))
+
+
+def with_scale_bar(picture: np.ndarray, pixel: float, unit: str) -> np.ndarray:
+    """At a size fit for a screen. A `pixel` of the picture spans so many of the `unit`."""
+    zoom = float(np.clip(max(picture.shape), *_SIDES)) / max(picture.shape)
+    image = Image.fromarray(picture).resize([max(round(side * zoom), 1) for side in picture.shape[1::-1]])
+    fifth = image.width / 5 * pixel / zoom
+    power = 10.0 ** math.floor(math.log10(fifth))
+    length = power * max(step for step in (1, 2, 5) if step * power <= fifth * 1.001)
+    size, draw = max(image.size) // 50, ImageDraw.Draw(image)
+    right, bottom = size + length * zoom / pixel, image.height - size
+    draw.rectangle((size, bottom - size // 3, right, bottom), "black", "white", 2)
+    font = ImageFont.load_default(size)
+    draw.text(
+        (size, bottom - size // 2),
+        f"{length:g} {unit}",
+        "black",
+        font,
+        "lb",
+        stroke_width=2,
+        stroke_fill="white",
+    )
+    return np.asarray(image)
+
+
+def called_regions(
+    tiles: Sequence[Tile], scores: np.ndarray, classes: Sequence[str]
+) -> Iterator[dict[str, Any]]:
+    """An annotation for each connected area of tiles with one call."""
+    x, y, width, height = np.reshape(tiles, (-1, 5)).T[:4]
+    boxes = shapely.box(x, y, x + width, y + height)
+    for code, (name, colour) in enumerate(class_colours(classes).items()):
+        own = ~np.isnan(scores[:, 0]) & (scores.argmax(axis=1) == code)
+        for area in shapely.get_parts(shapely.union_all(boxes[own]).simplify(0)):
+            properties = {"objectType": "annotation", "classification": {"name": name, "color": list(colour)}}
+            yield {"type": "Feature", "geometry": mapping(area), "properties": properties}

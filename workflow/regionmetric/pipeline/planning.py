@@ -1,0 +1,157 @@
+"""From a config to the plan of a run. Planning reads the inputs and the cache, and changes neither."""
+
+import atexit
+import difflib
+import gc
+import shutil
+import tempfile
+import time
+import warnings
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from regionmetric.errors import InputError, InputWarning
+from regionmetric.pipeline.engine import unchanged
+from regionmetric.pipeline.engine.code import code_of, whole_package
+from regionmetric.pipeline.engine.graph import Graph
+from regionmetric.pipeline.engine.hashes import digest, file_digest
+from regionmetric.pipeline.engine.locks import hold
+from regionmetric.pipeline.engine.plan import Plan
+from regionmetric.pipeline.engine.work import Work, read_sealed, sealed
+from regionmetric.pipeline.study.grid import grid
+from regionmetric.regions.networks import require_extra
+from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS, check, dump, flatten
+from regionmetric.settings.run import Settings
+
+
+def open_folder(config: Mapping[str, Any], source: str) -> Work:
+    """Claim and lock the output folder of `config`."""
+    settings = check(config, source)
+    work = Work(settings.out.absolute())
+    if work.out in given_paths(settings).values():
+        raise InputError(f"{work.out}: the outputs would be taken for inputs; choose another output folder")
+    hold(work)
+    return work
+
+
+def prepare(config: Mapping[str, Any], source: str, forced: Collection[str] = ()) -> Plan:
+    """Lock the folder, plan the run and write the plan down. `forced` stages are computed again."""
+    open_folder(config, source)
+    started, settings = time.time_ns(), check(config, source)
+    plan = build(config, source, keep_demo=True)
+    cache = plan.write(forced)
+    networks = [Path(name) for key in NETWORK_KEYS if Path(name := dump(settings)[key]).is_absolute()]
+    given = [*given_paths(settings).values(), *networks]
+    unchanged.remember(plan, stamp(config, source), given, cache, started)
+    return plan
+
+
+def stamp(config: Mapping[str, Any], source: str) -> str:
+    """A digest of all that a plan depends on but the input files."""
+    return digest(repr([dump(check(config, source)), sorted(config), whole_package()]))
+
+
+def given_paths(settings: Settings) -> dict[str, Path]:
+    """The files and folders that the settings name as inputs, by key."""
+    return {key: Path(path) for key in PATH_KEYS if key != "out" and (path := dump(settings)[key])}
+
+
+def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Plan:
+    """Read and check the inputs that `config` names, and compare the work that they need with the cache."""
+    settings = check(config, source)
+    work = Work(settings.out.absolute())
+    explicit = {**config, **{k: dump(settings)[k] for k in (*PATH_KEYS, *NETWORK_KEYS) if config.get(k)}}
+    if settings.demo:
+        settings = check(_demo(settings.job, settings.demo, work, keep_demo) | dict(config), source)
+    if settings.input is None:
+        raise InputError(f"{source}: `input` is not set; it names the images, the sheet or the bags")
+    graph = Graph(read_sealed(work.root / "memory.json"))
+    # Nothing here makes garbage, and collecting would take a third of the time for many thousands of items.
+    gc.disable()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            warnings.simplefilter("always", InputWarning)
+            warnings.showwarning = lambda message, *_, **__: graph.warnings.append(str(message))
+            job, entry = str(settings.job), "plan"
+            if job == "predict":
+                (job, settings), entry = _as_trained(settings, config, source), "plan_prediction"
+            else:
+                _check_choices(job, settings, source)
+            resolve_name(f"regionmetric.pipeline.{job}.plan:{entry}")(graph, settings)
+        return Plan(graph, work, {key: value for key, value in explicit.items() if key != "out"})
+    finally:
+        gc.enable()
+
+
+def _check_choices(job: str, settings: Settings, source: str) -> None:
+    known = list(resolve_name(f"regionmetric.models.{job}.methods:METHODS"))
+    for name in grid(settings).methods:
+        if name not in known and settings.job == "predict":
+            raise InputError(f"{settings.model}: its method {name!r} is unknown; upgrade regionmetric")
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise InputError(
+                f"{source}: {job} has no method {name!r}; the nearest valid name is {nearest!r}. "
+                f"All are: {', '.join(known)}"
+            )
+    for features in settings.sweep.get("features", [settings.features]):
+        if features == "sam2" and job != "segment":
+            raise InputError(f"{source}: features 'sam2' serve segment only; use 'dinov2'")
+        require_extra(features)
+
+
+def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> tuple[str, Settings]:
+    """Check the model that is to predict. Returns its job, and the settings that it passes on."""
+    from regionmetric.files.migrate.model import read_model
+
+    if settings.model is None:
+        raise InputError(f"{source}: `model` is not set; it names the model.h5 of an earlier run")
+    if settings.sweep or settings.repeats > 1:
+        raise InputError(f"{source}: predict applies one model, so it takes no `sweep` or `repeats`")
+    if not settings.model.is_file():
+        raise InputError(
+            f"{settings.model}: no such file. A run saves its model as model.h5 in its output folder; "
+            "segment does so only with --set segment.model=true"
+        )
+    model = read_model(settings.model)
+    trained = flatten(model["settings"])
+    for key in {"features", "methods"} & config.keys() & trained.keys():
+        if getattr(check(trained, source), key) != getattr(settings, key):
+            raise InputError(
+                f"{settings.model}: trained with {key} {trained[key]!r}; predict cannot change that"
+            )
+    settings = check(trained | dict(config), source)
+    _check_choices(model["job"], settings, source)
+    resolve_name(f"regionmetric.models.{model['job']}.stored:check_model")(settings.model, model)
+    return model["job"], settings
+
+
+def _demo(job: str, which: bool | str, work: Work, keep: bool) -> dict[str, Any]:
+    """The dotted settings that run the demo of `job`; its `write_demo(folder)` makes the files.
+
+    Without `keep`, files that the output folder lacks are made elsewhere, and last only as the process does.
+    """
+    if job == "predict":
+        raise InputError("predict has no demo; run the tag or diagnose demo, and predict with its model.h5")
+    module, folder = f"regionmetric.pipeline.{job}.demo", work.root / "demo" / job
+    if isinstance(which, str):
+        if job != "segment":
+            raise InputError(f"the demo {which!r} is one of segment, not of {job}")
+        module, folder = f"{module}_{which}", folder.with_name(which)
+
+    def stamp() -> list[str]:
+        return [code_of(module).fingerprint, str(folder), *map(file_digest, sorted(folder.rglob("*.*")))]
+
+    made = read_sealed(folder.with_suffix(".json"))
+    if made and made["stamp"] == stamp():
+        return made["settings"]
+    if not keep:
+        atexit.register(shutil.rmtree, folder := Path(tempfile.mkdtemp()))
+    folder.mkdir(parents=True, exist_ok=True)
+    settings = resolve_name(f"{module}:write_demo")(folder)
+    if keep:
+        work.write(folder.with_suffix(".json"), sealed({"stamp": stamp(), "settings": settings}))
+    return settings

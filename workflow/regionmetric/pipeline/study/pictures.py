@@ -1,0 +1,138 @@
+"""What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Self
+
+from regionmetric.files.pictures.listing import list_pictures, picture_files
+from regionmetric.files.pictures.sets import PictureFiles, source_of
+from regionmetric.files.pictures.suffixes import is_from_instrument
+from regionmetric.limits import MAX_VALUES
+from regionmetric.picture.channel_names import commonest_channels
+from regionmetric.pipeline.engine.graph import Graph
+from regionmetric.pipeline.engine.hashes import digest
+from regionmetric.settings.run import Settings
+
+Files = tuple[Path, ...]
+_WINDOW_BYTES = 25_000_000  # what a slide weighs for a unit that reads it in windows
+_JOB, _MOST_JOBS = 12, 200  # units in a job, and jobs of a slide
+_COLOURS = ("red", "green", "blue")
+
+
+@dataclass(frozen=True)
+class Outline:
+    """That of a refused picture is empty; the stage that reads it names the fault."""
+
+    channels: tuple[str, ...] = ()
+    planes: int = 1
+    dtype: str = "uint8"
+    shape: tuple[int, ...] = (0, 0)
+    pixel_size: float | None = None
+    down: float = 1
+    """How many pixels of the pyramid's level 0 one of its pixels spans."""
+    slide: bool = False
+    times: int = 1
+    from_instrument: bool = False
+    """Whether its file is in a microscope's or a scanner's format."""
+
+    @classmethod
+    def of(cls, header: Mapping[str, Any], files: Files) -> Self:
+        """From what `files.photos.outline` says of the picture in these files."""
+        return cls(
+            channels=tuple(header["channels"]),
+            planes=header["planes"],
+            dtype=header["dtype"],
+            shape=tuple(header["shape"]),
+            pixel_size=header["pixel_size"] and math.sqrt(math.prod(header["pixel_size"])),
+            down=header["down"],
+            slide=header["slide"],
+            times=header["times"],
+            from_instrument=is_from_instrument(source_of(files).name),
+        )
+
+    @property
+    def is_photo(self) -> bool:
+        """Whether one plane of red, green and blue can hold all of it."""
+        return self.planes == 1 and (len(self.channels) <= 3 or self.channels == (*_COLOURS, "alpha"))
+
+
+class Pictures:
+    """The pictures of a run as `settings.photos` reads them. A file is opened only if its content is new."""
+
+    def __init__(self, graph: Graph, settings: Settings) -> None:
+        self._graph, self._settings = graph, settings
+        self._links = graph.scanner("regionmetric.files.pictures.decode:linked_files")
+        self._scan = graph.scanner("regionmetric.files.pictures.photos:outline", settings.photos)
+        self._pixels = graph.scanner("regionmetric.files.pictures.fingerprints:of_pixels", settings.photos)
+        self.outline = cache(self._outline)
+
+    def listed(self, source: Path, exclude: Iterable[Path | None]) -> dict[str, Files]:
+        """The pictures in a folder, or the one that `source` is, by id."""
+        return list_pictures(source, self._settings.photos, self._links, exclude)
+
+    def files(self, path: Path) -> Files:
+        """All the files of the picture that a sheet names."""
+        return picture_files(path, self._settings.photos, self._links)
+
+    def _outline(self, files: Files) -> Outline:
+        """It also has memory and time estimated from the decoded size."""
+        found = self._scan(files)
+        for path in files:
+            self._graph.weigh(path, min(found["bytes"], 4 * MAX_VALUES) // len(files) if found else 0)
+        return Outline.of(found, files) if found else Outline()
+
+    def fingerprint(self, files: Files) -> str:
+        """Text that is equal for copies of a picture. A model stores it to recognise its training pictures.
+
+        A small picture is known by its pixels, so also in another lossless format. A large one is known
+        by the bytes of its files.
+        """
+        if pixels := self._pixels(files):
+            return pixels
+        return fingerprint_of_files([self._graph.file(path)[0] for path in files], self._settings)
+
+    def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
+        """The channels on which to train across these pictures."""
+        return commonest_channels(self.outline(files).channels for files in pictures)
+
+    def argument(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
+        """The picture for a stage, held to a model's `channels`. A model of format 1 has None: any photo."""
+        own = self.outline(files)
+        if channels is None:
+            channels = () if own.is_photo else _COLOURS
+        return PictureFiles(files, tuple(channels) if channels and tuple(channels) != own.channels else None)
+
+    def in_windows(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
+        """The same for a slide, of which no stage holds more than a window."""
+        argument = self.argument(files, channels)
+        for path in files:
+            self._graph.weigh(path, _WINDOW_BYTES // len(files))
+        return argument
+
+    def with_one_white(self, pictures: Iterable[Files]) -> Settings:
+        """Settings that show all these pictures on one scale, as one model of their colours needs."""
+        settings = self._settings
+        if settings.photos.white:
+            return settings
+        scan = self._graph.scanner("regionmetric.files.pictures.photos:white_level", settings.photos)
+        levels = (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
+        return with_white(settings, levels)
+
+
+def fingerprint_of_files(digests: list[str], settings: Settings) -> str:
+    """The fingerprint of a large picture, from the digests of its files."""
+    return digest(f"{digests} {settings.photos.series} {settings.photos.page}")
+
+
+def with_white(settings: Settings, levels: Iterable[float | None]) -> Settings:
+    """The highest of the pictures' own white levels serves them all."""
+    white = max(filter(None, levels), default=None)
+    return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
+
+
+def slide_batch(settings: Settings, slide: int, part: int, parts: int) -> str:
+    """The batch of one of a slide's `parts`, which are spread over several jobs."""
+    return f"slide-{slide}-{part % (settings.shards or min(max(parts // _JOB, 2), _MOST_JOBS))}"
