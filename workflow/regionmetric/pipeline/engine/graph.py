@@ -1,5 +1,7 @@
 """Units of work, each named by a hash of all that its result depends on."""
 
+import ast
+import inspect
 import json
 import math
 import os
@@ -8,7 +10,6 @@ import warnings
 import zlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from types import SimpleNamespace
@@ -28,15 +29,22 @@ from regionmetric.settings.subset import modules_of, pick
 P = ParamSpec("P")
 
 
-def unloaded(package: str) -> Callable[[str], Any]:
-    """The `__getattr__` of a package of stages: it names a stage for a plan, and imports nothing."""
+def stage_modules(package: str) -> dict[str, str]:
+    """The module of each stage of a package, as the imports in its `__init__.py` name it."""
+    tree = ast.parse(inspect.getsource(sys.modules[package]))
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    modules = {alias.name: str(node.module) for node in imports for alias in node.names}
+    return {name: module for name, module in modules.items() if module.startswith(f"{package}.")}
 
-    @cache
+
+def unloaded(package: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a package of stages: it names a stage for a plan, and its job imports it."""
+    modules = stage_modules(package)
+
     def find(name: str) -> Any:
-        for path in Path(sys.modules[package].__path__[0]).glob("*.py"):
-            if f"\ndef {name}(".encode() in path.read_bytes():
-                return SimpleNamespace(__name__=name, __module__=f"{package}.{path.stem}")
-        raise AttributeError(f"{package} has no stage {name}")
+        if name not in modules:
+            raise AttributeError(f"{package} imports no stage {name}")
+        return SimpleNamespace(__name__=name, __module__=modules[name])
 
     return find
 
