@@ -7,15 +7,33 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from regionmetric.errors import InputError
+    from regionmetric.files.pictures.photos import open_picture
+    from regionmetric.files.results import read_results
     from regionmetric.learn.kernels import graph_kernels
     from regionmetric.learn.lmca import LMCA
     from regionmetric.learn.lmnn import LMNN
     from regionmetric.learn.nime import NIME
     from regionmetric.learn.rb2c import RB2C
+    from regionmetric.models.loading import load
+    from regionmetric.models.measure import measure
     from regionmetric.models.segment.api import segment
+    from regionmetric.picture.picture import Picture
 
 __version__ = "0.2.0"
-__all__ = ["LMCA", "LMNN", "NIME", "RB2C", "InputError", "graph_kernels", "segment"]
+__all__ = [
+    "LMCA",
+    "LMNN",
+    "NIME",
+    "RB2C",
+    "InputError",
+    "Picture",
+    "graph_kernels",
+    "load",
+    "measure",
+    "open_picture",
+    "read_results",
+    "segment",
+]
 
 # numba keeps compiled code beside the source, or else in the user's cache, and fails if it can do neither.
 _USER = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~")  # noqa: PTH111 - this never raises
@@ -35,7 +53,12 @@ _HOMES = {
     "LMNN": "learn.lmnn",
     "NIME": "learn.nime",
     "RB2C": "learn.rb2c",
+    "Picture": "picture.picture",
     "graph_kernels": "learn.kernels",
+    "load": "models.loading",
+    "measure": "models.measure",
+    "open_picture": "files.pictures.photos",
+    "read_results": "files.results",
     "segment": "models.segment.api",
 }
 

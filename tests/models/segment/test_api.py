@@ -156,6 +156,13 @@ def test_a_photo_above_the_working_size_gets_exact_borders():
     assert ((result.mask == 1) != DISC).sum() < 5
 
 
+def test_segment_takes_any_number_type_and_sees_a_second_channel():
+    for photo in (PHOTO * np.uint16(257), PHOTO * np.uint16(16), PHOTO / 255, np.float32(PHOTO)):
+        assert np.array_equal(segment(photo, strokes()), segment(PHOTO, strokes()))
+    second = np.dstack([np.full(DISC.shape, 90), 40 + 150 * DISC]).astype(np.uint8)
+    assert np.array_equal(segment(second, strokes()) == 1, DISC)
+
+
 def test_segment_takes_lists_read_only_arrays_and_an_alpha_channel():
     rgba = np.dstack([PHOTO, np.full(DISC.shape, 255, np.uint8)])
     rgba.flags.writeable = False
@@ -197,7 +204,7 @@ def test_any_box_on_a_flat_photo_keeps_the_object_inside(box):
 @pytest.mark.parametrize(
     ("photo", "seeds", "message"),
     [
-        (PHOTO / 255, strokes(), "uint8 array, not .* float64"),
+        (np.dstack([PHOTO, PHOTO]), strokes(), "up to three channels, but the photo has 1 of 6"),
         (PHOTO, strokes()[:50], "seeds are 160 x 50 pixels, but the photo is 160 x 120"),
         (PHOTO, strokes(ground=0), "only one class"),
         (PHOTO, None, "no strokes"),

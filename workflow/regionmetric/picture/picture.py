@@ -7,9 +7,11 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from regionmetric.errors import InputError
 from regionmetric.limits import MAX_PIXELS, MAX_VALUES
+from regionmetric.picture.arrays import checked_axes, checked_names, checked_sizes, in_order, is_opaque_rgba
 from regionmetric.picture.display import blend, contrast_limits, to_bytes, usual_white
 
 Window = tuple[slice, slice]
@@ -73,6 +75,41 @@ class Picture:
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", self.levels or (self.shape,))
         object.__setattr__(self, "dtype", np.dtype(self.dtype).newbyteorder("="))
+
+    @classmethod
+    def from_array(
+        cls,
+        array: ArrayLike,
+        axes: str | None = None,
+        channels: Sequence[str] | None = None,
+        pixel_size: float | tuple[float, float] | None = None,
+        z_step: float | None = None,
+        time_step: float | None = None,
+    ) -> Self:
+        """A picture of an array of any number type, which is not copied.
+
+        `axes` has a letter of TZCYX for each axis; (h, w) and (h, w, c) need none. Three unnamed channels on
+        the last axis are red, green and blue. `pixel_size`, or its y and x, and `z_step` are in µm, and
+        `time_step` is in seconds.
+        """
+        array = np.asarray(array)
+        axes = checked_axes(array.shape, axes)
+        array = in_order(array, axes)
+        names = None
+        if channels is not None:
+            names = checked_names(channels)
+        elif not axes.endswith("C"):
+            names = list(generic_names(array.shape[-1]))
+        elif is_opaque_rgba(array):
+            array = array[..., :3]
+        calibration: dict[str, Any] = {}
+        if pixel_size is not None:
+            calibration["pixel_size"] = tuple(checked_sizes("pixel_size", pixel_size, 2))
+        if z_step is not None and array.shape[1] > 1:
+            calibration["z_step"] = checked_sizes("z_step", z_step, 1)[0]
+        if time_step is not None and array.shape[0] > 1:
+            calibration["time_step"] = checked_sizes("time_step", time_step, 1)[0]
+        return cls.of(array, names, **calibration)
 
     @classmethod
     def of(cls, array: np.ndarray, channels: Sequence[str] | None = None, **fields: Any) -> Self:

@@ -13,6 +13,7 @@ import numpy as np
 from regionmetric.errors import InputError
 from regionmetric.files.pictures.arrange import arrange
 from regionmetric.files.pictures.decode import linked_files, open_series
+from regionmetric.files.pictures.listing import picture_files
 from regionmetric.files.pictures.sets import (
     PictureFiles,
     channel_name,
@@ -25,6 +26,7 @@ from regionmetric.files.pictures.sets import (
 from regionmetric.files.pictures.suffixes import SLIDE_SUFFIXES, suffix_of
 from regionmetric.picture.channels import joined, match_channels, named, selected
 from regionmetric.picture.picture import Picture
+from regionmetric.settings.load import check
 from regionmetric.settings.photos import PhotoSettings
 
 Paths = Path | Sequence[Path] | PictureFiles
@@ -35,9 +37,18 @@ PictureLike = Picture | np.ndarray | str | PathLike[str]
 _LARGEST_WHOLE = 16e6  # pixels
 
 
-def open_picture(paths: Paths, settings: PhotoSettings | None = None) -> Picture:
-    """The picture in these files, from their headers. No other file is read, and none is left open."""
+def open_picture(paths: Paths | str, settings: PhotoSettings | None = None, **keys: Any) -> Picture:
+    """The picture in a file, from its header. Pixels are decoded when they are read.
+
+    `keys` are the settings of the section `photos`, such as `channels` or `series`. One file of a picture in
+    several stands for all of them. Given a list of files, no other is read.
+    """
     chosen = settings or PhotoSettings()
+    if keys:
+        given = chosen.model_dump(exclude_none=True) | keys
+        chosen = check({f"photos.{key}": value for key, value in given.items()}, "open_picture").photos
+    if isinstance(paths, str | PathLike):
+        paths = _all_files(Path(paths).expanduser(), chosen)
     picture = _open(paths, chosen)
     open_level = cache(lambda level: _open(paths, chosen.model_copy(update={"level": level})))
     return replace(picture, is_slide=_is_slide(picture, chosen), open_level=open_level)
@@ -49,7 +60,15 @@ def as_picture(image: PictureLike, settings: PhotoSettings | None = None) -> Pic
         return image
     if isinstance(image, str | PathLike):
         return open_picture(Path(image), settings)
-    return Picture.of(image)
+    chosen = settings or PhotoSettings()
+    picture = Picture.from_array(image, pixel_size=chosen.pixel_size)
+    return selected(named(replace(picture, white=chosen.white), chosen.channel_names), chosen.channels)
+
+
+def _all_files(path: Path, settings: PhotoSettings) -> Sequence[Path]:
+    if not path.exists():
+        raise InputError(f"{path}: no such file")
+    return picture_files(path, settings, linked_files)
 
 
 def _open(paths: Paths, settings: PhotoSettings) -> Picture:

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.seeds import Strokes, make_seeds
-from regionmetric.limits import MAX_CLASSES, MAX_PIXELS
+from regionmetric.files.pictures.photos import PictureLike, as_picture
+from regionmetric.limits import MAX_CLASSES
 from regionmetric.models.segment.methods import DEFAULT
 from regionmetric.models.segment.scene import Scene, describe
 from regionmetric.models.segment.segmenting import check_sizes, run_method
@@ -15,16 +16,16 @@ from regionmetric.regions.graphs import adjacent
 from regionmetric.settings.run import Settings
 
 
-def segment(photo: ArrayLike, seeds: ArrayLike | None, box: Sequence[int] | None = None) -> np.ndarray:
+def segment(photo: PictureLike, seeds: ArrayLike | None, box: Sequence[int] | None = None) -> np.ndarray:
     """Segment a photo with the default method and settings.
 
-    `photo` is (h, w, 3) uint8 RGB; grey and RGBA are taken as their RGB form. `seeds` is (h, w), with 0 where
+    `photo` has up to three channels of any number type, or is 8-bit RGBA. `seeds` is (h, w), with 0 where
     unmarked and class ids 1..255 on the strokes. `box` is (x0, y0, x1, y1) around the object, x1 and y1 just
     outside; with it, `seeds` may be None or empty, and the object is then 1 and the background 2.
 
     Returns (h, w) uint8 class ids. Painted pixels keep their class.
     """
-    pixels = _checked_photo(np.asarray(photo))
+    pixels = _as_colours(photo)
     labels = np.zeros(pixels.shape[:2], np.uint8) if seeds is None else _checked_seeds(np.asarray(seeds))
     check_sizes(pixels, labels)
     marked = make_seeds(Strokes(labels), "seeds", box=box)
@@ -42,19 +43,18 @@ def make_scene(photo: np.ndarray, settings: Settings) -> Scene:
     return Scene(photo, regions, adjacent(regions.labels), deep)
 
 
-def _checked_photo(photo: np.ndarray) -> np.ndarray:
-    if photo.ndim == 2:
-        photo = photo[..., None]
-    if photo.dtype != np.uint8 or photo.ndim != 3 or photo.shape[2] > 4 or not photo.size:
+def _as_colours(photo: PictureLike) -> np.ndarray:
+    """(h, w, 3) uint8, as the command sees the same photo in a file."""
+    if isinstance(photo, np.ndarray) and photo.ndim == 3 and photo.shape[2] == 4 and photo.dtype == np.uint8:
+        photo = photo[..., :3]
+    picture = as_picture(photo)
+    if picture.planes > 1 or len(picture.shown.channels) > 3:
         raise InputError(
-            f"photo must be an (h, w, 3) uint8 array, not {photo.shape} {photo.dtype}; "
-            "skimage.util.img_as_ubyte converts other types"
+            f"segment takes one plane of up to three channels, but the photo has {picture.planes} of "
+            f"{len(picture.channels)}; PixelModel takes any"
         )
-    if photo.shape[0] * photo.shape[1] > MAX_PIXELS:
-        raise InputError(
-            f"photo is {photo.shape[1]} x {photo.shape[0]}, over the limit of {MAX_PIXELS:,} pixels"
-        )
-    return photo[..., :3] if photo.shape[2] >= 3 else photo[..., [0, 0, 0]]
+    picture.check_size()
+    return picture.rgb()
 
 
 def _checked_seeds(seeds: np.ndarray) -> np.ndarray:

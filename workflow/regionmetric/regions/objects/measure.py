@@ -90,7 +90,8 @@ def measure_objects(
                 table[name][np.searchsorted(ids, hosts)] = values
         table |= {"parent": parents[ids].astype(np.int64), "class_area": class_areas.max(axis=1)}
     for name, total in zip(picture.channels if picture else (), totals, strict=True):
-        table |= {f"mean_{name}": total / class_areas.sum(axis=1), f"total_{name}": total}
+        table[f"mean_{name}"] = total / class_areas.sum(axis=1)
+        table[f"total_{name}"] = total.astype(np.int64) if picture and picture.dtype.kind != "f" else total
     return table
 
 
