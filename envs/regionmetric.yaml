@@ -11,7 +11,7 @@ dependencies:
   - pip
   - pydantic >=2.9
   - pyyaml >=6.0
-  - scikit-learn >=1.6,<1.14
+  - scikit-learn >=1.6
   - scipy >=1.15
   - shapely >=2.0.6
   - threadpoolctl >=3.5

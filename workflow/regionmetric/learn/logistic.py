@@ -2,18 +2,63 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, log_softmax
+
+_MOST_STEPS = 5000
+_FEW_WEIGHTS = 20
 
 
 def fit_logistic(x: NDArray[np.floating], y: NDArray[np.intp], cost: float = 1.0) -> NDArray[np.float64]:
     """(d + 1, classes) weights, the last row being offsets. Columns are scaled; classes weigh alike."""
-    from sklearn.linear_model import LogisticRegression
-
     centre, spread = x.mean(axis=0), x.std(axis=0)
     spread = np.where(spread > 1e-5, spread, np.inf)
-    fitted = LogisticRegression(C=cost, class_weight="balanced", max_iter=2000).fit((x - centre) / spread, y)
-    slopes = fitted.coef_.T / spread[:, None]
-    weights = np.vstack([slopes, fitted.intercept_ - centre @ slopes])
-    return np.column_stack([-weights, weights]) / 2 if weights.shape[1] == 1 else weights
+    scaled = np.column_stack([(x - centre) / spread, np.ones(len(x))])
+    _, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
+    prior = np.zeros((scaled.shape[1], 1 if len(counts) == 2 else len(counts)))
+    pull = np.full_like(prior, 1 / cost)
+    pull[-1] = 0  # The offsets are free.
+    fitted = likeliest_weights(scaled, labels, prior, pull, len(y) / len(counts) / counts[labels])
+    slopes = fitted[:-1] / spread[:, None]
+    weights = np.vstack([slopes, fitted[-1] - centre @ slopes])
+    return np.column_stack([-weights, weights]) / 2 if len(counts) == 2 else weights
+
+
+def likeliest_weights(
+    x: np.ndarray,
+    y: np.ndarray,
+    prior: np.ndarray,
+    pull: np.ndarray | float,
+    row_weights: np.ndarray | float = 1.0,
+) -> np.ndarray:
+    """The weights w that minimise sum(row_weights * -log p(y | x w)) + sum(pull * (w - prior)²) / 2.
+
+    `x` is (n, d), and `y` (n,) numbers the classes from 0. `prior` and the result are (d, classes), or, for
+    two classes, (d, 1): the log odds of the second.
+    """
+    from scipy.optimize import minimize
+
+    two_classes = prior.shape[1] == 1
+    targets = y[:, None] == (1 if two_classes else np.arange(prior.shape[1]))
+    row_weights = np.reshape(row_weights, (-1, 1))
+
+    def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = flat.reshape(prior.shape)
+        logits = x @ weights
+        if two_classes:
+            losses = np.logaddexp(0, logits) - logits * targets
+            chances = expit(logits)
+        else:
+            log_chances = log_softmax(logits, axis=1)
+            losses = -log_chances * targets
+            chances = np.exp(log_chances)
+        away = weights - prior
+        value = (row_weights * losses).sum() + (pull * away**2).sum() / 2
+        return value, (x.T @ (row_weights * (chances - targets)) + pull * away).ravel()
+
+    # BFGS takes the fewest steps, but keeps a matrix of all pairs of weights.
+    method = "BFGS" if prior.size <= _FEW_WEIGHTS else "L-BFGS-B"
+    options = {"maxiter": _MOST_STEPS, "gtol": 1e-3}
+    return minimize(loss, prior.ravel(), jac=True, method=method, options=options).x.reshape(prior.shape)
 
 
 def log_odds(x: NDArray[np.floating], weights: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.competition import Contest
+from regionmetric.learn.logistic import likeliest_weights
 from regionmetric.learn.perceptron import Perceptron, softmax
 from regionmetric.learn.ranking import evenly, inner_folds, top_labels
 
@@ -42,7 +43,9 @@ class Chances:
         known = frequencies > 0
         clues = _clues(scores[some], seen[rows[some]], frequencies)[:, known]
         y = training.y[rows[some]][:, known]
-        weights = _logistic(clues.reshape(y.size, -1), y.ravel()) if witnesses else _PRIOR
+        weights = _PRIOR
+        if witnesses:
+            weights = likeliest_weights(clues.reshape(y.size, -1), y.ravel(), _PRIOR[:, None], _PULL)[:, 0]
         chances = expit(clues @ weights)
         given = [decide(chances, threshold) for threshold in _THRESHOLDS]
         f1 = np.array([(one & y).sum() / (one.sum() + y.sum()) for one in given])
@@ -64,17 +67,6 @@ def _clues(scores: np.ndarray, seen: np.ndarray, frequencies: np.ndarray) -> np.
     ordered, rarity = np.sort(scores, axis=1), np.log(frequencies + 0.005)
     columns = (1.0, scores, ordered[:, -1:], ordered[:, -2:-1], rarity, rarity * scores, seen)
     return np.stack(np.broadcast_arrays(*columns), axis=2)
-
-
-def _logistic(clues: np.ndarray, y: np.ndarray) -> np.ndarray:
-    from scipy.optimize import minimize
-
-    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        logits, away = clues @ weights, weights - _PRIOR
-        value = np.logaddexp(0, logits).sum() - logits @ y + _PULL * away @ away / 2
-        return value, (expit(logits) - y) @ clues + _PULL * away
-
-    return minimize(loss, _PRIOR, jac=True, method="BFGS", options={"gtol": 1e-3}).x
 
 
 def _witness(training: Training) -> Perceptron:

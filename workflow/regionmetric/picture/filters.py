@@ -44,9 +44,9 @@ def remaining_sigma(sigma: float, level: int) -> float:
 
 
 @cache
-def gaussian_weights(sigma: float) -> np.ndarray:
-    """One half of a Gaussian kernel, from its centre outwards."""
-    half = np.exp(-0.5 * (np.arange(int(TRUNCATE * sigma + 0.5) + 1) / max(sigma, 1e-6)) ** 2)
+def gaussian_weights(sigma: float, truncate: float = TRUNCATE) -> np.ndarray:
+    """One half of a Gaussian kernel, from its centre outwards to `truncate` deviations."""
+    half = np.exp(-0.5 * (np.arange(int(truncate * sigma + 0.5) + 1) / max(sigma, 1e-6)) ** 2)
     return (half / (2 * half.sum() - 1)).astype(np.float32)
 
 

@@ -13,8 +13,9 @@ from regionmetric.errors import InputError
 from regionmetric.limits import MAX_PIXELS, MAX_VALUES
 from regionmetric.picture.arrays import checked_axes, checked_names, checked_sizes, in_order, is_opaque_rgba
 from regionmetric.picture.display import blend, contrast_limits, to_bytes, usual_white
+from regionmetric.picture.windows import Tile, tiles
+from regionmetric.picture.windows import Window as Window
 
-Window = tuple[slice, slice]
 Reader = Callable[[int, Sequence[int], Window], np.ndarray]
 """Gives (h, w, c) for a plane, the numbers of some channels and a window with all four ends filled in."""
 
@@ -158,6 +159,10 @@ class Picture:
             raise InputError(f"{self.source}: {count:,} of the pixels are NaN or infinite. Fill them in.")
         return pixels
 
+    def windows(self, side: int = _BLOCK, margin: int = 0) -> Iterator[Tile]:
+        """Tiles of about `side` pixels that cover a plane, each with a `margin` to read around it."""
+        return tiles(self.shape, side, margin)
+
     def visible(self, plane: int = 0, window: Window | None = None) -> np.ndarray | None:
         """(h, w), false where the picture is wholly transparent. None if it is so nowhere in the window."""
         alpha = self.opacity(plane, window or np.s_[:, :]) if self.opacity else None
@@ -225,18 +230,17 @@ class Picture:
     @cached_property
     def own_white(self) -> float:
         """The top of the smallest usual range that holds the values of all planes."""
-        peak = max(float(block.max()) for plane in range(self.planes) for block in self._blocks(plane))
-        return usual_white(peak, self.dtype)
+        blocks = (self.read(plane, tile.kept) for plane in range(self.planes) for tile in self.windows())
+        return usual_white(max(float(block.max()) for block in blocks), self.dtype)
 
     @cached_property
     def contrast(self) -> np.ndarray:
         """The (2, c) black and white of each channel, from a sample. Hot and dead pixels do not move them."""
         planes = np.linspace(0, self.planes - 1, min(self.planes, _SAMPLED_PLANES)).round().astype(int)
         step = math.ceil(math.sqrt(len(planes) * math.prod(self.shape) / _SAMPLED_PIXELS))
-        blocks = (block for plane in planes.tolist() for block in self._blocks(plane, step))
-        return contrast_limits(np.concatenate([block.reshape(-1, len(self.channels)) for block in blocks]))
-
-    def _blocks(self, plane: int, step: int = 1) -> Iterator[np.ndarray]:
-        for top in range(0, self.shape[0], _BLOCK):
-            for left in range(0, self.shape[1], _BLOCK):
-                yield self.read(plane, np.s_[top : top + _BLOCK : step, left : left + _BLOCK : step])
+        samples = [
+            self.read(plane, tile.kept)[::step, ::step].copy().reshape(-1, len(self.channels))
+            for plane in planes.tolist()
+            for tile in self.windows()
+        ]
+        return contrast_limits(np.concatenate(samples))

@@ -1,7 +1,6 @@
 """Read a whole slide in windows, from whichever level of its pyramid suits."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,8 @@ import numpy as np
 from PIL import Image
 
 from regionmetric.errors import InputError, machine_trouble
-from regionmetric.picture.picture import Picture, Window
+from regionmetric.picture.picture import Picture
+from regionmetric.picture.windows import Window, shifted, tiles
 
 Box = tuple[int, int, int, int]
 """x, y, width and height in the pixels of level 0."""
@@ -71,7 +71,10 @@ class Slide:
         small = np.empty((*(-(-side // factor) for side in picture.shape), 3), np.uint8)
 
         def fill(window: Window, sides: tuple[int, ...]) -> None:
-            for part in _windows(window, max(sides[0] // factor, 1) * factor):
+            rows, columns = window
+            shape = rows.stop - rows.start, columns.stop - columns.start
+            for tile in tiles(shape, max(sides[0] // factor, 1) * factor):
+                part = shifted(tile.kept, rows.start, columns.start)
                 target = small[tuple(slice(one.start // factor, -(-one.stop // factor)) for one in part)]
                 try:
                     photo, visible = picture.rgb(0, part), picture.visible(0, part)
@@ -87,10 +90,3 @@ class Slide:
 
         fill(np.s_[0 : picture.shape[0], 0 : picture.shape[1]], _SIDES)
         return Cutting(small, None, np.zeros(2), steps * factor)
-
-
-def _windows(within: Window, side: int) -> Iterator[Window]:
-    rows, columns = within
-    for top in range(rows.start, rows.stop, side):
-        for left in range(columns.start, columns.stop, side):
-            yield np.s_[top : min(top + side, rows.stop), left : min(left + side, columns.stop)]

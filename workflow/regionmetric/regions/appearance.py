@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from regionmetric.regions.smoothing import gaussian
+from regionmetric.picture.filters import smooth
 from regionmetric.regions.stains import separate, tissue_densities, unmixing
-from regionmetric.regions.tiles import tiles
+from regionmetric.regions.tiles import cell_tiles
 
 _OCTAVES = 5
 _FINEST = 0.7  # pixels; the deviation of the first blur
@@ -48,14 +48,14 @@ def appearance(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None, diam
 def _detail(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None) -> tuple[float, float]:
     """The size and the sharpness, from bands of the haematoxylin that lie half an octave apart."""
     peaks, areas, squares = np.zeros(2 * _OCTAVES), np.zeros(2 * _OCTAVES), np.zeros(2)
-    for tile in tiles(photo.shape, margin=0):
-        stain = separate(photo[tile.core], unmixing(photo))[0]
-        kept = None if counted is None else counted[tile.core]
-        level = gaussian(stain, _FINEST)
+    for tile in cell_tiles(photo.shape):
+        stain = separate(photo[tile.kept], unmixing(photo))[0]
+        kept = None if counted is None else counted[tile.kept]
+        level = smooth(stain, _FINEST)
         stain -= level
         for octave in range(_OCTAVES):
-            middle = gaussian(level, _FINEST)
-            top = gaussian(middle, _FINEST * np.sqrt(2))
+            middle = smooth(level, _FINEST)
+            top = smooth(middle, _FINEST * np.sqrt(2))
             level -= middle
             middle -= top
             if octave == 0:

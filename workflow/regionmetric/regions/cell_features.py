@@ -8,12 +8,12 @@ images at different magnifications are comparable.
 import numpy as np
 from numpy.typing import NDArray
 
+from regionmetric.picture.filters import smooth
 from regionmetric.regions.cell_graph import crowding
 from regionmetric.regions.cell_windows import STAINS, Windows
-from regionmetric.regions.smoothing import gaussian
 from regionmetric.regions.stains import separate
 from regionmetric.regions.texture import PATTERN_BINS
-from regionmetric.regions.tiles import inside, pixels_of, tiles
+from regionmetric.regions.tiles import cell_tiles, inside, pixels_of
 
 Columns = dict[str, NDArray[np.floating]]
 
@@ -34,19 +34,19 @@ def describe_cells(
     step = max(1, round(diameter / 3))
     features: Columns = {}
     axes, local_id = np.zeros(len(centres), complex), np.zeros(len(centres) + 1, np.int32)
-    for tile in tiles(photo.shape, margin=int(10 * diameter), step=step):
-        cells = inside(pixels, tile.core)
+    for tile in cell_tiles(photo.shape, margin=int(10 * diameter), step=step):
+        cells = inside(pixels, tile.kept)
         if not len(cells):
             continue
         local_id[cells + 1] = np.arange(1, len(cells) + 1)
-        window, here = labels[tile.window], pixels[cells] - tile.origin
+        window, here = labels[tile.read], pixels[cells] - tile.origin
         nuclear = window > 0
         pool = _Pool(window, nuclear, local_id, here, diameter)
         local_id[cells + 1] = 0
         windows = Windows(
-            np.ones_like(nuclear) if counted is None else counted[tile.window], here, diameter, step
+            np.ones_like(nuclear) if counted is None else counted[tile.read], here, diameter, step
         )
-        stains = separate(photo[tile.window], unmix)
+        stains = separate(photo[tile.read], unmix)
         shape, axes[cells] = _shape(pool, stains[0])
         found = shape | _stain(pool, windows, stains, nuclear) | _texture(pool, windows, stains)
         for name, values in found.items():
@@ -97,12 +97,12 @@ def _shape(pool: _Pool, haematoxylin: NDArray[np.float32]) -> tuple[Columns, NDA
         "shape.ellipse_fill": np.minimum(area / (4 * np.pi * major * minor), 1),
     }
     for size, width in (("small", 0.15), ("large", 0.35)):
-        smooth = gaussian(haematoxylin, width * pool.diameter)
+        blurred = smooth(haematoxylin, width * pool.diameter)
         reach = max(1, round(width * pool.diameter))
         offsets = np.array([-reach, 0, reach])
-        rows = np.clip(pool.pixels[:, :1] + offsets, 0, smooth.shape[0] - 1)
-        columns = np.clip(pool.pixels[:, 1:] + offsets, 0, smooth.shape[1] - 1)
-        patch = smooth[rows[:, :, None], columns[:, None, :]]
+        rows = np.clip(pool.pixels[:, :1] + offsets, 0, blurred.shape[0] - 1)
+        columns = np.clip(pool.pixels[:, 1:] + offsets, 0, blurred.shape[1] - 1)
+        patch = blurred[rows[:, :, None], columns[:, None, :]]
         across, down = patch[:, 1] @ [-1, 2, -1], patch[:, :, 1] @ [-1, 2, -1]
         ridge = np.hypot(across - down, (patch @ [-1, 0, 1]) @ [-1, 0, 1] / 2)
         features |= {
@@ -139,9 +139,9 @@ def _texture(pool: _Pool, windows: Windows, stains: NDArray[np.float32]) -> Colu
     features: Columns = {}
     density = finer = stains[0] + stains[1]
     for scale, size in (("fine", 1 / 12), ("medium", 1 / 6), ("coarse", 1 / 3)):
-        smooth = gaussian(density, size * pool.diameter)
-        around = windows.texture(finer, smooth, max(1, round(size * pool.diameter)))
-        energies = {"nucleus": pool.mean(np.abs(finer.take(pool.places) - smooth.take(pool.places)))}
+        blurred = smooth(density, size * pool.diameter)
+        around = windows.texture(finer, blurred, max(1, round(size * pool.diameter)))
+        energies = {"nucleus": pool.mean(np.abs(finer.take(pool.places) - blurred.take(pool.places)))}
         for place, energy in (energies | {place: means["energy"] for place, means in around.items()}).items():
             features[f"texture.energy_{scale}_{place}"] = np.log(energy + 1e-3)
         for place, means in around.items():
@@ -150,5 +150,5 @@ def _texture(pool: _Pool, windows: Windows, stains: NDArray[np.float32]) -> Colu
         for place, means in around.items():
             for code in range(PATTERN_BINS):
                 features[f"texture.pattern{code}_{scale}_{place}"] = np.sqrt(means[f"pattern{code}"])
-        finer = smooth
+        finer = blurred
     return features

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from regionmetric.regions.smoothing import gaussian_taps
+from regionmetric.picture.filters import gaussian_weights
 from regionmetric.regions.texture import PATTERN_BINS, uniform_bins
 
 WINDOWS = {"near": 0.7, "far": 2.5}  # standard deviations, in diameters
@@ -28,7 +28,8 @@ class Windows:
     def __init__(self, counted: NDArray[np.bool_], pixels: NDArray[np.intp], diameter: float, step: int):
         self.counted, self.step = np.ascontiguousarray(counted), step
         self.blocks = np.ascontiguousarray(pixels // step)
-        self.taps = {place: gaussian_taps(width * diameter / step, 2.5) for place, width in WINDOWS.items()}
+        halves = {place: gaussian_weights(width * diameter / step, 2.5) for place, width in WINDOWS.items()}
+        self.taps = {place: np.concatenate([half[:0:-1], half]) for place, half in halves.items()}
 
     def stains(self, stains: NDArray[np.float32], nuclear: NDArray[np.bool_]) -> Means:
         """`STAIN_SUMS` of (2, h, w) stains; "between" is what lies outside the nuclei."""

@@ -8,9 +8,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from regionmetric.regions.smoothing import gaussian
+from regionmetric.picture.filters import smooth
 from regionmetric.regions.stains import separate
-from regionmetric.regions.tiles import inside, tiles
+from regionmetric.regions.tiles import cell_tiles, inside
 
 _RAYS, _STEPS, _ROUNDS = 16, 15, 3
 _STEP = 1 / 12  # of a diameter, as are the other lengths
@@ -29,13 +29,13 @@ def find_contours(
 ) -> tuple[NDArray[np.int32], NDArray[np.float64], NDArray[np.float64]]:
     """A label image in which nucleus i has the id i + 1, the (n, 2) centres and the (n, 16, 2) outlines."""
     found = []
-    for tile in tiles(photo.shape, margin=int(5 * diameter)):
-        haematoxylin, eosin = separate(photo[tile.window], unmix)
+    for tile in cell_tiles(photo.shape, margin=int(5 * diameter)):
+        haematoxylin, eosin = separate(photo[tile.read], unmix)
         stain = np.clip(haematoxylin + np.float32(_EOSIN) * eosin, *_NUCLEAR)
-        blobs = (gaussian(stain, s * diameter) - gaussian(stain, 1.6 * s * diameter) for s in _PEAKS)
+        blobs = (smooth(stain, s * diameter) - smooth(stain, 1.6 * s * diameter) for s in _PEAKS)
         peaks = np.concatenate([_peaks(blob, 0.6 * contrast) for blob in blobs])
-        starts = peaks[inside(peaks + tile.origin, tile.core), ::-1] + np.float32(0.5)
-        fine = np.pad(gaussian(stain, 0.07 * diameter), ((0, 1), (0, 1)), "edge")
+        starts = peaks[inside(peaks + tile.origin, tile.kept), ::-1] + np.float32(0.5)
+        fine = np.pad(smooth(stain, 0.07 * diameter), ((0, 1), (0, 1)), "edge")
         rows = _fit(fine, starts.astype(np.float32), _STEP * diameter, _DIRECTIONS).astype(np.float64)
         rows[:, :2] += tile.origin[::-1]
         found.append(rows)

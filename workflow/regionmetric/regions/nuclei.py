@@ -9,7 +9,7 @@ from scipy import ndimage
 from skimage.segmentation import watershed
 
 from regionmetric.regions.stains import separate
-from regionmetric.regions.tiles import inside, pixels_of, tiles
+from regionmetric.regions.tiles import cell_tiles, inside, pixels_of
 
 # Amounts of haematoxylin are clipped to this range: paler tissue is not nuclear, and a very dark nucleus
 # must not hide its neighbours.
@@ -22,8 +22,8 @@ def find_nuclei(
 ) -> NDArray[np.float64]:
     """Centres (n, 2): the peaks above `contrast` of a difference of Gaussians tuned to `diameter`."""
     found = []
-    for tile in tiles(photo.shape, margin=int(3 * diameter)):
-        stain = np.clip(separate(photo[tile.window], unmix)[0], *_NUCLEAR)
+    for tile in cell_tiles(photo.shape, margin=int(3 * diameter)):
+        stain = np.clip(separate(photo[tile.read], unmix)[0], *_NUCLEAR)
         blobs = _band(stain, 0.3 * diameter, 0.48 * diameter)
         reach = 2 * max(1, round(diameter / 5)) + 1
         peaks, _ = ndimage.label(
@@ -32,7 +32,7 @@ def find_nuclei(
         pixels = np.argwhere(peaks)
         _, first = np.unique(peaks[tuple(pixels.T)], return_index=True)  # one pixel of a flat peak
         pixels = pixels[first] + tile.origin
-        found.append(pixels[inside(pixels, tile.core)])
+        found.append(pixels[inside(pixels, tile.kept)])
     pixels = np.concatenate(found)
     return pixels[np.lexsort(pixels.T[::-1]), ::-1] + np.float64(0.5)
 
@@ -46,28 +46,26 @@ def grow_nuclei(
     """
     labels = np.zeros(photo.shape[:2], np.int32)
     pixels = pixels_of(centres, photo.shape)
-    for tile in tiles(photo.shape, margin=int(5 * diameter)):
-        near = inside(pixels, tile.window)
+    for tile in cell_tiles(photo.shape, margin=int(5 * diameter)):
+        near = inside(pixels, tile.read)
         if not len(near):
             continue
-        darker = _band(separate(photo[tile.window], unmix)[0], diameter / 10, 0.7 * diameter)
+        darker = _band(separate(photo[tile.read], unmix)[0], diameter / 10, 0.7 * diameter)
         markers = np.zeros(darker.shape, np.int32)
         markers[tuple((pixels[near] - tile.origin).T)] = near + 1
         distance = ndimage.distance_transform_edt(markers == 0)
         mask = ((darker > 0.03) & (distance <= diameter)) | (distance <= diameter / 6)
         grown = watershed(distance / diameter - darker, markers, mask=mask)
-        top, left = (core.start - start for core, start in zip(tile.core, tile.origin, strict=True))
-        core = labels[tile.core]
-        core[:] = grown[top : top + core.shape[0], left : left + core.shape[1]]
+        labels[tile.kept] = grown[tile.inner]
     return labels
 
 
 def outline_nuclei(labels: NDArray[np.int32], centres: NDArray[np.float64]) -> NDArray[np.float32]:
     """A star-shaped polygon (n, 16, 2) around each nucleus: the farthest pixel in each of 16 sectors."""
     reach = np.full((len(centres), _RAYS), 0.5)
-    for tile in tiles(labels.shape, margin=0):
-        rows, columns = np.nonzero(labels[tile.core])
-        cell = labels[tile.core][rows, columns] - 1
+    for tile in cell_tiles(labels.shape):
+        rows, columns = np.nonzero(labels[tile.kept])
+        cell = labels[tile.kept][rows, columns] - 1
         offset = np.column_stack([columns, rows]) + tile.origin[::-1] + 0.5 - centres[cell]
         sector = np.rint(np.arctan2(offset[:, 1], offset[:, 0]) * _RAYS / (2 * np.pi)).astype(int) % _RAYS
         np.maximum.at(reach, (cell, sector), np.hypot(*offset.T) + 0.5)

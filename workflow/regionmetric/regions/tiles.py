@@ -1,39 +1,21 @@
-"""Cut a large image into overlapping tiles, so that filtering it needs bounded memory."""
+"""The tiles in which cells are found and measured, and which cells lie in a tile."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regionmetric.picture.windows import Tile, Window, tiles
+
 SIDE = 1536
 
 
-class Tile(NamedTuple):
-    """A core, which no other tile shares, inside a window that adds a margin. Both are (rows, columns)."""
-
-    core: tuple[slice, slice]
-    window: tuple[slice, slice]
-
-    @property
-    def origin(self) -> NDArray[np.int64]:
-        """The window's first (row, column) in the image."""
-        return np.array([part.start for part in self.window])
+def cell_tiles(shape: tuple[int, ...], margin: int = 0, step: int = 1) -> Iterator[Tile]:
+    """Tiles of about `SIDE` pixels. What each reads starts at a multiple of `step`."""
+    return tiles(shape, -(-SIDE // step) * step, -(-margin // step) * step, merge_rest=False)
 
 
-def tiles(shape: tuple[int, ...], margin: int, step: int = 1) -> Iterator[Tile]:
-    """Tiles whose cores cover `shape`; every window starts at a multiple of `step`."""
-    side, margin = -(-SIDE // step) * step, -(-margin // step) * step
-    height, width = shape[:2]
-    for top in range(0, height, side):
-        for left in range(0, width, side):
-            rows, columns = slice(top, min(top + side, height)), slice(left, min(left + side, width))
-            tall = slice(max(top - margin, 0), min(rows.stop + margin, height))
-            wide = slice(max(left - margin, 0), min(columns.stop + margin, width))
-            yield Tile((rows, columns), (tall, wide))
-
-
-def inside(pixels: NDArray[np.integer], part: tuple[slice, slice]) -> NDArray[np.intp]:
+def inside(pixels: NDArray[np.integer], part: Window) -> NDArray[np.intp]:
     """The indices of the (n, 2) pixels, as (row, column), that lie in `part`."""
     low, high = [side.start for side in part], [side.stop for side in part]
     return np.flatnonzero(((pixels >= low) & (pixels < high)).all(axis=1))

@@ -23,25 +23,24 @@ def find_windows(paths: Paths, settings: PhotoSettings, side: int) -> dict[str, 
     """The x and y of the `busy` windows, of the `blank` ones that show only glass, and of the `sampled`
     places, which stand for the slide's exposure: the fullest in some busy windows."""
     slide = Slide(open_picture(paths, settings))
-    height, width = slide.full.shape
     overview = slide.overview(side / 128) if slide.full.channels == COLOURS else None
     found: dict[str, list[list[int]]] = {"busy": [], "blank": [], "sampled": []}
-    for y in range(0, height, side):
-        for x in range(0, width, side):
-            blank, fullest = False, np.array([x, y]) + side // 2
-            if overview:
-                left, top, right, bottom = (
-                    np.array([x, y, x + side, y + side]) / np.tile(overview.steps, 2)
-                ).astype(int)
-                part = overview.photo[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
-                blank = part.min() >= _GLASS and np.ptp(part, axis=(0, 1)).max() <= _EVEN
-                if not blank:
-                    filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < _GLASS)
-                    filled = uniform_filter(filled, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
-                    row, column = np.unravel_index(filled.argmax(), filled.shape) if filled.size else (0, 0)
-                    fullest = np.array([left + column, top + row]) * overview.steps
-            found["blank" if blank else "busy"].append([x, y])
-            found["sampled"] += [fullest.astype(int).tolist()] * (not blank)
+    for tile in slide.full.windows(side):
+        y, x = tile.origin.tolist()
+        blank, fullest = False, np.array([x, y]) + side // 2
+        if overview:
+            left, top, right, bottom = (
+                np.array([x, y, x + side, y + side]) / np.tile(overview.steps, 2)
+            ).astype(int)
+            part = overview.photo[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
+            blank = part.min() >= _GLASS and np.ptp(part, axis=(0, 1)).max() <= _EVEN
+            if not blank:
+                filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < _GLASS)
+                filled = uniform_filter(filled, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
+                row, column = np.unravel_index(filled.argmax(), filled.shape) if filled.size else (0, 0)
+                fullest = np.array([left + column, top + row]) * overview.steps
+        found["blank" if blank else "busy"].append([x, y])
+        found["sampled"] += [fullest.astype(int).tolist()] * (not blank)
     found["sampled"] = found["sampled"][:: -(-len(found["sampled"]) // _SAMPLED) or 1] or [[0, 0]]
     return found
 

@@ -1,15 +1,15 @@
 """What an object model learns from: patches of pictures in which every object is outlined."""
 
 from dataclasses import dataclass
-from itertools import pairwise, product
 from typing import TypeVar
 
 import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.picture.exposure import ExposureOptions
-from regionmetric.picture.picture import Picture, Window
+from regionmetric.picture.picture import Picture
 from regionmetric.picture.survey import Survey, survey
+from regionmetric.picture.windows import equal_windows
 
 OPTIONS = ExposureOptions(tail=0.1)
 _PATCH = 1024
@@ -69,13 +69,6 @@ def _outlined_planes(objects: np.ndarray) -> list[slice]:
     outlined = np.flatnonzero(objects.any(axis=(1, 2))).tolist()
     apart = outlined and 1 not in np.diff(outlined)
     return [slice(z, z + 1) for z in outlined] if apart else [slice(0, len(objects))]
-
-
-def equal_windows(shape: tuple[int, ...], longest: int) -> list[Window]:
-    """As few equal parts of (h, w) as have no side over `longest`."""
-    ends = [np.linspace(0, size, -(-size // longest) + 1).astype(int).tolist() for size in shape]
-    rows, columns = ([slice(*pair) for pair in pairwise(one)] for one in ends)
-    return list(product(rows, columns))
 
 
 def spread(items: list[_Item], total: int, budget: int) -> list[_Item]:

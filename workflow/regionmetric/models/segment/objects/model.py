@@ -16,7 +16,7 @@ from regionmetric.files import store
 from regionmetric.files.records import from_record
 from regionmetric.learn.perceptron import Perceptron
 from regionmetric.models.segment.objects.cascade import SCALES, apply_cascade, fit_cascade
-from regionmetric.models.segment.objects.examples import OPTIONS, Examples, equal_windows, spread
+from regionmetric.models.segment.objects.examples import OPTIONS, Examples, spread
 from regionmetric.models.segment.objects.maps import Thresholds, best_thresholds, objects_of, true_maps
 from regionmetric.models.segment.objects.stored import check_object_model
 from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference, check_channels
@@ -24,7 +24,7 @@ from regionmetric.picture.filters import enlarge, smooth
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.scale import at_scale, ids_at, resized
 from regionmetric.picture.survey import survey
-from regionmetric.picture.windows import tiles
+from regionmetric.picture.windows import equal_windows, tiles
 from regionmetric.regions.crops import planes_around, random_crops
 from regionmetric.regions.interiors import fill_interiors
 

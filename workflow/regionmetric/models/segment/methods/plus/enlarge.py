@@ -1,13 +1,12 @@
 """From a mask at the working size to one at the photo's, with its borders cut again on the full pixels."""
 
-from itertools import product
-
 import numpy as np
 from scipy import ndimage
 
 from regionmetric.models.segment.methods.plus.band import cut_band, edge_scale
 from regionmetric.models.segment.methods.plus.colour_models import colour_bins, histogram_costs
 from regionmetric.picture.resize import resample
+from regionmetric.picture.windows import tiles
 from regionmetric.regions.colour import to_lab
 
 # In pixels of the working size.
@@ -27,14 +26,12 @@ def enlarge(photo: np.ndarray, mask: np.ndarray, painted: np.ndarray | None = No
     width = 2 * _PLAY + 1
     loose = ndimage.maximum_filter(mask, width) != ndimage.minimum_filter(mask, width)
     large = resample(mask, photo.shape)
-    for corner in product(range(0, mask.shape[0], _TILE), range(0, mask.shape[1], _TILE)):
-        core = tuple(slice(start, start + _TILE) for start in corner)
-        if not loose[core].any():
+    for tile in tiles(mask.shape, _TILE, _MARGIN, merge_rest=False):
+        if not loose[tile.kept].any():
             continue
-        tile = tuple(slice(max(start - _MARGIN, 0), start + _TILE + _MARGIN) for start in corner)
-        outer, inner = (_scaled(part, mask.shape, photo.shape) for part in (tile, core))
+        outer, inner = (_scaled(part, mask.shape, photo.shape) for part in (tile.read, tile.kept))
         held = None if painted is None else painted[outer]
-        cut = _cut_tile(photo[outer], mask[tile], loose[tile], held)
+        cut = _cut_tile(photo[outer], mask[tile.read], loose[tile.read], held)
         within = tuple(slice(i.start - o.start, i.stop - o.start) for i, o in zip(inner, outer, strict=True))
         large[inner] = cut[within]
     return large
@@ -42,7 +39,7 @@ def enlarge(photo: np.ndarray, mask: np.ndarray, painted: np.ndarray | None = No
 
 def _scaled(part: tuple[slice, ...], small: tuple[int, ...], large: tuple[int, ...]) -> tuple[slice, ...]:
     return tuple(
-        slice(round(side.start * full / size), round(min(side.stop, size) * full / size))
+        slice(round(side.start * full / size), round(side.stop * full / size))
         for side, size, full in zip(part, small, large, strict=False)
     )
 
