@@ -227,6 +227,13 @@ class Picture:
         fits = self.profile and self.profile[16:20] == b"RGB " and self.shown.channels == COLOURS
         return self.profile if fits else None
 
+    @property
+    def white_level(self) -> float | None:
+        """The `own_white` of the channels that are shown; None, quickly, if `rgb` needs no white."""
+        shown = self.shown
+        unscaled = shown.dtype.itemsize == 1 or shown.palette is not None or len(shown.channels) > 3
+        return None if unscaled else shown.own_white
+
     @cached_property
     def own_white(self) -> float:
         """The top of the smallest usual range that holds the values of all planes."""

@@ -17,6 +17,8 @@ class InputSpec:
     """For a model of colours, the value that is white in pictures of more than 8 bits."""
     margin: int = 0
     """How many pixels around a window of a slide the model needs to see."""
+    value_type: str | None = None
+    """The number type of the training pictures, for a model that compares their values as they are."""
 
     def conform(self, picture: "Picture") -> "Picture":
         """A view of the picture as the model sees it, or an `InputError` that says why there is none."""
@@ -25,6 +27,8 @@ class InputSpec:
 
         if self.channels is not None:
             picture = match_channels(picture, self.channels)
+        elif picture.planes > 1 or len(picture.shown.channels) > 3:
+            picture = match_channels(picture, ("red", "green", "blue"))
         if self.white:
             picture = replace(picture, white=self.white)
         return at_scale(picture, self.pixel_size)

@@ -127,9 +127,7 @@ def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarra
 
 def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | None:
     """The top of the smallest usual range that holds the values; None, quickly, if `rgb` needs no white."""
-    picture = open_picture(paths, settings).shown
-    unscaled = picture.dtype.itemsize == 1 or picture.palette is not None or len(picture.channels) > 3
-    return None if unscaled else picture.own_white
+    return open_picture(paths, settings).white_level
 
 
 def open_single(paths: Paths, settings: PhotoSettings | None) -> Picture:
