@@ -18,7 +18,7 @@ from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.kernel_ridge import KernelRidge
 from regionmetric.learn.ranking import average_precision
 from regionmetric.learn.super_bags import instance_distances, search_bags, search_training
-from regionmetric.pipeline.tag.stages.fit import Fitted
+from regionmetric.models.tag.ranker import Ranker
 from regionmetric.settings.run import Settings
 
 
@@ -27,7 +27,7 @@ def variants(training, queries, kind):
     scaling = Scaling.fit(training.bags.instances, kind)
     known, new = (bags.with_instances(scaling.apply(bags.instances)) for bags in (training.bags, queries))
     before, after = search_training(known, training.y, 5), search_bags(new, known, training.y, 5)
-    model = Fitted.fit("rb2c-plus", Training(known, training.y, training.groups), Settings(), before).model
+    model = Ranker.fit("rb2c-plus", training, kind, Settings(), before).learner
     plain = replace(model, plus=replace(model.plus, chances=None))
     if kind == "z-score":
         return {"and with z-scores for ranks": plain.predict(new, after).scores}

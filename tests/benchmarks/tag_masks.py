@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from regionmetric.files import store
+from regionmetric import load
 from regionmetric.files.marks.legend import read_legend
 from regionmetric.files.tables.sheets import read_sheet
-from regionmetric.models.tag.records import Album
 from regionmetric.picture.resize import resample
+from regionmetric.pipeline.tag.explanation import read_numbers
 from regionmetric.pipeline.tag.scores import mask_ious
-from regionmetric.pipeline.tag.snapshots import read_numbers
 from regionmetric.pipeline.tag.stages.draw import overlaps
 from tests.benchmarks.timing import data_folder
 from tests.workflow_runs import regionmetric, table
@@ -31,11 +30,11 @@ def figures(out, rows):
     untuned = mask_ious(sum(one for place, one in enumerate(counts) if place % 3))
     print(f"mask IoU without every third image: {np.mean([one for one in untuned if one is not None]):.3f}")
 
-    model = store.read(out / "model.h5", "model")
-    album, hits = Album(**model["pictures"]["regions"]), {}
-    places = {name: place for place, name in enumerate(model["catalogue"]["ids"])}
+    weights = load(out / "model.h5").weights
+    places = {name: place for place, name in enumerate(weights.catalogue.ids)}
+    hits = {}
     for row in table(out / "explanations.tsv"):
-        regions = read_numbers(album[places[row["id"]]])
+        regions = read_numbers(weights.thumbnails[places[row["id"]]].regions)
         under = resample(truths[row["id"]], regions.shape)[regions == int(row["region"])]
         hits.setdefault((row["id"], row["label"]), np.bincount(under).argmax() == ids[row["label"]])
     print(f"a tag's first region lies mostly on its object: {np.mean([*hits.values()]):.2f}")

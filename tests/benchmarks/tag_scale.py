@@ -36,16 +36,14 @@ def generated(bags, instances, width):
 def scores(method, bags, y, queries, k1, k2):
     from regionmetric import RB2C
     from regionmetric.learn.bags import Bags, Training
-    from regionmetric.learn.super_bags import search_training
-    from regionmetric.pipeline.tag.stages.fit import Fitted
+    from regionmetric.models.tag.ranker import Ranker
     from regionmetric.settings.run import Settings
 
     if method == "cm-rb2c":
         return RB2C(k1, k2, "correlated").fit(bags, y).decision_function(queries)
     training = Training(Bags.pack(bags), y, np.arange(len(y)))
-    found = search_training(training.bags, y, k1)
-    fitted = Fitted.fit(method, training, Settings(bags={"k1": k1, "k2": k2}), found)
-    return fitted.tag(Bags.pack(queries), np.arange(len(queries)), explain=True, located=True).scores
+    ranker = Ranker.fit(method, training, "none", Settings(bags={"k1": k1, "k2": k2}))
+    return ranker.rank(Bags.pack(queries), explain=True, located=True).scores
 
 
 def measure(size, method):

@@ -9,6 +9,7 @@ import pytest
 from regionmetric import cli
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.files.migrate.model import read_model
 from tests.release.archives import MODELS, RUNS, needs_network
 
 # Any length along these axes is a model that works, or the axis has no other array to agree with.
@@ -51,7 +52,7 @@ def test_every_change_of_an_array_is_refused(release, name, monkeypatch):
     if needs_network(name):
         pytest.importorskip("transformers")
     source = Path(RUNS[release][name]["model"])
-    record = store.read(source, "model")
+    record = read_model(source)
     check = pkgutil.resolve_name(f"regionmetric.models.{record['job']}.stored:check_model")
     check(source, record)
     monkeypatch.setattr(store, "read", lambda *_: record)
@@ -72,7 +73,7 @@ def test_every_change_of_an_array_is_refused(release, name, monkeypatch):
 @pytest.mark.parametrize("name", ["segment-nime-plus", "diagnose-pooled", "tag-rb2c", "segment-objects"])
 def test_the_command_refuses_before_any_work(release, name, tmp_path, capsys):
     run = RUNS[release][name]
-    record = store.read(run["model"], "model")
+    record = read_model(Path(run["model"]))
     path, holder, array = next(one for one in arrays_in(record) if one[2].dtype.kind == "f")
     holder[path[-1]] = with_first(array, np.nan)
     store.write(tmp_path / "model.h5", record, "model")

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from PIL import Image
+from sklearn.base import clone
 from sklearn.metrics import label_ranking_average_precision_score
 
+from regionmetric import RB2CPlus, load
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.pipeline.tag import items, plan
+from regionmetric.models.tag import choices
 from regionmetric.pipeline.tag.demo import write_demo
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.workflow_runs import in_process, outputs, regionmetric, table
@@ -131,6 +134,27 @@ def test_predict_matches_columns_by_name_and_scores_given_labels(bags, tmp_path)
         predict(model, new, tmp_path / "k1", bags__k1=3)
 
 
+def test_the_estimator_and_the_loaded_model_give_the_scores_of_the_run(bags):
+    rows = [row for row in table(bags / "out" / "predictions.tsv")[: 36 * 4] if not row["fold"]]
+    expected = np.reshape([float(row["score"]) for row in rows], (6, 4))
+    given = np.reshape([int(row["predicted"]) for row in rows], (6, 4))
+    by_id = sorted(range(36), key=lambda number: f"b{number + 1}")
+    estimator = clone(RB2CPlus()).fit([BAGS[n] for n in by_id], [Y[n] & (n < 30) for n in by_id])
+    assert estimator.predict_proba(BAGS[30:]) == pytest.approx(expected, abs=1e-4)
+    assert np.array_equal(estimator.predict(BAGS[30:]), given)
+    with pytest.raises(InputError, match=r"RB2CPlus: bags\.k1 is 0"):
+        RB2CPlus(k1=0).fit(BAGS, Y)
+
+    model = load(bags / "out" / "model.h5")
+    result = model.predict(BAGS[30])
+    assert list(result.scores.values()) == pytest.approx(expected[0], abs=1e-4)
+    assert sorted(result.tags) == np.array(model.labels)[given[0] == 1].tolist()
+    assert result.mask is None
+    assert len(result.plot(Figure().subplots()).patches) == 4
+    with pytest.raises(InputError, match=r"ready-made bags.*\(instances, 5\), not shape \(8, 8, 3\)"):
+        model.predict(np.zeros((8, 8, 3)))
+
+
 def test_the_real_commands_tag_and_predict(tmp_path):
     source = write_rows(tmp_path / "bags.csv", table_rows(BAGS, Y, ["train", "test"] * 18))
     assert "average_precision" in regionmetric("tag", source, "-o", tmp_path / "out").stdout
@@ -195,8 +219,8 @@ def test_rare_labels_keep_their_column_or_are_dropped_and_counted(tmp_path):
     ],
 )
 def test_bad_input_is_refused_before_any_work(text, settings, message, tmp_path, monkeypatch):
-    monkeypatch.setattr(items, "MAX_TAGS", 3)
-    monkeypatch.setattr(plan, "MAX_BAG_NEIGHBOURS", 100)
+    monkeypatch.setattr(choices, "MAX_TAGS", 3)
+    monkeypatch.setattr(choices, "MAX_BAG_NEIGHBOURS", 100)
     (tmp_path / "in.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         run(tmp_path / "in.csv", tmp_path / "out", **settings)
@@ -258,7 +282,7 @@ def test_dinov2_features(images, tmp_path):
     sheet = images[0] / "few.csv"
     sheet.write_text("\n".join([lines[0], *lines[4:18]]))
     assert not run(sheet, tmp_path / "out", features="dinov2", folds=2).errors
-    assert store.read(tmp_path / "out" / "model.h5", "model")["width"] == 384
+    assert load(tmp_path / "out" / "model.h5").weights.ranker.width == 384
     assert not predict(tmp_path / "out" / "model.h5", images[0] / "collage-04.png", tmp_path / "new").errors
     assert table(tmp_path / "new" / "items.tsv")[0]["tags"].lstrip("'").split("|")[0] in lines[4]
 

@@ -17,6 +17,9 @@ if TYPE_CHECKING:
     from regionmetric.models.loading import load
     from regionmetric.models.measure import measure
     from regionmetric.models.segment.api import segment
+    from regionmetric.models.tag.estimator import RB2CPlus
+    from regionmetric.models.tag.result import Tags
+    from regionmetric.models.tag.tagger import Tagger
     from regionmetric.picture.picture import Picture
 
 __version__ = "0.2.0"
@@ -27,6 +30,9 @@ __all__ = [
     "RB2C",
     "InputError",
     "Picture",
+    "RB2CPlus",
+    "Tagger",
+    "Tags",
     "graph_kernels",
     "load",
     "measure",
@@ -54,6 +60,9 @@ _HOMES = {
     "NIME": "learn.nime",
     "RB2C": "learn.rb2c",
     "Picture": "picture.picture",
+    "RB2CPlus": "models.tag.estimator",
+    "Tagger": "models.tag.tagger",
+    "Tags": "models.tag.result",
     "graph_kernels": "learn.kernels",
     "load": "models.loading",
     "measure": "models.measure",

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from regionmetric.learn.bags import Bags
 from regionmetric.learn.ranking import evenly
 
 QUANTILES = 256
@@ -44,6 +45,10 @@ class Scaling:
             else:
                 scaled[:, k] = np.interp(column, *self.knots[:, k])
         return scaled
+
+    def apply_to(self, bags: Bags) -> Bags:
+        """The same bags with scaled features."""
+        return bags.with_instances(self.apply(bags.instances))
 
 
 def _normal_scores(sample: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Bags of instances, packed into one array for compiled loops."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -115,3 +115,23 @@ class Training:
 
     def take(self, index: np.ndarray) -> "Training":
         return Training(self.bags.take(index), self.y[index], self.groups[index])
+
+
+def group_numbers(groups: Sequence[Hashable]) -> np.ndarray:
+    """(bags,) the position of the first bag of each one's group. A bag without a group, None, is its own."""
+    first: dict[Hashable, int] = {}
+    return np.array([at if group is None else first.setdefault(group, at) for at, group in enumerate(groups)])
+
+
+def independent_groups(bags: Bags, groups: Sequence[Hashable]) -> np.ndarray:
+    """(bags,) group numbers from 0, in which a bag without a group joins its identical copies."""
+    contents = [bag.tobytes() for bag in bags]
+    group_of: dict[bytes, Hashable] = {}
+    for content, group in zip(contents, groups, strict=True):
+        if group is not None:
+            group_of.setdefault(content, group)
+    joined = [
+        group_of.get(content, content) if group is None else group
+        for content, group in zip(contents, groups, strict=True)
+    ]
+    return np.unique(group_numbers(joined), return_inverse=True)[1]

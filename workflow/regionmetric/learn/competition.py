@@ -15,7 +15,7 @@ _SCALINGS = 8
 
 
 @dataclass(frozen=True)
-class Contest:
+class RegionEM:
     """The regions of some bags, and the tags among which each bag is divided."""
 
     bags: Bags

@@ -42,6 +42,16 @@ def top_labels(scores: np.ndarray, count: int) -> np.ndarray:
     return chosen
 
 
+def given_labels(scores: np.ndarray, y: np.ndarray, threshold: float | None) -> np.ndarray:
+    """(bags, labels) booleans: the labels that reach the threshold, and each bag's best.
+
+    Without a threshold, they are as many as a training bag, a row of `y`, usually has.
+    """
+    if threshold is None:
+        return top_labels(scores, usual_count(y))
+    return (scores >= threshold) | top_labels(scores, 1)
+
+
 def rank_last(scores: np.ndarray, known: np.ndarray) -> np.ndarray:
     """Give the labels that are not `known` a finite score below all others of the same bag."""
     lowest = np.where(known, scores, np.inf).min(axis=1, keepdims=True)

@@ -1,5 +1,6 @@
 """The RB2C estimator (Verma and Jawahar, ACM Multimedia 2016)."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
@@ -17,8 +18,55 @@ from regionmetric.learn.ranking import average_precision, rank_last, top_labels,
 from regionmetric.learn.super_bags import SuperBags
 
 
+class BagClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """What the estimators that rank labels for bags have in common."""
+
+    @abstractmethod
+    def decision_function(self, X: Sequence[ArrayLike]) -> np.ndarray:
+        """(bags, labels); higher is more relevant."""
+
+    def score(self, X: Sequence[ArrayLike], y: ArrayLike) -> float:
+        """The average precision of the label ranking."""
+        scores = self.decision_function(X)
+        return average_precision(_label_matrix(y, len(scores)), scores)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.two_d_array = False
+        tags.input_tags.three_d_array = True
+        tags.classifier_tags.multi_label = True
+        tags.target_tags.multi_output = True
+        tags.target_tags.single_output = False
+        return tags
+
+    def _training_data(
+        self, X: Sequence[ArrayLike], y: ArrayLike, groups: ArrayLike | None
+    ) -> tuple[Bags, np.ndarray, np.ndarray | None]:
+        """The checked bags, (bags, labels) booleans, and the number of each bag's group."""
+        bags = Bags.pack(X, narrow=False)
+        labels = _label_matrix(y, len(bags))
+        if not labels.any():
+            raise InputError("No bag has a label.")
+        if groups is not None:
+            groups = np.unique(np.asarray(groups), return_inverse=True)[1]
+            if groups.shape != (len(bags),):
+                raise InputError(f"groups has shape {groups.shape}, but there are {len(bags)} bags.")
+        self.n_features_in_ = bags.instances.shape[1]
+        self.classes_ = np.arange(labels.shape[1])
+        return bags, labels, groups
+
+    def _new_bags(self, X: Sequence[ArrayLike]) -> Bags:
+        check_is_fitted(self)
+        bags = Bags.pack(X, narrow=False)
+        if bags.instances.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"The bags have {bags.instances.shape[1]} features, the training bags {self.n_features_in_}."
+            )
+        return bags
+
+
 @dataclass(repr=False, eq=False)
-class RB2C(ClassifierMixin, BaseEstimator):
+class RB2C(BagClassifier):
     """Rank labels by the robust bag-to-class distance. Features are taken as given: scale them first.
 
     Parameters
@@ -47,20 +95,11 @@ class RB2C(ClassifierMixin, BaseEstimator):
         Bags of one of the optional `groups` are never compared with each other while metrics are learned.
         """
         self._check_parameters()
-        bags = Bags.pack(X, narrow=False)
-        labels = _label_matrix(y, len(bags))
-        if not labels.any():
-            raise InputError("No bag has a label.")
-        if groups is not None:
-            groups = np.unique(np.asarray(groups), return_inverse=True)[1]
-            if groups.shape != (len(bags),):
-                raise InputError(f"groups has shape {groups.shape}, but there are {len(bags)} bags.")
+        bags, labels, groups = self._training_data(X, y, groups)
         # The search runs in float32, which a large offset would rob of its precision.
         self.centre_ = bags.instances.mean(axis=0, dtype=np.float64).astype(np.float32)
         centred = bags.with_instances(np.subtract(bags.instances, self.centre_, out=bags.instances))
         self.super_bags_ = SuperBags(centred, labels, int(min(self.k1, len(bags.instances))), int(self.k2))
-        self.n_features_in_ = bags.instances.shape[1]
-        self.classes_ = np.arange(labels.shape[1])
         self.n_labels_ = usual_count(labels)
         self.weights_ = np.ones((labels.shape[1], self.n_features_in_))
         self.c_: float | None = None
@@ -72,12 +111,7 @@ class RB2C(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Sequence[ArrayLike]) -> np.ndarray:
         """(bags, labels): minus the distance. A label without training bags is last, with a finite score."""
-        check_is_fitted(self)
-        bags = Bags.pack(X, narrow=False)
-        if bags.instances.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"The bags have {bags.instances.shape[1]} features, the training bags {self.n_features_in_}."
-            )
+        bags = self._new_bags(X)
         weights = None if self.c_ is None else self.weights_
         blocks = self.super_bags_.neighbours(bags.with_instances(bags.instances - self.centre_))
         distances = np.concatenate([self.super_bags_.distances(*block, weights) for block in blocks])
@@ -86,20 +120,6 @@ class RB2C(ClassifierMixin, BaseEstimator):
     def predict(self, X: Sequence[ArrayLike]) -> np.ndarray:
         """(bags, labels) of 0 and 1: each bag's `n_labels_` nearest labels."""
         return top_labels(self.decision_function(X), self.n_labels_).astype(np.int64)
-
-    def score(self, X: Sequence[ArrayLike], y: ArrayLike) -> float:
-        """The average precision of the label ranking."""
-        scores = self.decision_function(X)
-        return average_precision(_label_matrix(y, len(scores)), scores)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.two_d_array = False
-        tags.input_tags.three_d_array = True
-        tags.classifier_tags.multi_label = True
-        tags.target_tags.multi_output = True
-        tags.target_tags.single_output = False
-        return tags
 
     def _check_parameters(self) -> None:
         for name, value in ("k1", self.k1), ("k2", self.k2):

@@ -54,8 +54,8 @@ class Plus:
     ridge: KernelRidge
     gain: float
     """Brings the distances to the spread of the regression's scores."""
-    chances: Chances | None = None
-    """Turns the scores into probabilities. A model of format 1 has none."""
+    chances: Chances | None
+    """Turns the scores into probabilities."""
 
     @classmethod
     def fit(cls, training: Training, to_class: np.ndarray, distances: np.ndarray) -> Self:
@@ -67,7 +67,7 @@ class Plus:
         variance = float(training.y.var())
         explained = max(variance - ridge.error, variance / 20)
         spread = float(nearness(distances[evenly(len(distances), 20_000)]).std())
-        plus = cls(distribution, ridge, np.sqrt(explained) / spread if spread > 0 else 0.0)
+        plus = cls(distribution, ridge, np.sqrt(explained) / spread if spread > 0 else 0.0, None)
         return replace(plus, chances=Chances.fit(training, rows, plus._joined(left_out, distances[rows])))
 
     def scores(self, bags: Bags, to_class: np.ndarray, distances: np.ndarray) -> np.ndarray:

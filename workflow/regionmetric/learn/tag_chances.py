@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from regionmetric.learn.bags import Bags, Training
-from regionmetric.learn.competition import Contest
+from regionmetric.learn.competition import RegionEM
 from regionmetric.learn.logistic import likeliest_weights
 from regionmetric.learn.perceptron import Perceptron, softmax
-from regionmetric.learn.ranking import evenly, inner_folds, top_labels
+from regionmetric.learn.ranking import evenly, given_labels, inner_folds
 
 _ROUNDS = 5
 _MOST_VALUES = 4_000_000  # regions x labels that a witness learns from
@@ -47,7 +47,7 @@ class Chances:
         if witnesses:
             weights = likeliest_weights(clues.reshape(y.size, -1), y.ravel(), _PRIOR[:, None], _PULL)[:, 0]
         chances = expit(clues @ weights)
-        given = [decide(chances, threshold) for threshold in _THRESHOLDS]
+        given = [given_labels(chances, y, threshold) for threshold in _THRESHOLDS]
         f1 = np.array([(one & y).sum() / (one.sum() + y.sum()) for one in given])
         return cls(frequencies, witnesses, weights, float(np.median(_THRESHOLDS[f1 == f1.max()])))
 
@@ -55,11 +55,6 @@ class Chances:
         """(bags, labels) probabilities; 0 for a tag that no training bag has."""
         clues = _clues(scores, _best_regions(self.witnesses, bags, scores.shape[1]), self.frequencies)
         return expit(clues @ self.weights) * (self.frequencies > 0)
-
-
-def decide(chances: np.ndarray, threshold: float) -> np.ndarray:
-    """The tags that reach the threshold and, as every training bag has one, the likeliest."""
-    return (chances >= threshold) | top_labels(chances, 1)
 
 
 def _clues(scores: np.ndarray, seen: np.ndarray, frequencies: np.ndarray) -> np.ndarray:
@@ -73,11 +68,11 @@ def _witness(training: Training) -> Perceptron:
     size = len(training.bags.instances) * training.y.shape[1] / len(training)
     training = training.take(evenly(len(training), max(int(_MOST_VALUES / size), 20)))
     bags = training.bags
-    contest = Contest(bags, training.y, (1 / bags.sizes).astype(np.float32)[bags.owners])
-    network = contest.learn(bags.instances, contest.even(), 0)
+    em = RegionEM(bags, training.y, (1 / bags.sizes).astype(np.float32)[bags.owners])
+    network = em.learn(bags.instances, em.even(), 0)
     for number in range(1, _ROUNDS):
-        shares = contest.divide(network.logits(bags.instances), 1 if number == 1 else 0.6)
-        network = contest.learn(bags.instances, shares, number)
+        shares = em.divide(network.logits(bags.instances), 1 if number == 1 else 0.6)
+        network = em.learn(bags.instances, shares, number)
     return network
 
 

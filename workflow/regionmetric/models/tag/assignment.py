@@ -9,10 +9,11 @@ from scipy import sparse
 
 from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bags import Bags
-from regionmetric.learn.competition import Contest
+from regionmetric.learn.competition import RegionEM
 from regionmetric.learn.perceptron import Perceptron
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.tag.records import Mosaic
+from regionmetric.picture.resize import resample
 
 _ROUNDS = 8
 _DUE = 0.5  # of an even division, which each tag is pushed to
@@ -33,47 +34,51 @@ class Assigner:
     @classmethod
     def fit(cls, mosaics: Sequence[Mosaic], y: np.ndarray, seed: int) -> Self:
         """`y` is (photos, labels), with a tag in each row."""
-        contest = _contest(mosaics, y)
-        scaling = Scaling.fit(contest.bags.instances, "rank")
-        plain = _in_context(contest, scaling.apply(contest.bags.instances))
+        em = _region_em(mosaics, y)
+        scaling = Scaling.fit(em.bags.instances, "rank")
+        plain = _in_context(em, scaling.apply(em.bags.instances))
         with one_blas_thread():
-            deep = _in_context(contest, np.concatenate([one.deep for one in mosaics], dtype=np.float32))
+            deep = _in_context(em, np.concatenate([mosaic.deep for mosaic in mosaics], dtype=np.float32))
             projection = _whitening(deep[::5])
-            both, shares = np.hstack([plain, deep @ projection]) if projection.size else plain, contest.even()
+            both = np.hstack([plain, deep @ projection]) if projection.size else plain
+            shares = em.even()
             for number in range(_ROUNDS):
                 features = both if number >= _FIRST_DEEP_ROUND else plain
-                network = contest.learn(features, shares, seed + number)
+                network = em.learn(features, shares, seed + number)
                 if number < _ROUNDS - 1:
-                    shares = contest.divide(network.logits(features), _DUE)
+                    shares = em.divide(network.logits(features), _DUE)
         return cls(scaling, projection, network)
 
-    def assign(self, mosaic: Mosaic, tags: Sequence[int]) -> np.ndarray:
-        """(regions,) the tag of each. Every tag gets a region, if there are enough."""
-        contest = _contest([mosaic], np.isin(np.arange(len(self.network.biases[-1])), tags)[None])
-        plain = _in_context(contest, self.scaling.apply(mosaic.features))
-        deep = _in_context(contest, mosaic.deep.astype(np.float32)) @ self.projection
-        shares = contest.divide(self.network.logits(np.hstack([plain, deep])), _DUE)
+    def mask(self, mosaic: Mosaic, tags: Sequence[int]) -> np.ndarray:
+        """(h, w) uint8: each pixel's tag, counted from 1. Every tag gets a region, if there are enough."""
+        em = _region_em([mosaic], np.isin(np.arange(len(self.network.biases[-1])), tags)[None])
+        plain = _in_context(em, self.scaling.apply(mosaic.features))
+        deep = _in_context(em, mosaic.deep.astype(np.float32)) @ self.projection
+        shares = em.divide(self.network.logits(np.hstack([plain, deep])), _DUE)
         assigned = shares.argmax(axis=1)
         for tag in tags:
             spare = np.bincount(assigned)[assigned] > 1
             if tag not in assigned and spare.any():
                 assigned[np.where(spare, shares[:, tag], -1).argmax()] = tag
-        return assigned
+        return resample((assigned + 1).astype(np.uint8)[mosaic.pieces], mosaic.shape)
 
 
-def _contest(mosaics: Sequence[Mosaic], y: np.ndarray) -> Contest:
-    bags = Bags.pack(one.features for one in mosaics)
-    pairs = np.concatenate([one.pairs + start for one, start in zip(mosaics, bags.starts, strict=False)])
-    count, bonds = len(bags.instances), np.concatenate([one.bonds for one in mosaics])
+def _region_em(mosaics: Sequence[Mosaic], y: np.ndarray) -> RegionEM:
+    bags = Bags.pack(mosaic.features for mosaic in mosaics)
+    pairs = np.concatenate(
+        [mosaic.pairs + start for mosaic, start in zip(mosaics, bags.starts, strict=False)]
+    )
+    bonds = np.concatenate([mosaic.bonds for mosaic in mosaics])
+    count = len(bags.instances)
     links = sparse.coo_array((bonds, pairs.T), (count, count)).tocsr()
     links = links + links.T + _STAY * sparse.eye_array(count, dtype=np.float32)
     walk = sparse.csr_array(sparse.diags_array(1 / links.sum(axis=1)) @ links)
-    return Contest(bags, y, np.concatenate([one.areas for one in mosaics]), walk, _SHARPNESS)
+    return RegionEM(bags, y, np.concatenate([mosaic.areas for mosaic in mosaics]), walk, _SHARPNESS)
 
 
-def _in_context(contest: Contest, features: np.ndarray) -> np.ndarray:
-    assert contest.walk is not None
-    return np.hstack([features, contest.walk @ (contest.walk @ features)]) if features.size else features
+def _in_context(em: RegionEM, features: np.ndarray) -> np.ndarray:
+    assert em.walk is not None
+    return np.hstack([features, em.walk @ (em.walk @ features)]) if features.size else features
 
 
 def _whitening(sample: np.ndarray) -> np.ndarray:

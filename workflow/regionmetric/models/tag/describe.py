@@ -1,11 +1,18 @@
 """A photo as a bag of regions."""
 
+import io
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
+from PIL import Image
 
+from regionmetric.errors import InputError
+from regionmetric.models.tag.choices import header_warnings
+from regionmetric.models.tag.records import Mosaic, PhotoRegions, Thumbnail
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.resize import resample, shrink, working_shape
+from regionmetric.picture.spec import InputSpec
 from regionmetric.regions.colour import to_lab
 from regionmetric.regions.features import region_features
 from regionmetric.regions.graphs import borders
@@ -14,13 +21,50 @@ from regionmetric.settings.run import Settings
 
 # Every photo is described at about one size, so that textures are comparable between cameras.
 WORKING_MEGAPIXELS = 0.1
-DEEP_PATCHES = 256
-_PIECES = 150
+_DEEP_PATCHES = 256
+_PIECES = 150  # small regions, from which masks are made
+_THUMBNAIL_SIDE = 256
 
 
-def projected(picture: Picture) -> Picture:
-    """A stack as one plane, with each pixel's highest values."""
+def describe(picture: Picture, spec: InputSpec, settings: Settings) -> PhotoRegions:
+    """A picture's bag of regions, the mosaic for its mask, and its thumbnail."""
+    plane = seen_plane(picture, spec, settings)
+    small = shrink(plane.rgb(), working_shape(plane.shape, WORKING_MEGAPIXELS))
+    regions, pieces = (
+        superpixels(small, settings.superpixels.model_copy(update={"count": count}))
+        for count in (settings.bags.regions, _PIECES)
+    )
+    features = handcrafted(small, pieces)
+    if settings.features == "handcrafted":
+        instances = handcrafted(small, regions)
+        deep = features[:, :0]
+    else:
+        from regionmetric.regions.dinov2 import patch_features
+
+        patches = patch_features(small, settings.deep, scale=np.inf, max_patches=_DEEP_PATCHES)
+        instances = patches.pool(regions).astype(np.float32)
+        deep = patches.pool(pieces).astype(np.float32)
+    if spec.value_type:
+        # As many values as other features, so that they weigh as much in a distance.
+        pixels = plane.read()
+        instances = np.hstack([instances, channel_values(pixels, regions, instances.shape[1])])
+        features = np.hstack([features, channel_values(pixels, pieces, features.shape[1])])
+    areas = (np.bincount(pieces.ravel()) / pieces.size).astype(np.float32)
+    pairs, strengths = bonds(small, pieces)
+    deep = deep.astype(np.float16)
+    mosaic = Mosaic(features, deep, areas, pairs, strengths, pieces.astype(np.uint16), plane.shape)
+    return PhotoRegions(instances, mosaic, _thumbnail(small, regions), header_warnings(picture, spec))
+
+
+def seen_plane(picture: Picture, spec: InputSpec, settings: Settings) -> Picture:
+    """The picture with the model's channels and white. A stack becomes its maximum projection."""
+    picture = replace(spec, white=settings.photos.white or spec.white).conform(picture)
     picture.check_size()
+    if spec.value_type and (picture.dtype.itemsize == 1) != (np.dtype(spec.value_type).itemsize == 1):
+        raise InputError(
+            f"{picture.source}: its values are {picture.dtype}, and cannot be compared with the "
+            f"{spec.value_type} of the training pictures. Give the picture as the instrument stored it"
+        )
     if picture.planes == 1:
         return picture
     pixels = reduce(np.maximum, map(picture.read, range(picture.planes)))
@@ -29,15 +73,14 @@ def projected(picture: Picture) -> Picture:
     )
 
 
-def cut(photo: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
-    """The photo at the working size, and its (h, w) regions 0..n-1."""
-    small = shrink(photo, working_shape(photo.shape, WORKING_MEGAPIXELS))
-    return small, superpixels(small, settings.superpixels.model_copy(update={"count": settings.bags.regions}))
-
-
-def cut_finely(small: np.ndarray, settings: Settings) -> np.ndarray:
-    """The (h, w) small regions from which masks are made."""
-    return superpixels(small, settings.superpixels.model_copy(update={"count": _PIECES}))
+def _thumbnail(photo: np.ndarray, regions: np.ndarray) -> Thumbnail:
+    image = Image.fromarray(photo)
+    image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+    numbers = Image.fromarray((regions + 1).astype(np.uint16)).resize(image.size, Image.Resampling.NEAREST)
+    jpeg, png = io.BytesIO(), io.BytesIO()
+    image.save(jpeg, "JPEG", quality=75)
+    numbers.save(png, "PNG", compress_level=2)
+    return Thumbnail(jpeg.getvalue(), png.getvalue())
 
 
 def bonds(small: np.ndarray, regions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -117,9 +117,12 @@ class Pictures:
         settings = self._settings
         if settings.photos.white:
             return settings
-        scan = self._graph.scanner("regionmetric.files.pictures.photos:white_level", settings.photos)
-        levels = (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
-        return with_white(settings, levels)
+        return with_white(settings, self.white_levels(pictures))
+
+    def white_levels(self, pictures: Iterable[Files]) -> Iterator[float | None]:
+        """The `white_level` of each picture of more than 8 bits. Each is read only when its turn comes."""
+        scan = self._graph.scanner("regionmetric.files.pictures.photos:white_level", self._settings.photos)
+        return (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
 
 
 def fingerprint_of_files(digests: list[str], settings: Settings) -> str:

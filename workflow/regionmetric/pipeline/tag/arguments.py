@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.task import Unit
 
 if TYPE_CHECKING:
-    from regionmetric.models.tag.records import Bag, Gathered
+    from regionmetric.models.tag.records import PhotoRegions
+    from regionmetric.pipeline.tag.records import RunBags
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ class BagFiles:
 class Division:
     """The positions of the bags to train on and to tag, and how their features are scaled."""
 
-    bags: Unit["Gathered"]
+    bags: Unit["RunBags"]
     train: list[int]
     test: list[int]
     scaling: str
@@ -31,7 +33,7 @@ class Division:
 
 @dataclass(frozen=True)
 class Labelling:
-    """All items of a run. A label is its column, or -1 if it is not learned."""
+    """All items of a run, with the columns of those of their labels that are learned."""
 
     ids: list[str]
     labels: list[list[int]]
@@ -44,14 +46,13 @@ class Subject:
     """A photo to draw, with its regions at each sweep point."""
 
     id: str
-    regions: list[Unit["Bag"]]
+    regions: list[Unit["PhotoRegions"]]
     truth: Path | None
 
 
 @dataclass(frozen=True)
-class Sight:
-    """How the pictures of one model are seen. The defaults are those of format 1."""
+class ModelPlan:
+    """What planning decides of the model of one sweep point."""
 
-    channels: tuple[str, ...] | None = None
-    values: str | None = None
-    """The number type of the pictures, if their regions are also described by each channel's own values."""
+    settings: dict[str, Any]
+    spec: InputSpec

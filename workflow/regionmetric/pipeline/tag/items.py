@@ -1,6 +1,5 @@
 """The images or ready-made bags of a tag run, checked before any work starts."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -8,14 +7,16 @@ from typing import Any
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags import layouts
+from regionmetric.files.marks.legend import legend_path, read_legend
+from regionmetric.files.pictures.listing import pair
+from regionmetric.files.tables.delimited import read_table
 from regionmetric.files.tables.sheets import fold_faults, read_sheet
 from regionmetric.files.tables.tagged_images import read_coco, read_folder
-from regionmetric.limits import MAX_TAGS
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.study.pictures import Files, Pictures
 from regionmetric.pipeline.study.seen import with_copies_grouped
 from regionmetric.settings.run import Settings
-from regionmetric.text import counting_order, listed, refuse, usual_spellings
+from regionmetric.text import listed, refuse, usual_spellings, word_key
 
 FOLDS = 5
 _OUTLINE = "regionmetric.files.bags.read:outline"
@@ -138,18 +139,24 @@ def _holdout(settings: Settings, folds: set[str]) -> str | None:
     return named[settings.tag.holdout.casefold()]
 
 
-def vocabulary(settings: Settings, items: list[Item], holdout: str | None) -> list[str]:
-    """The labels to learn, sorted. With a `holdout`, the most frequent are those of the training items."""
-    counts = Counter(label for item in items for label in item.labels)
-    known = Counter(label for item in items if not holdout or item.fold != holdout for label in item.labels)
-    labels = sorted(counts, key=lambda label: (-known[label], label))[: settings.tag.labels]
-    if len(labels) < 2:
-        raise InputError(f"{settings.input}: the only label is {labels[0]!r}; ranking needs at least two")
-    if len(labels) > MAX_TAGS:
+def read_truths(truth: Path, items: list[Item], labels: list[str]) -> tuple[dict[str, Path], dict[int, int]]:
+    """The true masks by item, and the masks' id for each of their values."""
+    files = pair({item.id: item.image for item in items if item.image}, truth)
+    if not files:
+        raise InputError(f"{truth}: no file has the name of an image, such as {items[0].id}.png")
+    folder, names = legend_path(truth).parent, read_legend(truth).names
+    sheets = [path for path in (folder / "classes.csv", folder.parent / "classes.csv") if path.is_file()]
+    if not names and sheets:
+        table = read_table(sheets[0], ("value", "id"), ("label", "name"))
+        values = table.numbers([str(table.find("value", "id"))])[:, 0].astype(int).tolist()
+        names = dict(zip(values, table.text("label", "name"), strict=True))
+    column = {word_key(label): place for place, label in enumerate(labels, 1)}
+    ids = {value: column[word_key(name)] for value, name in names.items() if word_key(name) in column}
+    if not ids:
         raise InputError(
-            f"{settings.input}: there are {len(labels):,} labels, and the limit is {MAX_TAGS:,}. "
-            "Keep the most frequent with tag.labels"
+            f"{truth}: nothing says which value is which tag. Put a legend.json there, or a classes.csv "
+            "with the columns value and label."
         )
-    if joined := [repr(label) for label in labels if "," in label or ";" in label]:
-        warn(f"each of {listed(joined, 4)} is read as one label; several are joined by |")
-    return sorted(labels, key=counting_order)
+    if others := [name for value, name in names.items() if value and value not in ids]:
+        warn(f"{truth}: these classes are no tags, and count as void: {listed(others)}")
+    return files, ids

@@ -1,182 +1,237 @@
 """The units of the tag job, and of predicting with its model."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.bags.layouts import layout_of
-from regionmetric.files.records import from_record
-from regionmetric.limits import MAX_BAG_NEIGHBOURS
+from regionmetric.models.tag import choices
 from regionmetric.models.tag.methods import METHODS
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.study.crossval import Split, plan_fits
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.grid import grid
-from regionmetric.pipeline.study.inputs import read_model
-from regionmetric.pipeline.study.pictures import Files, Outline, Pictures
+from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
+from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.pipeline.study.training_run import TrainingRun
 from regionmetric.pipeline.tag import stages
-from regionmetric.pipeline.tag.arguments import BagFiles, Division, Labelling, Sight
-from regionmetric.pipeline.tag.items import FOLDS, Item, Source, read_source, training_items, vocabulary
-from regionmetric.pipeline.tag.plan_outputs import IMAGE_OUTPUTS, Described, conclude, has_masks
+from regionmetric.pipeline.tag.arguments import BagFiles, Division, Labelling, ModelPlan, Subject
+from regionmetric.pipeline.tag.items import FOLDS, Item, Source, read_source, read_truths, training_items
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
 from regionmetric.text import listed, word_key
 
 if TYPE_CHECKING:
-    from regionmetric.models.tag.records import Tags
+    from regionmetric.models.tag.assignment import Assigner
+    from regionmetric.models.tag.records import PhotoRegions
+    from regionmetric.pipeline.tag.records import Predictions, RunBags
 
-_REGION_KEYS = ("photos", "bags.regions", "superpixels.compactness", "superpixels.algorithm")
+_OVERLAY, _MASK = "overlays/{}.jpg", "masks/{}.png"
+_TABLES = ("predictions.tsv", "labels.tsv", "explanations.tsv", "suspects.tsv")
+
+
+@dataclass(frozen=True)
+class BagUnits:
+    """The items at one sweep point."""
+
+    spec: InputSpec
+    bags: Unit["RunBags"]
+    regions: list[Unit["PhotoRegions"]]
+    """Those of each item; empty for ready-made bags."""
 
 
 def plan(graph: Graph, settings: Settings) -> None:
     if fixed := [key for key in settings.sweep if key.startswith("tag.")]:
         raise InputError(f"sweep: {fixed[0]!r} changes what is scored; run once for each value")
     sources, items, holdout = training_items(graph, settings)
-    labels = vocabulary(settings, items, holdout)
+    training = [item.labels for item in items if not holdout or item.fold != holdout]
+    labels = choices.choose_labels(
+        training, [item.labels for item in items], settings.tag.labels, settings.input
+    )
+    labelling = _labelling(items, labels)
+    mask_examples = []
+    if items[0].image:
+        mask_examples = choices.choose_mask_examples([item.labels for item in items], labels)
+    masks = bool(mask_examples)
     graph.choose_shards(len(items), settings)
-    gathered, masks = dict[str, Described](), has_masks(items, labels)
+    planned: dict[str, BagUnits] = {}
 
-    def described(point: Settings) -> Described:
-        key = repr(pick(point, *_REGION_KEYS, "features", "deep.dinov2"))
-        if key not in gathered:
-            gathered[key] = _gather(graph, point, sources, items, labels, _sight(graph, point, items))
-        return gathered[key]
+    def bags_at(point: Settings) -> BagUnits:
+        key = repr(pick(point, *choices.REGION_SETTINGS, "deep.dinov2"))
+        if key not in planned:
+            pictures = Pictures(graph, point)
+            images = [item.image for item in items if item.image]
+            headers = [pictures.outline(image) for image in images]
+            spec = choices.choose_spec(headers, pictures.white_levels(images), point)
+            planned[key] = _plan_bags(graph, point, sources, items, labelling, spec)
+        return planned[key]
 
-    def fit(point: Settings, method: str, split: Split) -> Unit["Tags"]:
-        line, where, search = METHODS[method], (split.batch, split.label), None
-        usual = "rank" if "ranks" in line.builds_on else "z-score"
-        scaling = point.bags.scaling.replace("auto", usual)
-        division = Division(described(point).bags, split.train, split.test, scaling)
+    def fit(point: Settings, method: str, split: Split) -> Unit["Predictions"]:
+        line = METHODS[method]
+        where = split.batch, split.label
+        scaling = choices.choose_scaling(method, point)
+        division = Division(bags_at(point).bags, split.train, split.test, scaling)
+        search = None
+        keys = []
         if "search" in line.builds_on:
             # K1 rounded up to tens, so that one search serves a sweep, also one that gains values later.
             depth = -(-point.bags.k1 // 10) * 10
             instances = sum(source.instances or len(source.items) * point.bags.regions for source in sources)
-            _check_size(point, instances, labels, depth)
+            choices.check_search_size(instances, len(labels), depth, settings.input)
             search = Step(graph, stages.tag_search, keeps=0).add(*where, division=division, depth=depth)
-        step = Step(graph, stages.tag_fit, point, *["tag.fixed_count"] * bool(search), method=line, keeps=0)
+            keys.append("tag.fixed_count")
+        step = Step(graph, stages.tag_fit, point, *keys, method=line, keeps=0)
         return step.add(
             *where, method=method, division=division, role=split.role, search=search, located=masks
         )
 
-    design, tries = plan_fits(settings, items, fit, FOLDS, holdout), grid(settings)
+    design = plan_fits(settings, items, fit, FOLDS, holdout)
     _warn_of_rare_labels(items, labels, design)
+    tries = grid(settings)
     points = [tries.settings(point) for point in range(len(tries.points))]
-    kept = [_kept(graph, point, items, tries.methods[0]) for point in points]
-    conclude(graph, settings, items, labels, design, [described(point) for point in points], kept, masks)
+    units = [bags_at(point) for point in points]
+    models = [ModelPlan(pick(point, *choices.KEPT_SETTINGS), bags_at(point).spec) for point in points]
+    assigners = []
+    if masks:
+        step = Step(graph, stages.tag_assigner, settings, "seed", tolerant=True, keeps=0)
+        for point_units in units:
+            photos = [(point_units.regions[item], labelling.labels[item]) for item in mask_examples]
+            assigners.append(step.add("all", "", photos=photos, label_count=len(labels)))
+    _plan_outputs(graph, settings, items, labels, design, units, masks, models, assigners)
 
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
+    from regionmetric.models.loading import load
+
     assert settings.model is not None and settings.input is not None
-    model = read_model(
-        settings, ["labels", "columns", "width", "from_images"], ["bags", "superpixels"], ["sight", "masks"]
-    )
-    if (layout_of(settings.input) in ("sheet", "images", "coco")) != model["from_images"]:
-        needed = "images" if model["from_images"] else "ready-made bags"
+    model = load(settings.model)
+    weights = model.weights
+    given = pick(settings, "bags", "superpixels.compactness", "superpixels.algorithm")
+    for key, trained in pick(model.settings, *given).items():
+        if given[key] != trained:
+            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
+    if (layout_of(settings.input) in ("sheet", "images", "coco")) != weights.from_images:
+        needed = "images" if weights.from_images else "ready-made bags"
         raise InputError(f"{settings.input}: {settings.model} was trained on {needed}, and needs those")
-    source = read_source(graph, settings, settings.input, {key: model[key] for key in ("columns", "width")})
-    items, known, method = source.items, {word_key(label) for label in model["labels"]}, settings.methods[0]
+    like = {"columns": weights.columns, "width": weights.ranker.width}
+    source = read_source(graph, settings, settings.input, like)
+    items = source.items
+    known = {word_key(label) for label in weights.labels}
     if unknown := sorted({label for item in items for label in item.labels if word_key(label) not in known}):
         warn(f"labels that the model lacks are not scored: {listed(unknown)}")
     graph.choose_shards(len(items), settings)
-    sight = from_record(Sight, model.get("sight", {}))
-    found, masks = (
-        _gather(graph, settings, [source], items, model["labels"], sight),
-        model.get("masks", False),
-    )
+    units = _plan_bags(graph, settings, [source], items, _labelling(items, weights.labels), model.spec)
     run = TrainingRun.of(graph, settings.model)
-    tags = Step(graph, stages.tag_predict, settings, "tag.fixed_count", method=METHODS[method]).add(
-        "all",
-        "",
-        model=settings.model,
-        bags=found.bags,
-        located=masks,
-        training_ids=run.ids,
-        known_groups=[run.has_group(item.group) for item in items],
+    known_groups = [run.has_group(item.group) for item in items]
+    step = Step(graph, stages.tag_predict, settings, "tag.fixed_count", method=METHODS[model.method])
+    predictions = step.add(
+        "all", "", model=settings.model, bags=units.bags, training_ids=run.ids, known_groups=known_groups
     )
-    design = Design(
-        [method], [settings.seed], [{}], [Trial(0, 0, method, "outer", "", [*range(len(items))], tags)]
-    )
-    conclude(graph, settings, items, model["labels"], design, [found], [], masks)
+    trial = Trial(0, 0, model.method, "outer", "", list(range(len(items))), predictions)
+    design = Design([model.method], [settings.seed], [{}], [trial])
+    _plan_outputs(graph, settings, items, weights.labels, design, [units], weights.assigner is not None)
 
 
-def _gather(
+def _labelling(items: list[Item], labels: list[str]) -> Labelling:
+    """A label that is spelt in another way than the model's counts too."""
+    columns = {word_key(label): column for column, label in enumerate(labels)}
+    columns |= {label: column for column, label in enumerate(labels)}
+    given = ([columns.get(label, columns.get(word_key(label))) for label in item.labels] for item in items)
+    learned = [[column for column in row if column is not None] for row in given]
+    return Labelling([item.id for item in items], learned, len(labels), [item.group for item in items])
+
+
+def _plan_bags(
     graph: Graph,
     settings: Settings,
     sources: list[Source],
     items: list[Item],
-    labels: list[str],
-    sight: Sight,
-) -> Described:
+    labelling: Labelling,
+    spec: InputSpec,
+) -> BagUnits:
     """The unit that holds every item's bag, labels and group, and those of the images."""
-    column = {word_key(x): i for i, x in enumerate(labels)} | {x: i for i, x in enumerate(labels)}
-    own = [[column.get(x, column.get(word_key(x), -1)) for x in item.labels] for item in items]
-    labelling = Labelling([item.id for item in items], own, len(labels), [item.group for item in items])
-    files = [BagFiles(source.files, source.options) for source in sources if source.files]
-    if files and settings.features != "handcrafted":
-        raise InputError(
-            f"{settings.input}: ready-made bags bring their features; {settings.features} needs images"
-        )
+    files = []
     for source in sources:
         if source.files:
+            files.append(BagFiles(source.files, source.options))
             graph.weigh(source.files[0], 8 * source.instances * source.width)
-    pictures = Pictures(graph, settings)
-    outlines = {item.id: pictures.outline(item.image) for item in items if item.image}
-    if stacks := [name for name, outline in outlines.items() if outline.planes > 1]:
-        warn(f"a stack is seen as its maximum projection; photos.page takes one plane: {listed(stacks)}")
-    if sight.values and (odd := [k for k, v in outlines.items() if v.channels and v.dtype != sight.values]):
-        warn(f"values are compared as they are, but these pictures are not {sight.values}: {listed(odd)}")
-    if settings.job != "predict":
-        settings = pictures.with_one_white(_images(items))
-    keeps = 250_000 + 3_000 * settings.bags.regions
-    step = Step(graph, stages.tag_regions, settings, *_REGION_KEYS, keeps=keeps)
+    stage = stages.tag_regions
+    keys = list(choices.REGION_SETTINGS)
     if settings.features != "handcrafted":
-        step = Step(
-            graph, stages.tag_deep, settings, *_REGION_KEYS, "deep.dinov2", "deep.device", keeps=keeps
-        )
-    photos = {item.id: pictures.argument(item.image, sight.channels) for item in items if item.image}
-    for name in photos:
-        graph.check_names(name, IMAGE_OUTPUTS)
-    regions = [step.each(name, photo=photo, values=sight.values) for name, photo in photos.items()]
+        if files:
+            raise InputError(
+                f"{settings.input}: ready-made bags bring their features; {settings.features} needs images"
+            )
+        stage = stages.tag_deep
+        keys += ["deep.dinov2", "deep.device"]
+    step = Step(graph, stage, settings, *keys, keeps=250_000 + 3_000 * settings.bags.regions)
+    pictures = Pictures(graph, settings)
+    warned = defaultdict(list)
+    regions = []
+    for item in items:
+        if item.image:
+            for warning in choices.header_warnings(pictures.outline(item.image), spec):
+                warned[warning].append(item.id)
+            graph.check_names(item.id, (_OVERLAY, _MASK))
+            regions.append(step.each(item.id, photo=pictures.argument(item.image), spec=spec))
+    for warning, ids in warned.items():
+        warn(f"{warning.detail}: {listed(ids)}")
     bags = Step(graph, stages.tag_bags, tolerant=True).add(
         "all", "", items=labelling, files=files, regions=regions
     )
-    return Described(bags, dict(zip(photos, regions, strict=True)))
+    return BagUnits(spec, bags, regions)
 
 
-def _sight(graph: Graph, settings: Settings, items: list[Item]) -> Sight:
-    """Colours of 8 bits describe a photo. They lose too much of measured values, or of many channels."""
-    pictures = Pictures(graph, settings)
-    channels = pictures.shared_channels(_images(items))
-    types = Counter(own.dtype for own in map(pictures.outline, _images(items)) if own.channels)
-    deep = channels[:1] != ("red",) and not {"uint8", "bool"} & types.keys()
-    beyond = types and (deep or not Outline(channels).is_photo)
-    return Sight(channels, types.most_common(1)[0][0] if beyond else None)
-
-
-def _images(items: list[Item]) -> list[Files]:
-    return [item.image for item in items if item.image]
-
-
-def _kept(graph: Graph, settings: Settings, items: list[Item], method: str) -> dict[str, Any]:
-    """What a model passes on to `predict` of how it was planned."""
-    keys = ["features", "bags", "tag.matlab_instances", "tag.fixed_count"]
-    if items[0].image:
-        settings = Pictures(graph, settings).with_one_white(_images(items))
-        keys += _REGION_KEYS if settings.features == "handcrafted" else [*_REGION_KEYS, "deep.dinov2"]
-    return {
-        "settings": pick(settings, *keys) | {"methods": [method]},
-        "sight": _sight(graph, settings, items),
-    }
-
-
-def _check_size(settings: Settings, instances: int, labels: list[str], depth: int) -> None:
-    if instances * len(labels) * depth > MAX_BAG_NEIGHBOURS:
-        raise InputError(
-            f"{settings.input}: {instances:,} instances x {len(labels):,} labels x {depth} neighbours "
-            f"exceed the limit of {MAX_BAG_NEIGHBOURS:,}. Lower tag.labels, bags.k1 or bags.regions"
-        )
+def _plan_outputs(
+    graph: Graph,
+    settings: Settings,
+    items: list[Item],
+    labels: list[str],
+    design: Design,
+    points: list[BagUnits],
+    masks: bool,
+    models: Sequence[ModelPlan] = (),
+    assigners: Sequence[Unit["Assigner"]] = (),
+) -> None:
+    """The choice, masks, tables and report. A training run has `models` and `assigners`, by sweep point."""
+    if settings.truth and not masks:
+        raise InputError(f"{settings.truth}: there are no masks to score, since this model makes none")
+    truths, truth_ids = read_truths(settings.truth, items, labels) if settings.truth else ({}, {})
+    design.groups = [item.group for item in items]
+    bags = [point.bags for point in points]
+    choice = Step(graph, stages.tag_choice, tolerant=True).add(
+        "all", "", design=design, bags=bags, labels=labels
+    )
+    shared: dict[str, Any] = {"labels": labels, "choice": choice, "bags": bags, "assigners": assigners}
+    shards = defaultdict(list)
+    if items[0].image and (masks or "search" in METHODS[design.methods[0]].builds_on):
+        for number, item in enumerate(items):
+            regions = [point.regions[number] for point in points]
+            shards[graph.shard(item.id)].append(Subject(item.id, regions, truths.get(item.id)))
+    step = Step(graph, stages.tag_draw, tolerant=True)
+    model = None if models else settings.model
+    patterns = [_OVERLAY, _MASK] if masks else [_OVERLAY]
+    drawn = []
+    for shard, subjects in sorted(shards.items()):
+        unit = step.add(shard, "", subjects=subjects, model=model, truth_ids=truth_ids, **shared)
+        outputs = [pattern.format(subject.id) for subject in subjects for pattern in patterns]
+        drawn.append(graph.publishes(unit, *outputs))
+    about = provenance(graph, settings)
+    results = Step(graph, stages.tag_results, settings, "tag.share_photos", tolerant=True).add(
+        "all", "", about=about, design=design, models=list(models), drawn=drawn, masks=masks, **shared
+    )
+    outputs = [*RESULT_FILES, *_TABLES]
+    if models:
+        outputs.append("model.h5")
+    if masks:
+        outputs.append("masks/legend.json")
+    graph.publishes(results, *outputs)
+    report = Step(graph, stages.tag_report, tolerant=True).add("all", "", results=results, drawn=drawn)
+    graph.publishes(report, "report.html")
 
 
 def _warn_of_rare_labels(items: list[Item], labels: list[str], design: Design) -> None:

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from regionmetric.learn.ranking import precisions
-from regionmetric.models.tag.records import Catalogue, Tags
+from regionmetric.models.tag.records import Catalogue
 from regionmetric.pipeline.study.design import Trial
 from regionmetric.pipeline.study.results import Table
 from regionmetric.pipeline.study.seen import SEEN
+from regionmetric.pipeline.tag.records import Predictions
 from regionmetric.pipeline.tag.scores import label_scores
 
 ITEM_COLUMNS = (
@@ -29,11 +30,11 @@ EXPLANATION_COLUMNS = ("id", "label", "region", "support", "nearest_id", "neares
 
 SUSPECT_COLUMNS = ("id", "label", "kind", "score")
 
-Parts = list[tuple[Trial, Tags]]
+Parts = list[tuple[Trial, Predictions]]
 """One method's tags, which cover each item at most once."""
 
 
-def pooled(y: np.ndarray, tags: list[Tags]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def pooled(y: np.ndarray, tags: list[Predictions]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The truth, scores and predicted tags of all their items."""
     rows = [(y[one.items], one.scores, one.predicted) for one in tags]
     truth, scores, predicted = map(np.concatenate, zip(*rows, strict=True))
@@ -127,7 +128,7 @@ def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> 
     ]
 
 
-def explanations(tags: Tags, labels: list[str], queries: Catalogue) -> list[list[Any]]:
+def explanations(tags: Predictions, labels: list[str], queries: Catalogue) -> list[list[Any]]:
     """Rows of EXPLANATION_COLUMNS; `queries` are the bags that were tagged."""
     if not (len(tags.evidence) and tags.known):
         return []

@@ -3,7 +3,7 @@
 function: `(training, queries, seed, **options) -> Ranking`. A saved model keeps the training bags, and calls
     it again.
 model: has the classmethod `fit(training, settings, **options)`, and `predict(queries) -> Ranking`.
-builds_on: "search", for the keywords `found` and, of `predict`, `explain` and `located`;
+builds_on: "search", for the keywords `neighbours` and, of `predict`, `explain` and `located`;
     "ranks", to be scaled by rank.
 """
 
@@ -12,7 +12,9 @@ from functools import partial
 from regionmetric.models.method import Method
 
 _line = partial(Method, __name__)
-_rb2c = partial(_line, model="rb2c:Tagger", reads=("bags.k1", "bags.k2", "bags.c"), builds_on=("search",))
+_rb2c = partial(
+    _line, model="rb2c:SuperBagRanker", reads=("bags.k1", "bags.k2", "bags.c"), builds_on=("search",)
+)
 
 METHODS = {
     "rb2c-plus": _rb2c(builds_on=("search", "ranks"), options={"metric": "correlated", "plus": True}),

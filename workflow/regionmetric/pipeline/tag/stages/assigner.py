@@ -2,15 +2,19 @@
 
 import numpy as np
 
+from regionmetric.errors import InputError
 from regionmetric.models.tag.assignment import Assigner
-from regionmetric.models.tag.records import Bag, Located
+from regionmetric.models.tag.records import PhotoRegions
 from regionmetric.pipeline.engine.task import Task, Unit
 
 
-def tag_assigner(task: Task, photos: list[tuple[Unit[Bag], list[int]]], label_count: int) -> Located:
+def tag_assigner(
+    task: Task, photos: list[tuple[Unit[PhotoRegions], list[int]]], label_count: int
+) -> Assigner:
     """`photos` has the labels of each. Unreadable ones are passed over."""
-    found = [(unit.load(Bag, "mosaic").mosaic, labels) for unit, labels in photos if not unit.failure]
-    if not found:
-        return Located(None)
-    y = np.array([np.isin(np.arange(label_count), labels) for _, labels in found])
-    return Located(Assigner.fit([mosaic for mosaic, _ in found], y, task.settings.seed))
+    readable = [(unit, labels) for unit, labels in photos if not unit.failure]
+    if not readable:
+        raise InputError("there are no masks, since none of the labelled images could be read")
+    mosaics = [unit.load(PhotoRegions, "mosaic").mosaic for unit, _ in readable]
+    y = np.array([np.isin(np.arange(label_count), labels) for _, labels in readable])
+    return Assigner.fit(mosaics, y, task.settings.seed)

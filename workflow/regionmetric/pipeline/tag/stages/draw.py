@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 
 from regionmetric.errors import InputError, warn
-from regionmetric.files import store
 from regionmetric.files.marks.labels import read_label_image
 from regionmetric.files.marks.masks import mask_png
-from regionmetric.files.records import from_record
+from regionmetric.models.loading import load
 from regionmetric.models.tag.assignment import Assigner
-from regionmetric.models.tag.records import Bag, Choice, Drawn, Gathered, Located, Verdict
+from regionmetric.models.tag.records import Catalogue, PhotoRegions, Thumbnail, Thumbnails
 from regionmetric.picture.resize import resample
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.tag.arguments import Subject
-from regionmetric.pipeline.tag.snapshots import Match, Snapshot, explanation, read_numbers
+from regionmetric.pipeline.tag.explanation import Match, explanation, read_numbers
+from regionmetric.pipeline.tag.records import Choice, Drawn, MaskTags, RunBags
 
-_PICTURES = ("catalogue", "pictures")
 _SHOWN_REGIONS = 3
 
 
@@ -29,8 +28,8 @@ def tag_draw(
     subjects: list[Subject],
     labels: list[str],
     choice: Unit[Choice],
-    bags: list[Unit[Gathered]],
-    assigners: list[Unit[Located]],
+    bags: list[Unit[RunBags]],
+    assigners: list[Unit[Assigner]],
     model: Path | None,
     truth_ids: dict[int, int],
 ) -> Drawn:
@@ -39,43 +38,46 @@ def tag_draw(
     Without an assigner there are no masks, and the method's own evidence is drawn.
     """
     drawn = Drawn([], np.zeros((3, len(labels))))
-    if (chosen := choice.get(Choice, "verdicts", "evidence")) is None:
+    if (chosen := choice.get(Choice, "mask_tags", "evidence")) is None:
         return drawn
-    saved = store.load(model, "model", Located, ["assigner"]) if model else None
-    stored = _snapshots(store.load(model, "model", Gathered, _PICTURES)) if model else None
+    saved = load(model).weights if model else None
 
     @lru_cache(1)
-    def of_point(point: int) -> tuple[Callable[[str], Snapshot], Assigner | None]:
-        located = assigners[point].get(Located) if assigners else saved
-        record = located and located.assigner
-        return _snapshots(bags[point].load(Gathered, *_PICTURES)), from_record(
-            Assigner, record
-        ) if record else None
+    def trained_at(point: int) -> tuple[Callable[[str], Thumbnail], Assigner | None]:
+        if saved:
+            return _thumbnails_by_id(saved.catalogue, saved.thumbnails), saved.assigner
+        run = bags[point].load(RunBags, "catalogue", "thumbnails")
+        assigner = assigners[point].get(Assigner) if assigners else None
+        return _thumbnails_by_id(run.catalogue, run.thumbnails), assigner
 
-    given = defaultdict(list)
+    method_evidence = defaultdict(list)
     for row in chosen.evidence:
-        given[row[0]].append(row)
-    todo = [(chosen.verdicts[one.id], one) for one in subjects if one.id in chosen.verdicts]
-    for verdict, subject in sorted(todo, key=lambda pair: pair[0].point):
-        if (bag := subject.regions[verdict.point].get(Bag, "regions", "mosaic")) is None:
+        method_evidence[row[0]].append(row)
+    tagged = [subject for subject in subjects if subject.id in chosen.mask_tags]
+    for subject in sorted(tagged, key=lambda subject: chosen.mask_tags[subject.id].point):
+        mask_tags = chosen.mask_tags[subject.id]
+        if (photo := subject.regions[mask_tags.point].get(PhotoRegions, "thumbnail", "mosaic")) is None:
             continue
-        (own, assigner), rows, masks = of_point(verdict.point), given[subject.id], []
+        training_thumbnail, assigner = trained_at(mask_tags.point)
+        rows = method_evidence[subject.id]
+        masks = []
+        matches: dict[int, list[Match]] = {}
         if assigner:
-            pieces = (assigner.assign(bag.mosaic, verdict.tags) + 1).astype(np.uint8)
-            masks = [resample(pieces[read_numbers(bag.mosaic.pieces) - 1], tuple(bag.mosaic.shape))]
-            task.publish(f"masks/{subject.id}.png", mask_png(masks[0]))
-            rows = _evidence(subject.id, masks[0], read_numbers(bag.regions), verdict, labels)
-            if (truth := _truth(subject.truth, masks[0].shape, truth_ids)) is not None:
+            mask = assigner.mask(photo.mosaic, mask_tags.tags)
+            masks.append(mask)
+            task.publish(f"masks/{subject.id}.png", mask_png(mask))
+            rows = _evidence(subject.id, mask, read_numbers(photo.thumbnail.regions), mask_tags, labels)
+            matches = {tag: [] for tag in mask_tags.tags}
+            if (truth := _truth(subject.truth, mask.shape, truth_ids)) is not None:
                 masks.append(truth)
-                if not verdict.seen:
-                    drawn.overlaps += overlaps(masks[0], truth, len(labels))
-        matches: dict[int, list[Match]] = {tag: [] for tag in verdict.tags} if assigner else {}
+                if not mask_tags.seen:
+                    drawn.overlaps += overlaps(mask, truth, len(labels))
         for _, label, region, _, other, other_region in rows:
-            match = Match(region, other, (stored or own)(other), other_region)
+            match = Match(region, other, training_thumbnail(other), other_region)
             matches.setdefault(labels.index(label), []).append(match)
         drawn.evidence += rows
         if matches:
-            task.publish(f"overlays/{subject.id}.jpg", explanation(own(subject.id), matches, labels, masks))
+            task.publish(f"overlays/{subject.id}.jpg", explanation(photo.thumbnail, matches, labels, masks))
     return drawn
 
 
@@ -94,16 +96,16 @@ def _truth(path: Path | None, shape: tuple[int, ...], ids: dict[int, int]) -> np
         return None
     if values is None:
         return None
-    found, places = np.unique(values, return_inverse=True)
-    return np.array([ids.get(value, 0) for value in found.tolist()], np.uint8)[places].reshape(shape)
+    distinct, places = np.unique(values, return_inverse=True)
+    return np.array([ids.get(value, 0) for value in distinct.tolist()], np.uint8)[places].reshape(shape)
 
 
 def _evidence(
-    name: str, mask: np.ndarray, regions: np.ndarray, verdict: Verdict, labels: list[str]
+    name: str, mask: np.ndarray, regions: np.ndarray, mask_tags: MaskTags, labels: list[str]
 ) -> list[Any]:
     """For each tag, the regions of the bag that it fills most; their support is that share."""
     small, sizes, rows = resample(mask, regions.shape), np.maximum(np.bincount(regions.ravel()), 1), []
-    for tag, matches in zip(verdict.tags, verdict.matches, strict=False):
+    for tag, matches in zip(mask_tags.tags, mask_tags.matches, strict=False):
         shares = (np.bincount(regions[small == tag + 1], minlength=len(sizes)) / sizes)[1:]
         best = np.argsort(-shares, kind="stable")[:_SHOWN_REGIONS].tolist()
         kept = [at for at in best if shares[at] >= 0.75 * shares.max() > 0 and matches[at]]
@@ -111,13 +113,6 @@ def _evidence(
     return rows
 
 
-def _snapshots(gathered: Gathered) -> Callable[[str], Snapshot]:
-    places = {name: place for place, name in enumerate(gathered.catalogue.ids)}
-    albums = gathered.pictures or {}
-
-    def snapshot(name: str) -> Snapshot:
-        if name not in places:
-            return Snapshot(b"", b"")
-        return Snapshot(albums["picture"][places[name]], albums["regions"][places[name]])
-
-    return snapshot
+def _thumbnails_by_id(catalogue: Catalogue, thumbnails: Thumbnails | None) -> Callable[[str], Thumbnail]:
+    places = {name: place for place, name in enumerate(catalogue.ids)}
+    return lambda name: thumbnails[places[name]] if thumbnails and name in places else Thumbnail()

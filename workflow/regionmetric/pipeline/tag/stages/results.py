@@ -1,6 +1,6 @@
 """The tables, results.h5 and model.h5 of the tag job, and the tables of predicting."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
@@ -10,18 +10,21 @@ from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.marks.legend import Legend, default_colour, legend_bytes
 from regionmetric.files.records import Record
-from regionmetric.learn.ranking import evenly, label_correlations
-from regionmetric.models.tag.records import Album, Choice, Drawn, Gathered, Located, Tags
+from regionmetric.learn.ranking import label_correlations
+from regionmetric.models.tag.assignment import Assigner
+from regionmetric.models.tag.ranker import Ranker
+from regionmetric.models.tag.stored import TagWeights, kept_of_training
+from regionmetric.models.tag.tagger import Tagger
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.study.certainty import Sample, group_numbers, warn_of_ungrouped
 from regionmetric.pipeline.study.comparison import Comparison
-from regionmetric.pipeline.study.design import Design, Provenance, Trial
+from regionmetric.pipeline.study.design import Design, Provenance
 from regionmetric.pipeline.study.results import Outcome, publish_results
 from regionmetric.pipeline.tag import tables
+from regionmetric.pipeline.tag.arguments import ModelPlan
 from regionmetric.pipeline.tag.judging import Judge
+from regionmetric.pipeline.tag.records import Choice, Drawn, Predictions, RunBags
 from regionmetric.pipeline.tag.scores import mask_ious, tagging_estimates
-
-MODEL_PICTURES = 2000  # training images of which a model keeps a small copy, to explain its tags with
 
 
 @dataclass
@@ -48,13 +51,13 @@ def tag_results(
     design: Design,
     labels: list[str],
     choice: Unit[Choice],
-    bags: list[Unit[Gathered]],
-    assigners: list[Unit[Located]],
-    kept: list[dict[str, Any]],
+    bags: list[Unit[RunBags]],
+    assigners: list[Unit[Assigner]],
+    models: list[ModelPlan],
     drawn: list[Unit[Drawn]],
     masks: bool,
 ) -> Results:
-    """`bags`, `assigners` and what is `kept` in the model are by sweep point. A prediction keeps none."""
+    """`bags`, `assigners` and `models` are by sweep point. A prediction has only the first."""
     if (settled := choice.get(Choice, "comparison", "evidence")) is None:
         raise InputError(str(choice.failure))
     judge, main, comparison = Judge(bags), design.methods[0], settled.comparison
@@ -63,15 +66,26 @@ def tag_results(
     share_photos = task.settings.tag.share_photos
     training_ids: list[str] = []
     shown = ("items", "scores", "predicted", "chosen", "metrics", "y", "seen")
-    parts = {method: [(t, t.unit.load(Tags, *shown)) for t in trials] for method, trials in chosen.items()}
-    if kept:
+    parts = {
+        method: [(t, t.unit.load(Predictions, *shown)) for t in trials] for method, trials in chosen.items()
+    }
+    if models:
         final = chosen[main][-1]
-        located = (assigners and assigners[final.point].get(Located)) or Located()
-        model = _model(final, bags[final.point], labels, kept[final.point], bool(share_photos))
-        known = final.unit.load(Tags, "known").known
-        training_ids = known.ids if known else []
-        model |= {"assigner": located.assigner, "masks": bool(located.assigner)}
-        task.publish("model.h5", store.to_bytes(model, "model"))
+        fit = final.unit.load(Predictions, "ranker", "train", "known")
+        assert fit.known is not None and fit.train is not None
+        training_ids = fit.known.ids
+        run = bags[final.point].load(RunBags, "columns", "thumbnails")
+        thumbnails = [run.thumbnails[item] for item in fit.train] if run.thumbnails else []
+        tagger = Tagger(main, models[final.point].settings)
+        tagger.spec = models[final.point].spec
+        tagger.weights = TagWeights(
+            labels,
+            Ranker.from_record(fit.ranker),
+            assigners[final.point].get(Assigner) if assigners else None,
+            run.columns,
+            *kept_of_training(fit.known, thumbnails, bool(share_photos)),
+        )
+        task.publish("model.h5", store.to_bytes(tagger.to_record(), "model"))
     if masks:
         names = dict(enumerate(labels, 1))
         task.publish(
@@ -93,9 +107,9 @@ def tag_results(
 
     fits: dict[str, list[Record]] = {method: [] for method in parts}
     for trial, tags in chain(*parts.values()):
-        fit = {"fold": trial.fold, "point": trial.point, "chosen": tags.chosen, "metrics": tags.metrics}
-        fits[trial.method].append(fit)
-    training = y[judge.readable] if kept else parts[main][0][1].y
+        learned = {"chosen": tags.chosen, "metrics": tags.metrics}
+        fits[trial.method].append({"fold": trial.fold, "point": trial.point, **learned})
+    training = y[judge.readable] if models else parts[main][0][1].y
     details: Record = {"labels": labels, "features": judge.columns, "fits": fits}
     details["correlations"] = label_correlations(training)
     sample = _sample({method: judge(trials) for method, trials in chosen.items()}, y, design.groups)
@@ -122,29 +136,3 @@ def _sample(judged: dict[str, tuple[np.ndarray, tuple]], y: np.ndarray, groups: 
             estimates[method] = tagging_estimates(truth[rows], scores[rows], tags[rows], group_numbers(names))
     warn_of_ungrouped(names)
     return Sample(names, estimates)
-
-
-def _model(
-    final: Trial, bags: Unit[Gathered], labels: list[str], kept: dict[str, Any], shared: bool
-) -> Record:
-    """Unless they are `shared`, the training items have no pictures, and numbers in place of their ids."""
-    fit, gathered = final.unit.load(Tags, "model", "known"), bags.load(Gathered, "columns", "pictures")
-    train = fit.model.pop("train")
-    shown = set(train[evenly(len(train), MODEL_PICTURES)].tolist() if shared else ())
-    catalogue = fit.known
-    if catalogue and not shared:
-        catalogue = replace(catalogue, ids=[f"training item {n + 1}" for n in range(len(train))])
-    pictures = {
-        key: Album.of([album[i] if i in shown else b"" for i in train.tolist()])
-        for key, album in (gathered.pictures or {}).items()
-    }
-    return fit.model | {
-        "job": "tag",
-        **kept,
-        "labels": labels,
-        "from_images": bool(pictures),
-        "columns": gathered.columns,
-        "width": len(fit.model["scaling"]["centre"]),
-        "catalogue": catalogue,
-        "pictures": pictures or None,
-    }

@@ -1,4 +1,4 @@
-"""A split's scaled bags, and their search, which serves every K2, C and method, and K1 up to its depth."""
+"""A split's bags, and their search, which serves every K2, C and method, and K1 up to its depth."""
 
 from dataclasses import dataclass
 
@@ -9,9 +9,9 @@ from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bag_search import Neighbours
 from regionmetric.learn.bags import Bags, Training
 from regionmetric.learn.super_bags import search_bags, search_training
-from regionmetric.models.tag.records import Gathered
 from regionmetric.pipeline.engine.task import Task
 from regionmetric.pipeline.tag.arguments import Division
+from regionmetric.pipeline.tag.records import RunBags
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,13 @@ class Searched:
 
 def tag_search(task: Task, division: Division, depth: int) -> Searched:
     split = load_split(division)
-    known = split.training
-    train = search_training(known.bags, known.y, depth, known.groups)
-    return Searched(train, search_bags(split.queries, known.bags, known.y, depth))
+    training = split.training
+    scaling = Scaling.fit(training.bags.instances, division.scaling)
+    known = scaling.apply_to(training.bags)
+    return Searched(
+        search_training(known, training.y, depth, training.groups),
+        search_bags(scaling.apply_to(split.queries), known, training.y, depth),
+    )
 
 
 @dataclass(frozen=True)
@@ -34,20 +38,16 @@ class Split:
     train: np.ndarray
     test: np.ndarray
     """Positions among all items."""
-    scaling: Scaling
     training: Training
     queries: Bags
 
 
 def load_split(division: Division) -> Split:
-    gathered = division.bags.load(Gathered, "bags", "y", "groups", "present")
-    bags, y = gathered.bags, gathered.y
+    run = division.bags.load(RunBags, "bags", "y", "groups", "present")
+    bags, y = run.bags, run.y
     train, test = np.array(division.train, int), np.array(division.test, int)
-    train, test = train[(gathered.present & y.any(axis=1))[train]], test[gathered.present[test]]
+    train, test = train[(run.present & y.any(axis=1))[train]], test[run.present[test]]
     if not len(train):
         raise InputError("no readable item with a label is left to train on")
-    known, new = bags.take(train), bags.take(test)
-    scaling = Scaling.fit(known.instances, division.scaling)
-    known, new = (part.with_instances(scaling.apply(part.instances)) for part in (known, new))
-    groups = np.unique(gathered.groups[train], return_inverse=True)[1]
-    return Split(train, test, scaling, Training(known, y[train], groups), new)
+    groups = np.unique(run.groups[train], return_inverse=True)[1]
+    return Split(train, test, Training(bags.take(train), y[train], groups), bags.take(test))

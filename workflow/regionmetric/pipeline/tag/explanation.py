@@ -1,4 +1,4 @@
-"""Small pictures of photos with their regions, and the explanations of tags that are drawn from them."""
+"""The explanations of tags, drawn from the thumbnails of photos and their regions."""
 
 import io
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from regionmetric.files.marks.masks import palette
+from regionmetric.models.tag.records import Thumbnail
 from regionmetric.picture.resize import resample
 from regionmetric.report.overlays import overlay
 from regionmetric.report.pictures import jpeg
@@ -24,36 +25,13 @@ _PALETTE = np.zeros((256, 3), np.uint8)
 _PALETTE[1:4] = (255, 214, 0), (0, 229, 255), (255, 64, 200)
 
 
-class Snapshot(NamedTuple):
-    """Both are empty for a photo that was not kept."""
-
-    picture: bytes
-    """JPEG"""
-    regions: bytes
-    """PNG of the region numbers, from 1."""
-
-
 class Match(NamedTuple):
     """A region of the photo, and its nearest region in a training photo."""
 
     region: int
     other_id: str
-    other: Snapshot
+    other: Thumbnail
     other_region: int
-
-
-def snapshot(photo: np.ndarray, regions: np.ndarray) -> Snapshot:
-    """`regions` is (h, w), counted from 0."""
-    image = Image.fromarray(photo)
-    image.thumbnail((_SIDE, _SIDE))
-    return Snapshot(jpeg(np.asarray(image), quality=75), numbers_png(regions, image.size))
-
-
-def numbers_png(regions: np.ndarray, size: tuple[int, int] | None = None) -> bytes:
-    """The regions' numbers, from 1."""
-    numbers, buffer = Image.fromarray((regions + 1).astype(np.uint16)), io.BytesIO()
-    numbers.resize(size or numbers.size, Image.Resampling.NEAREST).save(buffer, "PNG", compress_level=2)
-    return buffer.getvalue()
 
 
 def read_numbers(content: bytes) -> np.ndarray:
@@ -61,7 +39,7 @@ def read_numbers(content: bytes) -> np.ndarray:
 
 
 def explanation(
-    photo: Snapshot, tags: Mapping[int, Sequence[Match]], labels: Sequence[str], masks: Sequence[np.ndarray]
+    photo: Thumbnail, tags: Mapping[int, Sequence[Match]], labels: Sequence[str], masks: Sequence[np.ndarray]
 ) -> bytes:
     """A JPEG with a row for each tag: where it is on the photo, then its matches in the training photos.
 
@@ -102,7 +80,7 @@ def explanation(
     return jpeg(np.asarray(sheet), quality=80)
 
 
-def _marked(photo: Snapshot, colours: Mapping[int, int]) -> Image.Image:
+def _marked(photo: Thumbnail, colours: Mapping[int, int]) -> Image.Image:
     """The photo, dimmed but for some regions, which are outlined."""
     pixels, regions = map(read_numbers, photo)
     marked = pixels // 2
