@@ -10,8 +10,8 @@ from PIL import Image
 from scipy import ndimage
 from skimage import color, feature, filters, segmentation
 
-from regionmetric.files.pictures.listing import list_images
 from tests.benchmarks.timing import data_folder
+from tests.listing import list_images
 from tests.workflow_runs import regionmetric
 
 

@@ -14,9 +14,9 @@ import psutil
 from PIL import Image
 
 from regionmetric.files.marks.truth import read_truth
-from regionmetric.files.pictures.listing import list_images
 from regionmetric.pipeline.segment.stages.simulate import correcting_stroke
 from tests.benchmarks.timing import data_folder
+from tests.listing import list_images
 from tests.paint.browser import chromium, drag, paint_command, settle
 
 STROKES = 3

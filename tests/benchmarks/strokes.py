@@ -8,10 +8,11 @@ from scipy import ndimage
 from regionmetric.files.marks.labels import read_label_image
 from regionmetric.files.marks.seeds import Seeds, read_seeds, read_trimap
 from regionmetric.files.marks.truth import read_truth
-from regionmetric.files.pictures.listing import list_images, pair
+from regionmetric.files.pictures.listing import pair
 from regionmetric.files.pictures.photos import read_photo
 from regionmetric.settings.photos import PhotoSettings
 from tests.benchmarks.timing import data_folder
+from tests.listing import list_images
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from regionmetric.errors import InputError
-from regionmetric.files.pictures.listing import ids_of, list_images, pair
+from regionmetric.files.pictures.listing import ids_of, pair
+from tests.listing import list_images
 
 
 def touch(folder, *names):

@@ -2,7 +2,7 @@ import pytest
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.owners import OWNERS_NAME, Filed, Owner, find_marks, write_owners
-from regionmetric.files.pictures.listing import list_images
+from tests.listing import list_images
 
 
 @pytest.fixture

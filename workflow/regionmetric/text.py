@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from regionmetric.errors import InputError
@@ -35,6 +35,29 @@ def word_key(word: str) -> str:
     """
     key = " ".join(unicodedata.normalize("NFKC", word).split()).casefold()
     return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
+
+
+def position_finder(names: Sequence[str]) -> Callable[[str], int | None]:
+    """A function that gives a name's position among `names`: as it is spelled, or else by its `word_key`."""
+    exact = {name: position for position, name in enumerate(names)}
+    alike = {word_key(name): position for name, position in exact.items()} | exact
+    return lambda name: alike.get(name, alike.get(word_key(name)))
+
+
+def positions_of(path: Path, wanted: Sequence[str], names: Sequence[str], what: str) -> list[int]:
+    """The position of each `wanted` name among a file's `names`. Those that are missing are refused."""
+    positions = list(map(position_finder(names), wanted))
+    if absent := [repr(name) for name, position in zip(wanted, positions, strict=True) if position is None]:
+        raise InputError(f"{path}: these {what} are missing: {listed(absent, 40)}.")
+    return [position for position in positions if position is not None]
+
+
+def repeated_ids(ids_and_rows: Iterable[tuple[str, int]]) -> list[str]:
+    """A fault for each id that stands in several rows."""
+    rows_of = defaultdict(list)
+    for name, row in ids_and_rows:
+        rows_of[name].append(row)
+    return [f"rows {listed(rows)}: the id {name!r} is repeated" for name, rows in rows_of.items() if rows[1:]]
 
 
 def counting_order(name: str) -> tuple[bool, int, str]:

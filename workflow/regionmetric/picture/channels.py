@@ -1,13 +1,12 @@
 """Name, select, join and match the channels of pictures."""
 
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.picture.channel_names import are_unnamed
 from regionmetric.picture.picture import COLOURS, GREY, Picture, Window, generic_names
 from regionmetric.text import listed, word_key
@@ -89,8 +88,7 @@ def match_channels(picture: Picture, trained: Sequence[str]) -> Picture:
         return picture.select([keys.index(key) for key in wanted], trained)
     if len(own) == len(trained) and any(unnamed):
         if own[1:] and not all(unnamed) and COLOURS not in (own, trained):
-            message = f"{picture.source}: its channels {_listed(own)} are taken as {_listed(trained)}."
-            warnings.warn(message, InputWarning, stacklevel=2)
+            warn(f"{picture.source}: its channels {_listed(own)} are taken as {_listed(trained)}.")
         return replace(picture, channels=trained)
     if (own, trained) == (GREY, COLOURS):
         return picture.select([0, 0, 0], trained)

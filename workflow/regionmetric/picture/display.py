@@ -2,11 +2,10 @@
 
 import colorsys
 import math
-import warnings
 
 import numpy as np
 
-from regionmetric.errors import InputWarning
+from regionmetric.errors import warn
 
 _BLOCK_ROWS = 256
 _FIRST_COLOURS: dict[int, list[tuple[float, float, float]]] = {
@@ -38,7 +37,7 @@ def to_bytes(source: str, pixels: np.ndarray, white: float, whole: bool) -> np.n
     elif whole and high > low and np.count_nonzero(result > 7) < result.size / 1000:
         doubt = f"the image is almost black with {white:g} as white; set photos.white lower"
     if doubt:
-        warnings.warn(f"{source}: {doubt}.", InputWarning, stacklevel=3)
+        warn(f"{source}: {doubt}.")
     return result
 
 

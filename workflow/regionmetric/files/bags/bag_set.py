@@ -1,6 +1,5 @@
 """Bags as every reader returns them: checked, and in an order that does not depend on the file's."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.limits import LARGEST_FEATURE, MAX_BAG_INSTANCES
-from regionmetric.text import counting_order, listed, refuse, word_key
+from regionmetric.text import counting_order, positions_of, refuse, repeated_ids
 
 
 class Bag(NamedTuple):
@@ -47,11 +46,7 @@ class BagSet:
             raise InputError(f"{path}: the file holds no bags.")
         width = bags[0].instances.shape[1]
         faults = [f"bag {bag.id!r} (row {bag.row}) {fault}" for bag in bags if (fault := _fault(bag, width))]
-        rows_of = defaultdict(list)
-        for bag in bags:
-            rows_of[bag.id].append(bag.row)
-        faults += [f"rows {listed(at)}: the id {key!r} is repeated" for key, at in rows_of.items() if at[1:]]
-        refuse(path, faults)
+        refuse(path, faults + repeated_ids((bag.id, bag.row) for bag in bags))
         bags = sorted(bags, key=lambda bag: counting_order(bag.id))
         orders = [np.lexsort(bag.instances.T[::-1]) for bag in bags]
         return cls(
@@ -69,11 +64,7 @@ class BagSet:
     def matched(self, path: Path, columns: Sequence[str] | None, width: int) -> Self:
         """The bags with the features that a model was trained on: by name if both have names."""
         if columns is not None and self.columns is not None:
-            places = {word_key(name): place for place, name in enumerate(self.columns)}
-            places |= {name: place for place, name in enumerate(self.columns)}
-            chosen = [places.get(name, places.get(word_key(name), -1)) for name in columns]
-            if absent := [repr(name) for name, place in zip(columns, chosen, strict=True) if place < 0]:
-                raise InputError(f"{path}: these features are missing: {listed(absent, 40)}.")
+            chosen = positions_of(path, columns, self.columns, "features")
             return replace(self, instances=self.instances[:, chosen], columns=list(columns))
         if self.instances.shape[1] != width:
             raise InputError(

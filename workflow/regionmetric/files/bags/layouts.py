@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from regionmetric.errors import InputError
-from regionmetric.files.pictures.listing import IMAGE_SUFFIXES
+from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
 from regionmetric.files.tables.workbook import workbook_text
 from regionmetric.text import word_key
 

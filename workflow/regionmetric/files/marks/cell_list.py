@@ -8,7 +8,7 @@ import numpy as np
 
 from regionmetric.errors import InputError, warn
 from regionmetric.limits import MAX_CELLS
-from regionmetric.text import NO_VALUE, listed, usual_spellings, word_key
+from regionmetric.text import NO_VALUE, positions_of, usual_spellings, word_key
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,11 @@ class Cells:
         """The (n, names) measurements, matched by name. Missing names and values are listed in an error."""
         if not len(self):
             return np.empty((0, len(names)))
-        exact = {name: position for position, name in enumerate(self.columns)}
-        positions = {word_key(name): position for name, position in exact.items()} | exact
-        found = [positions.get(name, positions.get(word_key(name), -1)) for name in names]
-        if absent := [repr(name) for name, position in zip(names, found, strict=True) if position < 0]:
-            raise InputError(f"{self.path}: these measurements are missing: {listed(absent, 40)}.")
-        values = self.measurements.reshape(len(self), len(self.columns))[:, found]
+        positions = positions_of(self.path, names, self.columns, "measurements")
+        values = self.measurements.reshape(len(self), len(self.columns))[:, positions]
         if not allow_missing and len(gaps := np.argwhere(np.isnan(values))):
-            kind, numbers = (
-                ("row", self.row_numbers) if self.row_numbers else ("cell", range(1, len(self) + 1))
-            )
+            kind = "row" if self.row_numbers else "cell"
+            numbers = self.row_numbers or range(1, len(self) + 1)
             places = [f"{kind} {numbers[i]}, column {names[j]!r}" for i, j in gaps[:8]]
             more = f"; and {len(gaps) - 8:,} more" if len(gaps) > 8 else ""
             raise InputError(
@@ -75,8 +70,7 @@ def warn_of_regions(path: Path, count: int) -> None:
     if count:
         warn(
             f"{path}: annotations that are regions, {count:,} here, are not read as cells. To learn "
-            "from them, "
-            "list their GeoJSON in the sheet's column `regions`."
+            "from them, list their GeoJSON in the sheet's column `regions`."
         )
 
 

@@ -104,23 +104,16 @@ def _follow(values: np.ndarray, xy: np.ndarray) -> np.ndarray:
         return (np.abs(scaled[0].T @ scaled[1]) > 0.995 * len(xy)).any(axis=1)
 
 
-def _take(table: Table, kept: list[int]) -> Table:
-    rows, numbers = [table.rows[i] for i in kept], [table.row_numbers[i] for i in kept]
-    return replace(table, rows=rows, row_numbers=numbers)
-
-
 def _only_cells(table: Table) -> Table:
     kinds = [kind.casefold() for kind in table.text("Object type")]
     if not table.find("Object type") and table.find("Centroid X µm", "Centroid X px"):
         marks = zip(table.text("Name"), *map(table.text, _OF_ANNOTATIONS), strict=True)
-        kinds = [
-            "annotation"
-            * (name == "PathAnnotationObject" or any(one and one.casefold() not in NO_VALUE for one in own))
-            for name, *own in marks
-        ]
+        for row, (name, *values) in enumerate(marks):
+            if name == "PathAnnotationObject" or set(map(str.casefold, values)) - NO_VALUE - {""}:
+                kinds[row] = "annotation"
     kept = [i for i, kind in enumerate(kinds) if kind not in _NOT_CELLS]
     warn_of_regions(table.path, len(table) - len(kept))
-    return _take(table, kept)
+    return table.take(kept)
 
 
 def _one_image(table: Table, image_name: str | None) -> Table:
@@ -137,7 +130,7 @@ def _one_image(table: Table, image_name: str | None) -> Table:
         for name in (str(image_name), Path(str(image_name)).stem):
             fits = re.compile(rf"(.*[/\\])?{re.escape(name)}((\.[a-z][a-z0-9]*)+( - .*)?)?", re.IGNORECASE)
             if len(found := set(filter(fits.fullmatch, set(cells)))) == 1:
-                return _take(table, [i for i, cell in enumerate(cells) if cell in found])
+                return table.take([i for i, cell in enumerate(cells) if cell in found])
     names = listed(sorted(set(table.text(several[0]))), 5)
     none = f", and not one of them alone is {image_name!r}" if image_name else ""
     raise InputError(

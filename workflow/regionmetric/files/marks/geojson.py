@@ -28,6 +28,7 @@ OBJECT_ID = "object"
 _CELLS = ("cell", "detection", "PathCellObject", "PathDetectionObject")
 _ANNOTATIONS = ("annotation", "PathAnnotationObject")
 _WIDEST = (5, 16)  # nuclear diameters; a wider annotation, or outline of no stated kind, is a region
+_SOLID = 0.1  # the least share of its convex hull that a ring with a meaningful centroid encloses
 _OTHERS = ("tile", "tmaCore", "tma_core", "root", "PathTileObject", "TMACoreObject", "PathRootObject")
 _MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 
@@ -49,22 +50,24 @@ def read_geojson(path: Path, diameter: float = 12) -> Cells:
     Even then, an outline that is alone or far too wide is a region, given nuclei of this `diameter`.
     """
     wanted, regions = _wanted(path)
-    centres, outlines, labels, measured, planes = [], [], [], [], set()
+    shapes, outlines, labels, measured, planes = [], [], [], [], set()
     for number, feature, kind in wanted:
         try:
-            shapes = list(_shapes(feature.get("nucleusGeometry") or feature["geometry"], kind in _CELLS))
+            cells = list(_shapes(feature.get("nucleusGeometry") or feature["geometry"], kind in _CELLS))
             plane = feature["geometry"].get("plane") or {}
             planes.add((int(plane.get("z", 0)), int(plane.get("t", 0))))
             label, values = _label(_properties(feature)), _measurements(_properties(feature))
         except _MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not a cell that can be read ({error}).") from None
-        for centre, outline in shapes:
+        for corners in cells:
+            ring = corners[:-1] if (corners[0] == corners[-1]).all() else corners
+            outline = ring if len(ring) >= 3 else None
             if outline is not None and kind not in _CELLS:
                 wide = np.ptp(outline, axis=0).max() > _WIDEST[kind not in _ANNOTATIONS] * diameter
                 if wide or (len(wanted) == 1 and kind in _ANNOTATIONS):
                     regions += 1
                     continue
-            centres.append(centre)
+            shapes.append(corners)
             outlines.append(outline)
             labels.append(label)
             measured.append(values)
@@ -74,7 +77,7 @@ def read_geojson(path: Path, diameter: float = 12) -> Cells:
     table = np.array([[values.get(name, math.nan) for name in columns] for values in measured])
     return Cells(
         path,
-        np.array(centres, float).reshape(-1, 2),
+        _centres(shapes),
         tidy_labels(labels),
         columns,
         table.reshape(len(measured), len(columns)),
@@ -167,18 +170,16 @@ def _kind(feature: dict[str, Any]) -> object:
     )
 
 
-def _shapes(geometry: dict[str, Any], one_cell: bool) -> Iterator[tuple[np.ndarray, np.ndarray | None]]:
-    """The centre and outline of each cell. A cell in pieces is its largest piece; counted points are many."""
+def _shapes(geometry: dict[str, Any], one_cell: bool) -> Iterator[np.ndarray]:
+    """The (k, 2) corners of each cell. A cell in pieces is its largest piece; counted points are many."""
     kind = geometry["type"]
     if kind in ("Point", "MultiPoint"):
         points = _points([geometry["coordinates"]] if kind == "Point" else geometry["coordinates"])
-        yield from ((point, None) for point in ([points.mean(axis=0)] if one_cell else points))
+        yield from [points.mean(axis=0, keepdims=True)] if one_cell else points[:, None]
     elif kind in ("Polygon", "MultiPolygon"):
         polygons = [geometry["coordinates"]] if kind == "Polygon" else geometry["coordinates"]
         rings = [_points(polygon[0]) for polygon in polygons]
-        _, centre, ring = max(((*_moments(ring), ring) for ring in rings), key=lambda piece: piece[0])
-        ring = ring[:-1] if (ring[0] == ring[-1]).all() else ring
-        yield centre, ring if len(ring) >= 3 else None
+        yield rings[np.argmax([piece.area for piece in _polygons(rings)]) if rings[1:] else 0]
     elif one_cell or kind not in ("LineString", "MultiLineString"):
         raise ValueError(f"it is a {kind}, not a polygon or a point")
 
@@ -190,15 +191,26 @@ def _points(coordinates: Any) -> np.ndarray:
     return points[:, :2]
 
 
-def _moments(ring: np.ndarray) -> tuple[float, np.ndarray]:
-    """A polygon's area and centroid, by the shoelace formula."""
-    here = ring - ring[0]
-    after = np.concatenate([here[1:], here[:1]])
-    cross = here[:, 0] * after[:, 1] - after[:, 0] * here[:, 1]
-    twice_area = float(cross.sum())
-    if abs(twice_area) <= 0.1 * np.abs(cross).sum():
-        return abs(twice_area) / 2, ring.mean(axis=0)
-    return abs(twice_area) / 2, ring[0] + cross @ (here + after) / (3 * twice_area)
+def _centres(shapes: list[np.ndarray]) -> np.ndarray:
+    """The (n, 2) centroids. A point, a line, or a ring whose loops cancel out gives its corners' mean."""
+    import shapely
+
+    if not shapes:
+        return np.empty((0, 2))
+    centres = np.array([corners.mean(axis=0) for corners in shapes])
+    polygons = _polygons(shapes)
+    solid = shapely.area(polygons) > _SOLID * shapely.area(shapely.convex_hull(polygons))
+    centres[solid] = shapely.get_coordinates(shapely.centroid(polygons[solid]))
+    return centres
+
+
+def _polygons(shapes: list[np.ndarray]) -> np.ndarray:
+    """A shapely polygon for each (k, 2) array of corners."""
+    import shapely
+
+    rings = [corners if len(corners) > 3 else np.resize(corners, (4, 2)) for corners in shapes]
+    owners = np.repeat(np.arange(len(rings)), [len(ring) for ring in rings])
+    return shapely.polygons(shapely.linearrings(np.concatenate(rings), indices=owners))
 
 
 def _label(properties: dict[str, Any]) -> str:

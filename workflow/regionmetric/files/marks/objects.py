@@ -1,14 +1,13 @@
 """Read complete outlines of a picture's objects from a label image or GeoJSON."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning, machine_trouble
+from regionmetric.errors import InputError, machine_trouble, warn
 from regionmetric.files.marks.geojson import Outline, read_outlines
 from regionmetric.files.marks.instances import on_zero_ground
 from regionmetric.files.marks.labels import Size, label_shape, read_label_image
@@ -86,11 +85,9 @@ def _drawn(path: Path, outlines: list[Outline], shape: tuple[int, ...]) -> np.nd
         filled &= part == 0
         part[filled], areas[i + 1] = i + 1, np.count_nonzero(filled)
     if regions:
-        warnings.warn(
+        warn(
             f"{path}: {regions} of the outlines enclose several others, and are not read as objects. "
-            "All that is not outlined counts as background, also outside them.",
-            InputWarning,
-            stacklevel=3,
+            "All that is not outlined counts as background, also outside them."
         )
     first: dict[float, int] = {}
     unnumbered = np.array([False, *(math.isnan(outline.number) for outline in outlines)])

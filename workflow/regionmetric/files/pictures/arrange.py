@@ -1,14 +1,13 @@
 """Make a picture of a file's frames: settle what its axes are, and which image, page and channels count."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.raster import Series, check_limits, chosen
 from regionmetric.picture.channels import distinct_names, named, selected
 from regionmetric.picture.picture import Picture, Window
@@ -27,8 +26,7 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
     wanted = settings.channels or ()
     by_number = bool(wanted) and all(isinstance(one, int) for one in wanted)
     if by_number and not series.numbered and count > 1:
-        message = f"{source}: photos.channels picks the colours of this format by name, such as green."
-        warnings.warn(message, InputWarning, stacklevel=3)
+        warn(f"{source}: photos.channels picks the colours of this format by name, such as green.")
     if by_number and (count == 1 or not series.numbered):
         wanted = ()
 

@@ -3,16 +3,14 @@
 import os
 import re
 import unicodedata
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.ledger import LEDGER_NAME, WORK_NAME, Ledger
 from regionmetric.files.pictures.sets import Links, channel_files, is_zarr, ome_files, zarr_files
-from regionmetric.files.pictures.suffixes import COMMON_SUFFIXES, UNREAD, suffix_of
-from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES as IMAGE_SUFFIXES
+from regionmetric.files.pictures.suffixes import COMMON_SUFFIXES, IMAGE_SUFFIXES, UNREAD, suffix_of
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.text import listed
 
@@ -20,21 +18,13 @@ _STRAY_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN"})
 _SUFFIX_START = re.compile(r"[-_. ]+(?=[^\W\d_])")
 
 
-def list_images(source: Path, exclude: Iterable[Path | None] = ()) -> dict[str, Path]:
-    """The image files in a folder and its subfolders, or one file, by id and in the order of the ids.
-
-    Hidden files and other kinds of file are passed over, as is everything in `exclude`: the seeds, truth
-    or output may lie inside the folder of photos. So are the outputs of earlier runs that lie there.
-    """
-    paths = _images(source, exclude)
-    return {name: paths[number] for name, number in _numbered(paths, paths, source).items()}
-
-
 def list_pictures(
     source: Path, settings: PhotoSettings, links: Links | None = None, exclude: Iterable[Path | None] = ()
 ) -> dict[str, tuple[Path, ...]]:
-    """As `list_images`, but with all the files of each picture, for `open_picture`.
+    """All the files of each picture in a folder and its subfolders, or of one, in the order of their ids.
 
+    Hidden files and other kinds of file are passed over, as is everything in `exclude`: the seeds, truth
+    or output may lie inside the folder of photos. So are the outputs of earlier runs that lie there.
     A partner that is missing is listed all the same, so that its picture alone fails, and names it.
     `links` is asked about TIFF files only.
     """
@@ -55,13 +45,19 @@ def list_pictures(
             f"{source}: no file name has any of photos.channel_files ({listed(parts)}); case matters. "
             f"The first is {paths[0].name}."
         )
-    sets = list(pictures)
     counts = Counter(name.with_suffix("") for name in pictures.values()) if taken else Counter()
     names = [
         files[0] if counts and counts[name.with_suffix("")] > 1 and not is_zarr(name) else name
         for files, name in pictures.items()
     ]
-    return {name: sets[n] for name, n in _numbered(names, [files[0] for files in sets], source).items()}
+    by_id: dict[str, tuple[Path, ...]] = {}
+    for key, files in zip(ids_of(names, source), pictures, strict=True):
+        if key in by_id:
+            raise InputError(
+                f"{by_id[key][0]} and {files[0]} would both have the id {key!r}; rename or move one."
+            )
+        by_id[key] = files
+    return dict(sorted(by_id.items()))
 
 
 def picture_files(path: Path, settings: PhotoSettings, links: Links | None = None) -> tuple[Path, ...]:
@@ -113,25 +109,13 @@ def _without_originals(paths: list[Path]) -> list[Path]:
     originals = {path for path, key, rank in zip(paths, keys, ranks, strict=True) if rank > best[key]}
     if originals:
         names = listed(sorted(path.name for path in originals))
-        message = f"{names}: passed over for the picture of the same name in a commoner format."
-        warnings.warn(message, InputWarning, stacklevel=4)
+        warn(f"{names}: passed over for the picture of the same name in a commoner format.")
     return [path for path in paths if path not in originals]
 
 
 def _rarity(path: Path) -> int:
     suffix = suffix_of(path.name)
     return 0 if suffix in COMMON_SUFFIXES else 2 if suffix in UNREAD else 1
-
-
-def _numbered(names: Sequence[Path], shown: Sequence[Path], root: Path) -> dict[str, int]:
-    """The position of each id among `names`, in the order of the ids."""
-    numbers: dict[str, int] = {}
-    for number, name in enumerate(ids_of(names, root)):
-        if (first := numbers.setdefault(name, number)) != number:
-            raise InputError(
-                f"{shown[first]} and {shown[number]} would both have the id {name!r}; rename or move one."
-            )
-    return dict(sorted(numbers.items()))
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:

@@ -5,18 +5,18 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.tables.decimals import decimal_mark, parse_number
 from regionmetric.files.tables.workbook import workbook_text
 from regionmetric.limits import MAX_TABLE_BYTES
-from regionmetric.text import listed, read_text, word_key
+from regionmetric.text import listed, position_finder, positions_of, read_text, word_key
 
 if TYPE_CHECKING:
     import numpy as np
@@ -43,34 +43,37 @@ class Table:
         return len(self.rows)
 
     @cached_property
-    def _positions(self) -> dict[str, int]:
-        positions = {name: position for position, name in enumerate(self.columns)}
-        return {word_key(name): position for name, position in positions.items()} | positions
+    def _position_of(self) -> Callable[[str], int | None]:
+        return position_finder(self.columns)
 
     def find(self, *names: str) -> str | None:
         """The first of these columns that the table has, as the table spells it."""
-        for name in names:
-            position = self._positions.get(name, self._positions.get(word_key(name)))
-            if position is not None:
-                return self.columns[position]
-        return None
+        position = self._first_position(names)
+        return None if position is None else self.columns[position]
 
     def text(self, *names: str) -> list[str]:
         """The cells of the first of these columns that the table has; all blank if it has none."""
-        column = self.find(*names)
-        if column is None:
-            return [""] * len(self)
-        position = self._positions[column]
-        return [row[position] for row in self.rows]
+        position = self._first_position(names)
+        return [""] * len(self) if position is None else [row[position] for row in self.rows]
+
+    def _first_position(self, names: Sequence[str]) -> int | None:
+        return next((position for position in map(self._position_of, names) if position is not None), None)
+
+    def take(self, kept: Sequence[int]) -> Self:
+        """The table with only the rows at these positions."""
+        return replace(
+            self, rows=[self.rows[i] for i in kept], row_numbers=[self.row_numbers[i] for i in kept]
+        )
 
     def numbers(self, columns: Sequence[str]) -> "np.ndarray":
         """The (rows, columns) float64 values. Anything but a finite number is refused by row and column."""
         import numpy as np
 
         values = self.numbers_or_nan(columns)
+        places = positions_of(self.path, columns, self.columns, "columns")
         faults = []
         for row, position in np.argwhere(np.isnan(values)).tolist():
-            cell = self.rows[row][self._positions[str(self.find(columns[position]))]]
+            cell = self.rows[row][places[position]]
             faults.append(f"row {self.row_numbers[row]}, column {columns[position]!r}: {cell[:40]!r}")
         if faults:
             comma = self._decimal_mark(columns, [self.text(name) for name in columns]) == ","
@@ -82,9 +85,8 @@ class Table:
         """The (rows, columns) float64 values, NaN where a cell is not a finite number."""
         import numpy as np
 
-        if absent := [repr(name) for name in columns if self.find(name) is None]:
-            raise InputError(f"{self.path}: these columns are missing: {listed(absent, 40)}.")
-        cells = [self.text(name) for name in columns]
+        places = positions_of(self.path, columns, self.columns, "columns")
+        cells = [[row[place] for row in self.rows] for place in places]
         mark = self._decimal_mark(columns, cells)
         values = np.empty((len(self), len(columns)))
         for position, column in enumerate(cells):
@@ -171,7 +173,7 @@ def without_totals(table: Table, column: str) -> Table:
             f"{table.path}: row {table.row_numbers[count]}, {cells[count]!r}, is taken for a "
             "summary and left out."
         )
-    return replace(table, rows=table.rows[:count], row_numbers=table.row_numbers[:count])
+    return table.take(range(count))
 
 
 def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -189,7 +191,11 @@ def _rows(text: str, delimiter: str, strict: bool = False) -> Iterator[tuple[int
 def _find_header(
     path: Path, text: str, required: list[tuple[str, ...]], needs: str
 ) -> tuple[str, int, list[str]]:
-    """The delimiter, and the header's row number and names."""
+    """The delimiter, and the header's row number and names.
+
+    The required names decide. `csv.Sniffer` does not know them: it gives up on title rows and short rows,
+    and takes decimal commas for delimiters.
+    """
     candidates = []
     for delimiter in _DELIMITERS:
         try:

@@ -15,7 +15,7 @@ from regionmetric.files.pictures.sets import is_zarr
 from regionmetric.files.tables.delimited import Table, read_table, without_totals
 from regionmetric.files.tables.groups import group_columns, read_groups
 from regionmetric.files.tables.tag_columns import is_ticked, split_tags, ticked_tags
-from regionmetric.text import NO_VALUE, listed, usual_spellings, word_key
+from regionmetric.text import NO_VALUE, listed, repeated_ids, usual_spellings, word_key
 
 _MICRONS = r"([uµμ]m|microns?)(/(px|pixel))?"
 _PIXEL_SIZE = re.compile(rf"pixel[ _-]?size([ _-]?[(\[]?{_MICRONS}[)\]]?)?|mpp")
@@ -49,9 +49,8 @@ def read_sheet(
     """
     label_names = ("label", "labels") if job == "diagnose" else ("labels", "label")
     file_names = ("image", "cells") if job == "diagnose" else ("image",)
-    table = without_totals(
-        read_table(path, file_names, *[label_names] * (need_labels and job != "tag")), "image"
-    )
+    required = [file_names, label_names] if need_labels and job == "diagnose" else [file_names]
+    table = without_totals(read_table(path, *required), "image")
     if not len(table):
         raise InputError(f"{path}: the sheet has a header but no rows.")
     faults: list[str] = []
@@ -92,10 +91,7 @@ def read_sheet(
         )
         for i, name in zip(named, ids_of(list(named.values()), path.parent), strict=True)
     ]
-    rows_of = defaultdict(list)
-    for row in rows:
-        rows_of[row.id].append(row.row)
-    faults += [f"rows {listed(at)}: the id {name!r} is repeated" for name, at in rows_of.items() if at[1:]]
+    faults += repeated_ids((row.id, row.row) for row in rows)
     if need_labels:
         known = [row for row in rows if row.labels]
         faults += fold_faults([(row.row, row.group, row.fold) for row in known], folds)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionmetric.errors import InputError, warn
-from regionmetric.files.pictures.listing import IMAGE_SUFFIXES
 from regionmetric.files.pictures.sets import source_of
+from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
 from regionmetric.files.records import from_record
 from regionmetric.files.tables.sheets import SheetRow, read_sheet
 from regionmetric.models.diagnose.labels import order_classes

@@ -1,7 +1,6 @@
 """TIFF in all its dialects: plain, ImageJ, OME and the slides of scanners."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,7 +12,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.formats.ome import own_xml, parsed
 from regionmetric.files.pictures.formats.tiff_metadata import check_declared_planes, described
 from regionmetric.files.pictures.formats.tiff_page import Page
@@ -51,8 +50,7 @@ def tiff_series(paths: Sequence[Path], settings: PhotoSettings) -> list[Series]:
                         f"{path}: the file is truncated; only {there} of its {count} planes can be read. "
                         "Copy it again, or read one plane with photos.page."
                     )
-                message = f"{path}: the file holds {there} of its {count} planes. It may be truncated."
-                warnings.warn(message, InputWarning, stacklevel=2)
+                warn(f"{path}: the file holds {there} of its {count} planes. It may be truncated.")
     return found if ome is not None else _page_by_page(found)
 
 
