@@ -216,7 +216,7 @@ def test_other_failures_name_the_file_and_the_cause(tmp_path):
     for name, cause in [
         ("notes.png", "not an image"),
         ("gap.tif", "1 of .* NaN"),
-        ("gone.png", "No such file"),
+        ("gone.png", "no such file"),
     ]:
         with pytest.raises(InputError, match=f"{name}: .*{cause}"):
             read_photo(tmp_path / name)

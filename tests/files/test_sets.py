@@ -114,7 +114,8 @@ def test_an_ome_set_is_one_picture_with_all_its_files(tmp_path, holder):
 def test_no_file_is_read_that_was_not_given_and_missing_ones_are_named(tmp_path):
     write_set(tmp_path, [FILES], FILES[0])
     with pytest.raises(InputError, match=r"continues in x_z1\.ome\.tif, x_z2\.ome\.tif"):
-        open_picture(tmp_path / FILES[0])
+        open_picture([tmp_path / FILES[0]])
+    assert open_picture(tmp_path / FILES[0]).depth == 3
     for gone in (FILES[2], FILES[0]):
         (tmp_path / gone).unlink()
         (paths,) = list_pictures(tmp_path, PLAIN).values()

@@ -32,8 +32,8 @@ def test_the_same_record_gives_the_same_bytes():
 def test_a_newer_format_is_refused_by_name(tmp_path, kind):
     store.write(tmp_path / "new.h5", RECORD, kind)
     with h5py.File(tmp_path / "new.h5", "a") as file:
-        file.attrs["format_version"] = 3
-    with pytest.raises(InputError, match=r"new\.h5: format 3 is newer"):
+        file.attrs["format_version"] = store.FORMAT_VERSION + 1
+    with pytest.raises(InputError, match=rf"new\.h5: format {store.FORMAT_VERSION + 1} is newer"):
         store.read(tmp_path / "new.h5", kind)
 
 
