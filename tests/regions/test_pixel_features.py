@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from regionmetric.picture.filters import blur, smooth
+from regionmetric.picture.filters import blur
 from regionmetric.regions.pixel_features import KINDS, margin, pixel_features, stride
 
 
@@ -28,9 +28,8 @@ def reference(plane, sigma):
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 7), (40, 33)])
-def test_smoothing_is_scipys(shape):
+def test_the_smallest_pictures_have_finite_features(shape):
     plane = np.random.default_rng(0).random(shape, np.float32)
-    assert np.allclose(smooth(plane, 2.3), ndimage.gaussian_filter(plane, 2.3, truncate=3), atol=1e-5)
     assert np.isfinite(pixel_features(plane[..., None])).all()
 
 

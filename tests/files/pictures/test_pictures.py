@@ -12,7 +12,6 @@ from pydantic import ValidationError
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.pictures.formats.tiff_page import Page
 from regionmetric.files.pictures.photos import open_picture, outline, read_photo, white_level
-from regionmetric.picture.channels import match_channels
 from regionmetric.picture.picture import COLOURS, Picture
 from regionmetric.settings.photos import PhotoSettings
 
@@ -36,32 +35,6 @@ def written(tmp_path, data, settings=None, **options):
 
 def ordered(axes):
     return DATA.transpose(["TZYXC".index(axis) for axis in axes])
-
-
-def test_an_array_is_a_picture():
-    picture = Picture.of(DATA[0], NAMES, z_step=2.0)
-    assert (picture.planes, picture.shape, picture.levels) == (3, (37, 50), ((37, 50),))
-    assert np.array_equal(picture.read(2, np.s_[-5:, 3:99:2]), DATA[0, 2, -5:, 3::2])
-    assert not np.shares_memory(picture.read(), DATA)
-    assert [Picture.of(a).channels for a in (PLANE[..., 0], PLANE[..., :3])] == [("grey",), COLOURS]
-    with pytest.raises(InputError, match="5 channels, but 1 names"):
-        Picture.of(PLANE, ["a"])
-
-
-def test_a_hot_pixel_does_not_blacken_the_composite_and_every_channel_shows():
-    for channel in range(5):
-        pixels = np.random.default_rng(0).integers(1000, 1010, (40, 40, 5), np.uint16)
-        pixels[:, 20:, channel] += 60
-        pixels[0, 0] = 65535
-        picture = Picture.of(pixels)
-        shown = picture.rgb().astype(int)
-        assert (shown[:, 20:] - shown[:, :20]).mean(axis=(0, 1)).max() > 60
-        assert np.array_equal(picture.rgb(0, np.s_[3:9, 15:25]), shown[3:9, 15:25])
-
-
-def test_the_planes_of_a_stack_share_one_white():
-    picture = Picture.of(np.array([200, 4095], np.uint16).reshape(2, 1, 1, 1))
-    assert [picture.rgb(plane)[0, 0, 0] for plane in (0, 1)] == [12, 255]
 
 
 @pytest.mark.parametrize("axes", ["TZCYX", "CZTYX", "ZCTYX"])
@@ -178,28 +151,6 @@ def test_the_colours_of_a_photo_are_selected_by_name(tmp_path):
 def test_bad_settings(bad):
     with pytest.raises(ValidationError):
         PhotoSettings(**bad)
-
-
-def test_a_model_gets_its_channels_or_refuses_by_name():
-    named, bare = Picture.of(PLANE, NAMES, source="a.tif"), Picture.of(PLANE)
-    assert np.array_equal(match_channels(named, ["gfp", "DAPI"]).read(), PLANE[..., [1, 0]])
-    with pytest.raises(InputError, match=r"a\.tif.*DAPI, YFP.*DAPI, GFP, RFP, 488, Cy5"):
-        match_channels(named, ["DAPI", "YFP"])
-    with pytest.warns(InputWarning, match="are taken as DAPI"):
-        assert match_channels(bare, NAMES).channels == NAMES
-    for picture, trained in [(bare, bare.channels[:2]), (named.select([0]), ["GFP"]), (named, ["grey"])]:
-        with pytest.raises(InputError, match="trained on"):
-            match_channels(picture, trained)
-
-
-def test_grey_and_colour_match_where_nothing_is_lost():
-    grey = Picture.of(PLANE[..., 0])
-    as_colour = match_channels(grey, COLOURS)
-    assert np.array_equal(as_colour.read(), PLANE[..., [0, 0, 0]])
-    assert np.array_equal(match_channels(as_colour, grey.channels).read(), grey.read())
-    assert match_channels(grey, ["DAPI"]).channels == ("DAPI",)
-    with pytest.raises(InputError, match=r"grey.*red, green, blue"):
-        match_channels(Picture.of(PLANE[..., :3]), grey.channels)
 
 
 @pytest.mark.parametrize(

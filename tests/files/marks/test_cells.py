@@ -169,3 +169,19 @@ def test_written_geojson_has_what_qupath_needs_and_comes_back(tmp_path):
         ],
     }
     assert cells(tmp_path, text, "c.geojson").xy.tolist() == xy.tolist()
+
+
+@pytest.mark.parametrize(
+    ("rings", "centre"),
+    [
+        ([[[0, 0], [3, 0], [6, 0], [0, 3], [0, 0]]], [2, 1]),
+        ([[[0, 0], [1, 0], [0, 1]], [[10, 0], [16, 0], [10, 3]]], [12, 1]),
+        ([[[0, 0], [4, 4], [4, 0], [0, 4.1]]], [2, 2.025]),
+        ([[[0, 0], [4, 2]]], [2, 1]),
+    ],
+    ids=["triangle", "largest piece", "bow tie", "line"],
+)
+def test_a_cells_centre_is_its_centroid_where_it_has_one(tmp_path, rings, centre):
+    geometry = {"type": "MultiPolygon", "coordinates": [[ring] for ring in rings]}
+    (path := tmp_path / "c.geojson").write_text(json.dumps(geometry))
+    assert read_cells(path).xy[0] == pytest.approx(centre)
