@@ -86,7 +86,7 @@ class Ranker:
             if "search" in METHODS[self.method].builds_on:
                 return self.learner.predict(queries, neighbours=neighbours, explain=explain, located=located)
             ranking = self.learner.predict(queries)
-        return ranking._replace(scores=rank_last(ranking.scores.astype(float), self.y.any(axis=0)))
+        return ranking._replace(scores=rank_last(ranking.scores.astype(float), self.y.sum(axis=0) > 0))
 
     def decide(self, ranking: Ranking, fixed_count: bool = False) -> np.ndarray:
         """(bags, labels) booleans: the tags that each bag is given."""
