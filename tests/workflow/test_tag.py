@@ -16,7 +16,7 @@ from regionmetric.files import store
 from regionmetric.models.tag import choices
 from regionmetric.pipeline.tag.demo import write_demo
 from tests.generated_bags import make_bags, table_rows, write_rows
-from tests.workflow_runs import in_process, outputs, regionmetric, table
+from tests.workflow_runs import in_process, outputs, planned, regionmetric, table
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 BAGS, Y = make_bags(36)
@@ -151,8 +151,13 @@ def test_the_estimator_and_the_loaded_model_give_the_scores_of_the_run(bags):
     assert sorted(result.tags) == np.array(model.labels)[given[0] == 1].tolist()
     assert result.mask is None
     assert len(result.plot(Figure().subplots()).patches) == 4
-    with pytest.raises(InputError, match=r"ready-made bags.*\(instances, 5\), not shape \(8, 8, 3\)"):
+    with pytest.raises(InputError, match=r"ready-made bags.*shape \(8, 8, 3\)"):
         model.predict(np.zeros((8, 8, 3)))
+    with pytest.raises(InputError, match="have 4 features, the model's had 5"):
+        model.predict(BAGS[30][:, :4])
+    pandas = pytest.importorskip("pandas")
+    turned = pandas.DataFrame(BAGS[30], columns=model.weights.columns).iloc[:, ::-1]
+    assert model.predict(turned).scores == result.scores
 
 
 def test_the_real_commands_tag_and_predict(tmp_path):
@@ -196,9 +201,9 @@ def test_rare_labels_keep_their_column_or_are_dropped_and_counted(tmp_path):
     assert "rank last there: e" in notes.warnings[0][1]
     found = scores(tmp_path / "all")
     assert min("abcde", key=lambda label: found["b1", label]) == "e"
-    run(source, tmp_path / "four", tag__labels=4)
-    assert {label for _, label in scores(tmp_path / "four")} == set("abcd")
-    assert metric(tmp_path / "four", "unscored") == 1
+    run(source, tmp_path / "four", tag__labels=4, methods=["rb2c"])
+    assert {label for _, label in scores(tmp_path / "four", "rb2c")} == set("abcd")
+    assert metric(tmp_path / "four", "unscored", "rb2c") == 1
 
 
 @pytest.mark.parametrize(
@@ -268,11 +273,14 @@ def test_predict_takes_a_folder_in_any_form_and_draws_the_same_explanation(image
 
 def test_a_changed_label_describes_no_image_again(images, tmp_path):
     folder = shutil.copytree(images[0], tmp_path / "copy")
-    before = records(folder / "out", "tag_regions")
+    config = {"job": "tag", "input": folder / "sheet.csv", "out": folder / "out", "folds": 2}
+
+    def stale_stages():
+        return {batch.name.partition("/")[0] for batch in planned(config).stale()}
+
+    assert "tag_fit" not in stale_stages()
     (folder / "sheet.csv").write_text((folder / "sheet.csv").read_text().replace("|brick", "", 1))
-    run(folder / "sheet.csv", folder / "out", folds=2)
-    assert records(folder / "out", "tag_regions") == before
-    assert scores(folder / "out") != scores(images[0] / "out")
+    assert stale_stages() & {"tag_regions", "tag_fit"} == {"tag_fit"}
 
 
 @pytest.mark.deep

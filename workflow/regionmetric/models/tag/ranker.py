@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from regionmetric.errors import InputError
 from regionmetric.files.records import Record, from_record
 from regionmetric.learn.bag_scaling import Scaling
 from regionmetric.learn.bag_search import Neighbours
@@ -81,6 +82,8 @@ class Ranker:
         """The keywords serve the methods that build on the search; `neighbours` is that of the `queries`."""
         if not len(queries):
             return Ranking(np.zeros((0, self.y.shape[1])), getattr(self.learner, "chosen", {}))
+        if (width := queries.instances.shape[1]) != self.width:
+            raise InputError(f"the regions have {width} features, the model's had {self.width}")
         queries = self.scaling.apply_to(queries)
         with one_blas_thread():
             if "search" in METHODS[self.method].builds_on:

@@ -156,28 +156,25 @@ class Tagger(Model[PhotoRegions, Tags]):
             tagger.weights = TagWeights.from_record(record["weights"])
         return tagger
 
-    def _tags_of(self, instances: Any) -> Tags:
+    def _tags_of(self, instances: np.ndarray) -> Tags:
         ranker = self.weights.ranker
-        ranking = ranker.rank(Bags.pack([instances], narrow=False))
+        ranking = ranker.rank(Bags(instances, np.array([0, len(instances)])))
         scores = ranking.scores[0]
         given = ranker.decide(ranking, self.settings.tag.fixed_count)[0]
         tags = [self.labels[column] for column in np.argsort(-scores, kind="stable") if given[column]]
         return Tags(tags, dict(zip(self.labels, scores.tolist(), strict=True)))
 
-    def _checked_bag(self, bag: Any) -> Any:
+    def _checked_bag(self, bag: Any) -> np.ndarray:
         """Features are matched by name where both the model and the bag, a pandas table, have names."""
-        columns, width = self.weights.columns, self.weights.ranker.width
+        columns = self.weights.columns
         if columns and hasattr(bag, "columns"):
             if missing := [repr(name) for name in columns if name not in bag.columns]:
                 raise InputError(f"the bag lacks these features: {listed(missing, 40)}")
             bag = bag[columns]
-        if np.shape(bag)[1:] != (width,):
-            given = f"shape {np.shape(bag)}" if np.ndim(bag) else f"a {type(bag).__name__}"
-            raise InputError(
-                f"this model was trained on ready-made bags, and needs an array of shape "
-                f"(instances, {width}), not {given}"
-            )
-        return bag
+        try:
+            return Bags.pack([bag], narrow=False).instances
+        except InputError as error:
+            raise InputError(f"this model was trained on ready-made bags, and needs one. {error}") from None
 
 
 def _tag_lists(tags: Iterable[Any]) -> list[list[str]]:

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from regionmetric.errors import InputError
 from regionmetric.learn.bags import Bags
 from regionmetric.models.loading import load
 from regionmetric.pipeline.engine.task import Task, Unit
@@ -27,8 +26,6 @@ def tag_predict(
     run = bags.load(RunBags, "bags", "present", "groups", "catalogue")
     items = np.flatnonzero(run.present)
     queries = run.bags.take(items)
-    if (width := queries.instances.shape[1]) != ranker.width:
-        raise InputError(f"the regions have {width} features, the model's had {ranker.width}")
     ranking = ranker.rank(queries, explain=True, located=weights.assigner is not None)
     seen = np.array(known_groups)
     if hasattr(ranker.learner, "bags"):
