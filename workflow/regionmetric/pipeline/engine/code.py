@@ -16,12 +16,34 @@ from regionmetric import limits
 from regionmetric.locations import PACKAGE
 from regionmetric.pipeline.engine.hashes import digest, file_digest
 
-# Distributions whose version can change a result, by the name under which they are imported.
-_LIBRARIES = {"PIL": "pillow", "cv2": "opencv-python-headless", "skimage": "scikit-image"}
-_LIBRARIES |= {name: name for name in ("liffile", "nd2", "pylibCZIrw", "zarr")}
-_LIBRARIES |= {"sklearn": "scikit-learn"} | {
-    name: name
-    for name in "h5py imagecodecs jinja2 matplotlib numba numpy scipy tifffile torch transformers".split()  # noqa: SIM905
+# By the name of each library that a stage can import: its distribution, and those that work for it.
+LIBRARIES = {
+    "PIL": ("pillow",),
+    "cv2": ("opencv-python-headless", "opencv-python", "opencv-contrib-python"),
+    "h5py": ("h5py",),
+    "imagecodecs": ("imagecodecs",),
+    "jinja2": ("jinja2",),
+    "liffile": ("liffile",),
+    "llvmlite": ("llvmlite",),
+    "matplotlib": ("matplotlib", "pillow"),
+    "nd2": ("nd2",),
+    "numba": ("numba", "llvmlite"),
+    "numpy": ("numpy",),
+    "openpyxl": ("openpyxl",),
+    "openslide": ("openslide-python", "openslide-bin", "pillow"),
+    "pydantic": ("pydantic",),
+    "pydantic_core": ("pydantic-core",),
+    "pylibCZIrw": ("pylibCZIrw",),
+    "scipy": ("scipy",),
+    "shapely": ("shapely",),
+    "skimage": ("scikit-image", "scipy"),
+    "sklearn": ("scikit-learn", "scipy"),
+    "threadpoolctl": ("threadpoolctl",),
+    "tifffile": ("tifffile", "imagecodecs"),
+    "torch": ("torch",),
+    "transformers": ("transformers", "torch"),
+    "yaml": ("pyyaml",),
+    "zarr": ("zarr", "numcodecs"),
 }
 # A dotted name anywhere in the text, so that lazy imports count too.
 _MENTION = re.compile(r"\bregionmetric((?:\.\w+)*)(?: import (\([^)]*\)|.*))?")
@@ -59,8 +81,9 @@ def whole_package() -> str:
 @cache
 def versions() -> dict[str, str]:
     """The installed versions of the libraries that shape results."""
-    found = {name: next(iter(metadata.distributions(name=name)), None) for name in _LIBRARIES.values()}
-    return {name: one.version for name, one in sorted(found.items()) if one}
+    names = sorted({name for distributions in LIBRARIES.values() for name in distributions})
+    installed = {name: next(iter(metadata.distributions(name=name)), None) for name in names}
+    return {name: distribution.version for name, distribution in installed.items() if distribution}
 
 
 @cache
@@ -70,7 +93,7 @@ def _scan(path: Path) -> tuple[str, set[Path], set[str]]:
     if path.suffix != ".py":
         return digest(text), set(), set()
     files = {other for suffix in (".html", ".css") if (other := path.with_suffix(suffix)).exists()}
-    libraries = (_LIBRARIES[name] for name in _IMPORT.findall(text) if name in _LIBRARIES)
+    libraries = (name for imported in _IMPORT.findall(text) for name in LIBRARIES.get(imported, ()))
     facts = {f"{name} {versions().get(name)}" for name in libraries}
     for dotted, imported in _MENTION.findall(text):
         names = re.findall(r"\w+", imported)
