@@ -80,8 +80,9 @@ def table(path):
 def outputs(out):
     """The content of every output, without the cache and the logs."""
     files = {path.relative_to(out): path for path in Path(out).rglob("*") if path.is_file()}
-    skipped = ("work", "logs", ".regionmetric.json")
-    return {str(name): path.read_bytes() for name, path in files.items() if name.parts[0] not in skipped}
+    files = {name: path for name, path in files.items() if name.parts[0] not in ("work", "logs")}
+    notes = (".regionmetric.json", ".snakemake_timestamp")
+    return {str(name): path.read_bytes() for name, path in files.items() if name.name not in notes}
 
 
 def rerun(out, *words, **options):

@@ -1,18 +1,32 @@
 """The workflow as Snakemake's own users run it."""
 
+import base64
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 
 import pytest
 from PIL import Image
 
+from regionmetric.command import targets
 from regionmetric.locations import ROOT
+from regionmetric.pipeline.planning import build
 from tests.scenes import write_scene, write_scenes
-from tests.workflow_runs import as_words, fresh_outputs, in_process, outputs, regionmetric, table
+from tests.workflow_runs import (
+    as_words,
+    fresh_outputs,
+    in_process,
+    outputs,
+    regionmetric,
+    rerun,
+    table,
+    three_jobs,
+)
 
 
 def snakemake(*words, folder, status=0):
@@ -69,52 +83,109 @@ def test_forcing_with_the_cache_on_another_disk(tmp_path):
         assert (out / "logs" / "features" / "shard-0.log").exists()
 
 
+def configured(folder, config):
+    (folder / "config.json").write_text(json.dumps(config))
+    return "--configfile", folder / "config.json"
+
+
 def test_forcing_one_rule_and_the_report_of_a_run_with_a_failed_item(tmp_path):
     config = write_scenes(tmp_path, "ab", methods=["nearest-seed"], out=str(out := tmp_path / "out"))
     (tmp_path / "photos" / "b.png").write_text("no picture")
-    (tmp_path / "config.json").write_text(json.dumps(config))
     in_process(config)
-    before, words = records(out), ("--configfile", tmp_path / "config.json")
-    assert "error: b: photo file b.png" in snakemake(
-        *words, "-R", "segment_report", folder=tmp_path, status=1
-    )
-    again = {path.parts[-4] for path, time in records(out).items() if time != before[path]}
+    (out / "masks" / "mine.txt").write_text("mine")
+    before, files, words = records(out), outputs(out), ("out/masks", *configured(tmp_path, config))
+    error = "error: b: photo file b.png"
+    assert error in snakemake(*words, "-R", "segment_report", folder=tmp_path, status=1)
+    again = {path.parts[-4] for path, age in records(out).items() if age != before[path]}
     assert {"segment_report", "publish"} == again
-    snakemake(*words, "--report", tmp_path / "snakemake.html", folder=tmp_path)
+    # The folder that is asked for exists, yet the run is still no success.
+    assert error in snakemake(*words, folder=tmp_path, status=1)
+    assert outputs(out) == files
+    snakemake(*words[1:], "--report", tmp_path / "snakemake.html", folder=tmp_path)
     assert "metrics.tsv" in (tmp_path / "snakemake.html").read_text()
 
 
-def parent(folder, config, before="", after=""):
-    (folder / "Snakefile").write_text(f"""{before}
-module regionmetric:
+def test_results_are_asked_for_by_path_and_snakemake_deletes_nothing_of_the_users(tmp_path):
+    config = write_scenes(tmp_path, "ab", methods=["nearest-seed"], out=str(out := tmp_path / "out"))
+    in_process(config)
+    for name in ("masks/mine.txt", "masks/a.png", "report.html"):
+        (out / name).write_text("mine")
+    expected, words = outputs(out), configured(tmp_path, config)
+    (out / "items.tsv").unlink()
+    (out / "masks" / "b.png").unlink()
+    # As if the folder came from a machine whose clock is a day ahead.
+    (out / "logs").mkdir()
+    (out / "logs" / "finished.txt").touch()
+    for path in [*out.glob("*"), out / "logs" / "finished.txt"]:
+        os.utime(path, (time.time() + 86_400,) * 2)
+    shown = snakemake("./out/masks/", out / "report.html", "out/items.tsv", *words, folder=tmp_path)
+    assert "rule result_folder" in shown and "rule result_file" in shown
+    assert outputs(out) == expected
+
+    shown = snakemake("out/masks", *words, "--delete-all-output", folder=tmp_path, status=1)
+    assert "mine.txt: not written by regionmetric" in shown and outputs(out) == expected
+    assert "this run writes no model.h5" in snakemake("out/model.h5", *words, "-n", folder=tmp_path, status=1)
+
+
+def test_every_output_can_be_asked_for(tmp_path):
+    names = {*targets.FILES, *targets.FOLDERS}
+    for config in three_jobs(tmp_path, ["nearest-seed"], ["pooled"], ["pooled"]):
+        assert {"report.html"} < set(build(config, "test").schedule().results) <= names
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "outputs.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`([\w.]+)[^`]*`", " ".join(rows))) - {"work", "logs"} == names
+
+
+def test_an_input_is_not_taken_for_a_result_of_the_same_name(tmp_path):
+    pattern = targets.pattern(tmp_path, targets.FOLDERS, [tmp_path / "tiles"])
+    assert re.fullmatch(pattern, f"{tmp_path}/masks") and not re.fullmatch(pattern, f"{tmp_path}/tiles")
+
+
+def test_the_command_carries_on_from_what_snakemake_calls_incomplete(tmp_path):
+    config, out = write_scenes(tmp_path, "a", methods=["nearest-seed"]), tmp_path / "out"
+    in_process(config | {"out": out})
+    marks = out / "work" / ".snakemake" / "incomplete"
+    marks.mkdir(parents=True)
+    (marks / base64.urlsafe_b64encode(b"features/shard-0.tsv").decode()).write_text("{}")
+    # No other unit needs this one's record, so only the plan knows that it is missing.
+    next(out.glob("work/segment_report/records/*/*.h5")).unlink()
+    assert rerun(out, *as_words(config)) == {"segment_report": [""]}
+    assert not (out / "logs" / "features").exists()
+
+
+def module(name, config):
+    return f"""
+module {name}:
     snakefile: {str(ROOT / "workflow" / "Snakefile")!r}
     config: {config!r}
 
-use rule * from regionmetric as regionmetric_*
-{after}""")
+use rule * from {name} as {name}_*
+"""
+
+
+def parent(folder, *parts):
+    (folder / "Snakefile").write_text("".join(parts))
     return "--snakefile", folder / "Snakefile"
 
 
-def test_a_module_leaves_the_default_target_alone(tmp_path):
-    config = write_scenes(tmp_path, "a", out="cut")
+def test_a_module_is_the_default_target_only_if_the_parent_has_none(tmp_path):
+    ours = module("regionmetric", write_scenes(tmp_path, "a", out="cut"))
     mine = 'rule mine:\n    output: touch("mine.txt")\n'
-    for before, after in ((mine, ""), ("", mine)):
-        shown = snakemake(*parent(tmp_path, config, before, after), "-n", folder=tmp_path)
+    for parts in ((mine, ours), (ours, mine, "    default_target: True\n")):
+        shown = snakemake(*parent(tmp_path, *parts), "-n", folder=tmp_path)
         assert "rule mine" in shown and "regionmetric_" not in shown
-    assert "rule regionmetric_features" in snakemake(*parent(tmp_path, config), "-n", folder=tmp_path)
+    assert "rule regionmetric_features" in snakemake(*parent(tmp_path, ours), "-n", folder=tmp_path)
 
 
-def test_a_parents_rules_make_the_inputs_and_use_the_outputs_in_one_call(tmp_path):
+def test_a_parents_rules_make_the_inputs_and_follow_the_results(tmp_path):
     config = write_scenes(tmp_path / "raw", "ab", methods=["nearest-seed"])
     config |= {"input": str(tmp_path / "photos"), "seeds": str(tmp_path / "seeds")}
-    words = parent(
-        tmp_path,
-        config | {"out": "cut"},
-        after="""
-rule count:
-    input: rules.regionmetric_all.input, expand("seeds/{name}.png", name=["a", "b"])
-    output: "count.txt"
-    shell: "ls cut/masks | wc -l > {output}"
+    del config["truth"]
+    rules = """
+rule join:
+    default_target: True
+    input: "cut/overlays", expand("seeds/{name}.png", name=["a", "b"])
+    output: "joined"
+    shell: "cat cut/overlays/* > {output}"
 
 rule photos:
     input: "raw/photos/a.png"
@@ -124,14 +195,38 @@ rule photos:
 rule seeds:
     output: "seeds/{name}.png"
     shell: "cp raw/{output} {output}"
-""",
-    )
-    snakemake(*words, folder=tmp_path)
-    assert (tmp_path / "count.txt").read_text().strip() == "2"
+"""
+    words, seen = parent(tmp_path, module("regionmetric", config | {"out": "cut"}), rules), set()
+
+    def follows():
+        snakemake(*words, folder=tmp_path)
+        expected = fresh_outputs(config)
+        assert outputs(tmp_path / "cut") == expected
+        joined = expected["overlays/a.jpg"] + expected["overlays/b.jpg"]
+        assert (tmp_path / "joined").read_bytes() == joined and joined not in seen
+        seen.add(joined)
+
+    follows()
     assert "Nothing to be done" in snakemake(*words, folder=tmp_path)
     write_scene(tmp_path / "raw", "a", 7)
-    snakemake(*words, folder=tmp_path)
-    assert outputs(tmp_path / "cut") == fresh_outputs(config)
+    shutil.rmtree(tmp_path / "seeds")
+    follows()
+    # No rule of the parent has to run here, and the results change outside Snakemake.
+    write_scene(tmp_path / "other", "a", 8)
+    shutil.copy(tmp_path / "other/photos/a.png", tmp_path / "photos/a.png")
+    in_process(config | {"out": tmp_path / "cut"})
+    follows()
+
+
+def test_one_module_predicts_with_the_model_of_another(tmp_path):
+    *_, tag = three_jobs(tmp_path, [], [], ["pooled"])
+    predict = {"job": "predict", "model": "tag/model.h5", "input": tag["input"], "out": "new"}
+    in_process(tag)
+    (tmp_path / "tag" / "model.h5").unlink()
+    words = parent(tmp_path, module("train", tag), module("apply", predict))
+    snakemake("new/predictions.tsv", *words, folder=tmp_path)
+    assert len({row["id"] for row in table(tmp_path / "new" / "predictions.tsv")}) == 20
+    assert "Nothing to be done" in snakemake("new/predictions.tsv", *words, folder=tmp_path)
 
 
 @pytest.mark.system

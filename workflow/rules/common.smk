@@ -1,6 +1,7 @@
 # A job computes the units of one batch that have no record yet, and lists the batch's records in its output.
 # `stage.given` is a user's file or folder; `stage.needs` is the batches of earlier stages that this run uses.
 
+from regionmetric.command import targets
 from regionmetric.command.rules import Rules
 from regionmetric.locations import ENVIRONMENT
 
@@ -15,7 +16,7 @@ wildcard_constraints:
 
 # Takes part only if a parent workflow makes the inputs: the plan then waits for them.
 checkpoint inputs:
-    input: plan.made_by_others
+    input: plan.awaited
     output: touch(WORK / "inputs/ready")
     localrule: True
 
@@ -35,7 +36,7 @@ rule publish:
 
 
 rule summarise:
-    input: outputs=plan.published
+    input: batches=plan.batches, trigger=plan.unfinished
     output:
         page=report(WORK / "summarise/report.html", category="Results"),
         scores=report(WORK / "summarise/metrics.tsv", category="Results"),
@@ -49,14 +50,24 @@ rule summarise:
 
 # Fails if any item did. The outputs of the others, and those for `snakemake --report`, are there all the same.
 rule finish:
-    input:
-        page=rules.summarise.output.page,
-        scores=rules.summarise.output.scores,
-        failures=rules.summarise.output.failures,
-    output: page=WORK / "finish/report.html", scores=WORK / "finish/metrics.tsv"
+    input: failures=rules.summarise.output.failures
+    output: plan.finished
     log: plan.logs / "finish.log"
     localrule: True
     conda: ENVIRONMENT
-    shell:
-        "if test -s {input.failures:q}; then tee {log:q} < {input.failures:q} >&2; exit 1; fi; "
-        "cp {input.page:q} {output.page:q}; cp {input.scores:q} {output.scores:q}"
+    shell: "if test -s {input.failures:q}; then tee {log:q} < {input.failures:q} >&2; exit 1; fi; date > {output:q}"
+
+
+# The report, the tables, the model and the folders, such as `results/report.html` and `results/masks`.
+# `publish` writes them. These rules must have no command: before one runs, Snakemake deletes the rule's outputs,
+# and with them any file that a user has edited or added.
+rule result_file:
+    input: plan.before_result
+    output: "{result}"
+    wildcard_constraints: result=plan.any_of(targets.FILES)
+
+
+rule result_folder:
+    input: plan.before_result
+    output: directory("{result}")
+    wildcard_constraints: result=plan.any_of(targets.FOLDERS)

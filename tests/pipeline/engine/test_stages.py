@@ -8,7 +8,7 @@ from regionmetric.locations import PACKAGE
 from regionmetric.pipeline.engine.graph import stage_modules
 from tests.workflow_runs import rule_inputs
 
-COMMON_RULES = {"publish", "summarise", "finish"}
+COMMON_RULES = {"publish", "summarise", "finish", "result_file", "result_folder"}
 PACKAGES = [
     ".".join(path.parent.relative_to(PACKAGE.parent).parts)
     for path in sorted(PACKAGE.glob("pipeline/**/stages/__init__.py"))

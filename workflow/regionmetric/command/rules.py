@@ -7,27 +7,31 @@ import math
 import os
 import shlex
 import sys
-from collections.abc import Callable, Mapping
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient, contains_wildcard, is_callable
 from snakemake.settings.types import DeploymentMethod
 
-from regionmetric.errors import RegionMetricError
+from regionmetric.command import targets
+from regionmetric.errors import InputError, RegionMetricError
 from regionmetric.files.records import from_record
 from regionmetric.locations import PACKAGE
 from regionmetric.pipeline import planning
 from regionmetric.pipeline.engine import retries
 from regionmetric.pipeline.engine.batches import Demand
-from regionmetric.pipeline.engine.plan import Schedule
+from regionmetric.pipeline.engine.plan import Plan, Schedule
 from regionmetric.pipeline.engine.work import Work, read_sealed
 from regionmetric.settings.load import check, flatten
 
 # A parent workflow reads the Snakefile again for each rule that it modifies.
-_schedules: dict[tuple[int, Path], Schedule] = {}
+_plans: dict[tuple[int, Path], Plan] = {}
 
 
 class Rules:
@@ -40,11 +44,13 @@ class Rules:
         else:
             settings = _or_exit(check, self._config, "config")
             self._work, self.given = Work(settings.out.absolute()), planning.given_paths(settings)
-        self.work, self.logs = self._work.root, self._work.out / "logs"
+        self.work, self.out = self._work.root, self._work.out
         if self._work.root.resolve() == Path.cwd():
-            self.work, self.logs = Path(), Path(os.path.relpath(self.logs.resolve()))
-        if any(brace in str(self.logs) for brace in "{}"):
-            sys.exit(f"error: Snakemake cannot take the braces in {self.logs}; choose another output folder")
+            self.work, self.out = Path(), Path(os.path.relpath(self.out.resolve()))
+        if any(brace in str(self.out) for brace in "{}"):
+            sys.exit(f"error: Snakemake cannot take the braces in {self.out}; choose another output folder")
+        self.logs = self.out / "logs"
+        self.finished = self.out / self._work.finished.relative_to(self._work.out)
         conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
         python = "python" if conda else sys.executable
         self._launch = shlex.join([python, "-P", f"{PACKAGE}/pipeline/engine/launch.py"])
@@ -56,54 +62,121 @@ class Rules:
         """Starts a job. It takes `output` so that Snakemake does not track it as a changed param."""
         return self._launch
 
-    def made_by_others(self, wildcards: Any = None) -> list[str]:
-        """The inputs, and the files in them, that the rules of a parent workflow make."""
-        rules = [r for r in self._workflow.rules if not any(self._batch_of(name) for name in r.output)]
-        named = {str(name) for rule in rules for name in (*rule.input, *rule.output) if not is_callable(name)}
-        named |= {form for path in self.given.values() for form in (str(path), os.path.relpath(path))}
-        paths = {name: Path(name).absolute() for name in named if not contains_wildcard(name)}
-        return sorted(
-            name
-            for name, path in paths.items()
-            if any(path.is_relative_to(one) or one.is_relative_to(path) for one in self.given.values())
-            and any(rule.is_producer(name) for rule in rules)
-        )
+    def result(self, name: str) -> str:
+        """The path of a result, as a user would type it."""
+        path = self.out / name
+        return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
-    def published(self, wildcards: Any) -> str:
-        """The output of the rule `publish`, once there is a plan."""
-        self.schedule  # noqa: B018
-        return str(self.work / "publish/all.tsv")
+    def any_of(self, names: Iterable[str]) -> str:
+        """The constraint of a wildcard that stands for the path of one of these results."""
+        return targets.pattern(self.out, names, self.given.values())
+
+    def before_result(self, wildcards: Any) -> str:
+        """The input of a result's rule: the output of `finish`, if this run writes that result."""
+        name = Path(wildcards.result).name
+        _or_exit(targets.keep_users_files, self._work.out / name)
+        if name not in self.schedule.results:
+            raise InputError(f"this run writes no {name}, only {', '.join(self.schedule.results)}")
+        return str(self.finished)
+
+    def awaited(self, wildcards: Any) -> list[str]:
+        """The inputs of the checkpoint, which runs whenever a parent workflow has yet to make one."""
+        made = self._made_by_others()
+        return [*made, self._trigger("inputs", due=not all(map(os.path.exists, made)))]
+
+    def batches(self, wildcards: Any) -> list[str]:
+        """The outputs of all batches."""
+        return [str(self.work / f"{batch}.tsv") for batch in self.schedule.batches]
+
+    def unfinished(self, wildcards: Any) -> list[str]:
+        """An input that makes `summarise` run until the plan is finished, although the results exist."""
+        if self._planned:
+            return []
+        finished = self._work.finished
+        # If a rule's input is dated in the future, Snakemake deletes its outputs.
+        due = bool(self._stale) or not finished.exists() or finished.stat().st_mtime > time.time()
+        if due and self._runs:
+            finished.unlink(missing_ok=True)
+            # An output from 1970 is older than the trigger, whatever clock dated the results.
+            page = self._work.root / "summarise" / "report.html"
+            self._work.write(page, b"")
+            os.utime(page, (1, 1))
+        return [self._trigger("summarise", due)]
+
+    def if_stale(self, batch: str) -> list[str]:
+        """An input that makes a dry run show a stale batch. A real run has removed that batch's output."""
+        return [_new_file()] if not self._runs and batch in self._stale else []
 
     @cached_property
     def schedule(self) -> Schedule:
-        workflow = self._workflow
-        # Each cluster job reads the Snakefile again, and must neither lock nor write.
-        if self._planned or not workflow.is_main_process:
-            if workflow.is_main_process:
-                retries.allow(self._work, workflow.execution_settings.retries)
-            return from_record(Schedule, read_sealed(self._work.root / "plan.json"))
-        runs = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
-        if made := self.made_by_others():
-            if runs:
-                _or_exit(planning.open_folder, self._config, "config")
-            if not all(map(os.path.exists, made)):
-                workflow.dag.forcefiles.add(str(self.work / "inputs/ready"))
-            self._checkpoints.inputs.get()
-        if (key := (id(workflow), self._work.out)) not in _schedules:
-            outputs = (name for rule in workflow.dag.forcerules for name in rule.output)
-            forced = {self._batch_of(name).split("/{")[0] for name in (*workflow.dag.forcefiles, *outputs)}
-            arguments = (planning.prepare, self._config, "config", forced)
-            plan = _or_exit(*arguments) if runs else _or_exit(planning.build, self._config, "config")
-            if runs:
-                retries.allow(self._work, workflow.execution_settings.retries)
-            workflow.dag.forcefiles.update(str(self.work / f"{batch.name}.tsv") for batch in plan.stale())
-            _schedules[key] = plan.schedule()
-        return _schedules[key]
+        if self._plan:
+            return self._plan.schedule()
+        return from_record(Schedule, read_sealed(self._work.root / "plan.json"))
 
-    def _batch_of(self, output: str) -> str:
-        """`stage/name` for a file in the folder `work`, and else empty."""
-        path, root = Path(output).absolute(), self.work.absolute()
-        return str(path.relative_to(root).with_suffix("")) if root in path.parents else ""
+    @cached_property
+    def _stale(self) -> set[str]:
+        return {batch.name for batch in self._plan.stale()} if self._plan else set()
+
+    @cached_property
+    def _plan(self) -> Plan | None:
+        """None if the command has planned, or in a cluster job, which must neither lock nor write."""
+        if self._runs and self._planned:
+            retries.allow(self._work, self._workflow.execution_settings.retries)
+        if self._planned or not self._workflow.is_main_process:
+            return None
+        if self._made_by_others():
+            self._checkpoints.inputs.get()
+        if (key := (id(self._workflow), self._work.out)) not in _plans:
+            if self._runs:
+                _plans[key] = _or_exit(planning.prepare, self._config, "config", self._forced())
+                retries.allow(self._work, self._workflow.execution_settings.retries)
+            else:
+                _plans[key] = _or_exit(planning.build, self._config, "config")
+        return _plans[key]
+
+    @property
+    def _runs(self) -> bool:
+        """Whether this process is about to start jobs, rather than to show something."""
+        workflow = self._workflow
+        executes = workflow.executor_plugin is not None and not (workflow.dryrun or workflow.touch)
+        return executes and workflow.is_main_process
+
+    def _trigger(self, rule: str, due: bool) -> str:
+        """An input for `rule`. If that is `due`, the file is new, so Snakemake runs it and all after it."""
+        path = self._work.root / "triggers" / rule / "due"
+        if self._workflow.is_main_process and (due or not path.exists()):
+            if not self._runs:
+                return _new_file()
+            _or_exit(planning.open_folder, self._config, "config")
+            self._work.write(path, uuid.uuid4().bytes)
+        return str(self.work / path.relative_to(self._work.root))
+
+    def _forced(self) -> set[str]:
+        """The stages and batches that Snakemake was told to run again."""
+        asked = self._workflow.dag_settings
+        if asked.forceall:
+            return {"*"}
+        names = {*asked.forcerun, *(asked.targets if asked.forcetargets else ())}
+        outputs = [output for rule in self._workflow.rules if rule.name in names for output in rule.output]
+        paths = (Path(name).absolute().with_suffix("") for name in (*names, *outputs))
+        root = self.work.absolute()
+        return {str(path.relative_to(root)).split("/{")[0] for path in paths if root in path.parents}
+
+    def _made_by_others(self) -> list[str]:
+        """The inputs, and the files in them, that the rules of a parent workflow make."""
+        rules, given = self._workflow.rules, self.given.values()
+        named = {str(name) for rule in rules for name in (*rule.input, *rule.output) if not is_callable(name)}
+        named |= {form for path in given for form in (str(path), os.path.relpath(path))}
+        results = {self._work.out / name for name in (*targets.FILES, *targets.FOLDERS)} - set(given)
+        written = {self._work.root, self._work.finished, *results}
+        paths = {name: Path(os.path.abspath(name)) for name in named if not contains_wildcard(name)}  # noqa: PTH100
+        return sorted(
+            name
+            for name, path in paths.items()
+            if any(path.is_relative_to(source) or source.is_relative_to(path) for source in given)
+            and written.isdisjoint((path, *path.parents))
+            and any(rule.is_producer(name) for rule in rules)
+        )
 
 
 @dataclass(frozen=True)
@@ -118,15 +191,19 @@ class Stage:
     def given(self, key: str) -> Callable[[Any], list[str]]:
         """The user's file or folder that the setting `key` names. Its content counts, and not its age."""
         path = self.rules.given.get(key)
-        return lambda _: [ancient(str(path))] if path and not {"{", "}"} & set(str(path)) else []
+        paths = [ancient(str(path))] if path and not {"{", "}"} & set(str(path)) else []
+        return lambda wildcards: paths + self.rules.if_stale(f"{self.name}/{wildcards.batch}")
 
     def needs(self, *stages: str) -> Callable[[Any], list[str]]:
         """The outputs of the batches of `stages` (default: of all) that a batch builds on."""
-        return lambda wildcards: [
-            str(self.rules.work / f"{batch}.tsv")
-            for batch in self._demand(wildcards).upstream
-            if not stages or batch.partition("/")[0] in stages
-        ]
+
+        def outputs(wildcards: Any) -> list[str]:
+            upstream = self._demand(wildcards).upstream
+            batches = [batch for batch in upstream if not stages or batch.partition("/")[0] in stages]
+            paths = [str(self.rules.work / f"{batch}.tsv") for batch in batches]
+            return paths + self.rules.if_stale(f"{self.name}/{wildcards.batch}")
+
+        return outputs
 
     def memory(self, base: float, per_mb: float = 0) -> Callable[..., int]:
         """Megabytes: `base`, and `per_mb` for each decoded MB behind the largest unit, up to 64 GB."""
@@ -147,11 +224,16 @@ class Stage:
         return self.rules.schedule.batches[f"{self.name}/{wildcards.batch}"]
 
 
-class FallbackTarget(str):
-    """A default target that gives way to any later rule, since Snakemake takes it for none."""
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="regionmetric-")
 
-    def __bool__(self) -> bool:
-        return False
+
+def _new_file() -> str:
+    """A file outside the output folder that is newer than all in it, and lasts as long as the process."""
+    path = Path(_scratch().name, "due")
+    path.touch()
+    return str(path)
 
 
 def _or_exit(function: Callable[..., Any], *arguments: Any) -> Any:

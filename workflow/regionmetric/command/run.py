@@ -30,7 +30,8 @@ _LOOKS = re.compile(
 )
 _JOB_FAILURE = re.compile(r"^Error in rule |^message: (?!None)|died with|returned non-zero exit status")
 _MOST_CAUSES = 10
-_ALWAYS = ["--snakefile", str(SNAKEFILE), "--nolock", "--rerun-incomplete"]
+# The folder has a lock of its own, and every output of a job appears whole or not at all.
+_ALWAYS = ["--snakefile", str(SNAKEFILE), "--nolock", "--ignore-incomplete"]
 _ALWAYS += ["--rerun-triggers", "mtime", "--scheduler", "greedy"]
 
 
@@ -109,7 +110,6 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
     command = [sys.executable, "-P", str(PACKAGE / "command" / "supervised.py"), "summarise"]
     command += ["--config", "planned=1", *_ALWAYS, *options]
     (work.out / "logs").mkdir(exist_ok=True)
-    shutil.rmtree(work.root / ".snakemake" / "incomplete", ignore_errors=True)
     with (
         (work.out / "logs" / "snakemake.log").open("wb") as log,
         subprocess.Popen(

@@ -22,6 +22,8 @@ class Schedule:
 
     out: str
     batches: dict[str, batches.Demand]
+    results: list[str]
+    """The files and folders that the run may write in `out`."""
 
 
 class Plan:
@@ -41,7 +43,11 @@ class Plan:
         return [batch for batch in self.batches if not batch.is_done(self.work)]
 
     def schedule(self) -> Schedule:
-        return Schedule(str(self.work.out), {batch.name: batch.demand() for batch in self.batches})
+        demands = {batch.name: batch.demand() for batch in self.batches}
+        results = {
+            name.partition("/")[0] for node in self.graph.nodes.values() for name in node.entry.outputs
+        }
+        return Schedule(str(self.work.out), demands, sorted(results))
 
     def write(self, forced: Collection[str] = ()) -> dict[str, str]:
         """Make the folder, which must be locked, ready for the jobs. Returns the digests of what it holds.
@@ -65,6 +71,7 @@ class Plan:
                 batch.missing = batch.nodes
         for batch in self.stale():
             # Snakemake overlooks what is missing upstream of a target that exists.
+            work.finished.unlink(missing_ok=True)
             (work.root / "summarise" / "failures.txt").unlink(missing_ok=True)
             work.index(batch.name).unlink(missing_ok=True)
             work.log(batch.name).unlink(missing_ok=True)

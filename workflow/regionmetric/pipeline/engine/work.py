@@ -26,6 +26,11 @@ class Work:
         """Files being written. Each run empties it."""
         return self.root / "tmp"
 
+    @property
+    def finished(self) -> Path:
+        """The output of the rule `finish`. It lies with the results, so that one clock dates them all."""
+        return self.out / "logs" / "finished.txt"
+
     def manifest(self, batch: str) -> Path:
         """What the job of a batch, named as `stage/name`, has to do."""
         return self.root / f"{batch}.json"
