@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from regionmetric.models.diagnose.features import CellFeatures
 from regionmetric.models.diagnose.fitting import Case
-from regionmetric.models.diagnose.tissue import Tissue
 
 QUICK = {"diagnose.landmarks": 40, "diagnose.metric_cells": 150, "nime.lambda": 0.1}
 NAMES = ["shape.a", "shape.b", "stain.a", "stain.b", "texture.a", "texture.b"]
@@ -14,7 +14,7 @@ def tissue(shift, seed, count=30, labels=None):
     rng = np.random.default_rng(seed)
     features = rng.normal(size=(count, len(NAMES)))
     features[:, ::2] += np.reshape(shift, (-1, 1))
-    return Tissue(
+    return CellFeatures(
         rng.uniform(0, 100, (count, 2)).round(2), NAMES, features.round(3).astype(np.float32), labels
     )
 
@@ -42,7 +42,7 @@ def write_cohort(folder, cases, names=None):
     lines = ["cells\tlabel\tgroup"]
     for number, case in enumerate(cases):
         name = names[number] if names else f"t{number:02}"
-        write_cells(folder / f"{name}.csv", case.tissue)
+        write_cells(folder / f"{name}.csv", case.cells)
         lines.append(f"{name}.csv\t{case.label}\t{case.group or ''}")
     (folder / "sheet.tsv").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return folder / "sheet.tsv"

@@ -48,11 +48,11 @@ def write_examples(folder, job):
         shutil.copytree(folder / "photos", folder / name)
     if job in ("diagnose", "tag"):
         (folder / "new-images").mkdir()
-        lines = ["image,label,fold" if job == "diagnose" else "image,labels,fold"]
+        lines = ["image,label,fold,group" if job == "diagnose" else "image,labels,fold,group"]
         for number in range(12):
             image = generate(number % 2 / 2, number, side=128)[0]
             Image.fromarray(image).save(folder / f"{number}.png")
-            lines.append(f"{number}.png,{('benign', 'malignant')[number % 2]},{number // 6}")
+            lines.append(f"{number}.png,{('benign', 'malignant')[number % 2]},{number // 6},p{number // 2}")
         shutil.copy(folder / "0.png", folder / "new-images")
         (folder / "sheet.csv").write_text("\n".join(lines))
 
@@ -60,6 +60,8 @@ def write_examples(folder, job):
 @pages_with(lambda page: blocks(page, "python"))
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    if page.stem == "diagnose":
+        write_examples(tmp_path, "diagnose")
     namespace = {}
     for block in blocks(page, "python"):
         exec(compile(block, str(page), "exec"), namespace)

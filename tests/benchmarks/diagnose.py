@@ -9,20 +9,21 @@ import argparse
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
+from copy import copy
 from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
+from regionmetric import Diagnoser, Picture
 from regionmetric.files import store
+from regionmetric.models.diagnose.cells import DescribedCells
 from regionmetric.models.diagnose.classifiers import Classifiers
-from regionmetric.models.diagnose.describe import describe
-from regionmetric.models.diagnose.fitting import Case, fit_model
+from regionmetric.models.diagnose.fitting import Case, fit_weights
 from regionmetric.models.diagnose.methods.plus import PlusCells
 from regionmetric.models.diagnose.methods.pooled import PooledCells
 from regionmetric.pipeline.diagnose.demo import generate
-from regionmetric.pipeline.diagnose.records import Found
 from regionmetric.pipeline.diagnose.scores import image_scores
 from regionmetric.pipeline.engine.batches import Manifest
 from regionmetric.pipeline.engine.work import Work
@@ -46,13 +47,13 @@ def load(out):
     for path in (out / "work" / "diagnose_cells").glob("*.json"):
         for unit in Manifest.read(Work(out), f"diagnose_cells/{path.stem}").units:
             record = Work(out).record("diagnose_cells", unit.key)
-            found[unit.label] = store.load(record, "diagnose_cells", Found)
+            found[unit.label] = store.load(record, "diagnose_cells", DescribedCells)
     items = results["tables"]["items"]
     kept = (items["status"] == "done") & (items["label"] != "")
     names, labels, groups, folds = (items[key][kept].tolist() for key in ("id", "label", "group", "fold"))
     rows = zip(map(found.get, names), labels, groups, strict=True)
     return (
-        [Case(one.tissue, label, group, one.coarse) for one, label, group in rows],
+        [Case(one.features, label, group, one.coarse) for one, label, group in rows],
         folds,
         results["classes"],
     )
@@ -68,13 +69,19 @@ def out_of_fold(cases, folds, fit):
 def summary(pairs):
     truth, scores, hits = [], [], []
     for case, model in pairs:
-        image, cells = model.predict(case.tissue)
+        image, cells = model.predict(case.cells)
         truth.append(model.classes.index(case.label))
         scores.append(image)
-        if case.tissue.labels is not None:
-            hits += list(np.array(model.cell_classes)[cells.argmax(axis=1)] == case.tissue.labels)
+        if case.cells.labels is not None:
+            hits += list(np.array(model.cell_classes)[cells.argmax(axis=1)] == case.cells.labels)
     text = "{accuracy:.3f} / {auc:.3f}".format(**image_scores(np.array(truth), np.array(scores)))
     return text + (f", cells {np.mean(hits):.3f}" if hits else "")
+
+
+def cells_only(model):
+    alone = copy(model)
+    alone.parts = Classifiers(model.parts.cells)
+    return alone
 
 
 def ablation(out):
@@ -83,10 +90,10 @@ def ablation(out):
 
         def fit(training, switches=switches):
             parts = Classifiers(PlusCells(**switches), PooledCells())
-            return fit_model("nime-plus", training, classes, check(SMALL, "benchmark"), parts=parts)
+            return fit_weights("nime-plus", training, classes, check(SMALL, "benchmark"), parts=parts)
 
         pairs = list(out_of_fold(cases, folds, fit))
-        alone = [(case, replace(model, parts=Classifiers(model.parts.cells))) for case, model in pairs]
+        alone = [(case, cells_only(model)) for case, model in pairs]
         joined = f"; with pooled features {summary(pairs)}" if not switches else ""
         print(f"{name}: {summary(alone)}{joined}", flush=True)
 
@@ -98,31 +105,33 @@ def shuffled(out):
         for seed in range(3):
             labels = np.random.default_rng(seed).permutation([case.label for case in cases]).tolist()
             mixed = [case._replace(label=label) for case, label in zip(cases, labels, strict=True)]
-            pairs = out_of_fold(mixed, folds, lambda train, m=method: fit_model(m, train, classes, settings))
+            pairs = out_of_fold(
+                mixed, folds, lambda train, m=method: fit_weights(m, train, classes, settings)
+            )
             print(f"{method}, shuffle {seed}: {summary(pairs)}", flush=True)
 
 
 def one_fold(out, method, copies):
     """Train on nine tenths of the images and score the rest; each image is there `copies` times."""
     cases, _, classes = load(out)
-    fit_model(method, cases[::8], classes, check({"diagnose.training_cells": 100}, "warm-up"))
+    fit_weights(method, cases[::8], classes, check({"diagnose.training_cells": 100}, "warm-up"))
     cases = [
-        case._replace(tissue=replace(case.tissue, features=case.tissue.features + np.float32(1e-3 * copy)))
-        for copy in range(copies)
+        case._replace(cells=replace(case.cells, values=case.cells.values + np.float32(1e-3 * number)))
+        for number in range(copies)
         for case in cases
     ]
     start = time.process_time()
-    model = fit_model(method, [case for i, case in enumerate(cases) if i % 10], classes, Settings())
+    model = fit_weights(method, [case for i, case in enumerate(cases) if i % 10], classes, Settings())
     for case in cases[::10]:
-        model.predict(case.tissue)
-    return f"one fold of {method}", sum(len(case.tissue) for case in cases), *spent(start)
+        model.predict(case.cells)
+    return f"one fold of {method}", sum(len(case.cells) for case in cases), *spent(start)
 
 
 def one_image(copies):
     photo = np.tile(generate(0.5, 0, side=640)[0], (min(copies, 2), -(-copies // 2), 1))
     start = time.process_time()
-    found = describe(photo, None, Settings().cells)
-    return f"one image of {photo.shape[1]} x {photo.shape[0]}", len(found.tissue), *spent(start)
+    found = Diagnoser().describe(Picture.of(photo))
+    return f"one image of {photo.shape[1]} x {photo.shape[0]}", len(found.features), *spent(start)
 
 
 def spent(start):

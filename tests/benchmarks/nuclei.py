@@ -11,6 +11,7 @@ from skimage.draw import polygon
 from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.pictures.photos import read_photo
 from regionmetric.models.diagnose.describe import describe
+from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.regions.objects.scores import score_objects
 from regionmetric.settings.diagnose import CellSettings
 from tests.benchmarks.objects import outlined
@@ -20,9 +21,8 @@ from tests.benchmarks.timing import data_folder
 def centres():
     folder, counts, start = data_folder() / "crchisto", [], time.process_time()
     for number in range(1, 101):
-        found = describe(
-            read_photo(folder / "images" / f"img{number}.jpg"), None, CellSettings()
-        ).tissue.centres
+        photo = read_photo(folder / "images" / f"img{number}.jpg")
+        found = describe(photo, None, CellSettings(), CellSpec()).features.centres
         true = read_cells(folder / "centres" / f"img{number}.csv").xy
         matched = (maximum_bipartite_matching(csr_array(cdist(found, true) <= 6)) >= 0).sum()
         counts.append((matched, len(found), len(true)))
@@ -38,9 +38,10 @@ def outlines(name):
     qualities = []
     for picture, truth in outlined(name):
         ids = np.zeros_like(truth)
-        for number, outline in enumerate(
-            describe(picture.rgb(), None, CellSettings(pixel_size=0.25)).outlines, 1
-        ):
+        cells = describe(
+            picture.rgb(), None, CellSettings(), CellSpec.of_training(CellSettings(), [0.25]), 0.25
+        )
+        for number, outline in enumerate(cells.shapes.outlines, 1):
             ids[polygon(*(outline.T[::-1] - 0.5), ids.shape)] = number
         qualities.append(score_objects(ids, truth).panoptic_quality)
     print(f"{name}: panoptic quality {np.mean(qualities):.3f}")

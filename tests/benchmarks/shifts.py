@@ -11,8 +11,9 @@ from PIL import Image, ImageDraw, ImageFilter
 from regionmetric.files.pictures.photos import read_photo
 from regionmetric.files.tables.sheets import read_sheet
 from regionmetric.models.diagnose.describe import describe
-from regionmetric.models.diagnose.fitting import Case, fit_model
-from regionmetric.models.diagnose.scale import Scale
+from regionmetric.models.diagnose.diagnosis import as_text
+from regionmetric.models.diagnose.fitting import Case, fit_weights
+from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
 
@@ -68,22 +69,21 @@ def split():
 def main(settings, count=24):
     train, test = split()
     test = [test[place] for place in np.linspace(0, len(test) - 1, min(count, len(test))).astype(int)]
-    scale = Scale.of_training(settings.cells, [PIXEL_SIZE])
+    spec = CellSpec.of_training(settings.cells, [PIXEL_SIZE])
 
     def tissue(photo, size, coarse=False):
-        return describe(photo, None, settings.cells, scale=scale, pixel_size=size, coarse=coarse).tissue
+        return describe(photo, None, settings.cells, spec, size, coarse=coarse).features
 
     cases = []
     for row in train:
         fine, coarse = (tissue(read_photo(row.image), PIXEL_SIZE, flag) for flag in (False, True))
         cases.append(Case(fine, row.labels[0], row.group, coarse))
-    model = fit_model("nime-plus", cases, CLASSES, settings)
+    model = fit_weights("nime-plus", cases, CLASSES, settings)
 
     def judged(photos, size):
-        found = (tissue(np.asarray(photo), size) for photo in photos)
-        verdicts = [model.judge(one) if one else None for one in found]
+        calls = [model.judge(tissue(np.asarray(photo), size))[0] for photo in photos]
         return np.array(
-            [[one.label, "; ".join(one.warnings)] if one else ["", "no cells"] for one in verdicts]
+            [[call.label, as_text(call.warnings) if call.cell_count else "no cells"] for call in calls]
         ).T
 
     first = None

@@ -21,9 +21,10 @@ from scipy.ndimage import gaussian_filter
 from regionmetric.files.marks.masks import mask_png
 from regionmetric.files.pictures.photos import read_photo
 from regionmetric.models.diagnose.describe import describe
-from regionmetric.models.diagnose.fitting import Case, fit_model
+from regionmetric.models.diagnose.examples import telling_tiles
+from regionmetric.models.diagnose.fitting import Case, fit_weights
 from regionmetric.models.diagnose.slide_call import slide_scores
-from regionmetric.pipeline.diagnose.lessons import telling_tiles
+from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.pipeline.diagnose.scores import image_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.shifts import CLASSES, PIXEL_SIZE, split
@@ -126,12 +127,11 @@ def bags(folder):
 def splits(_, count=12, slides=12):
     """Through the library. An image is cut into two tiles, as on a slide."""
     rows, settings, random = [row for part in split() for row in part], Settings(), np.random.default_rng(7)
-    whole = [
-        describe(read_photo(row.image), None, settings.cells, pixel_size=PIXEL_SIZE).tissue for row in rows
-    ]
+    spec = CellSpec.of_training(settings.cells, [PIXEL_SIZE])
+    whole = [describe(read_photo(row.image), None, settings.cells, spec, PIXEL_SIZE).features for row in rows]
     lefts = [one.centres[:, 0] < np.median(one.centres[:, 0]) for one in whole]
     tiles = [one.take(half) for one, left in zip(whole, lefts, strict=True) for half in (left, ~left)]
-    pooled = np.array([np.r_[one.features.mean(axis=0), one.features.std(axis=0)] for one in tiles])
+    pooled = np.array([np.r_[one.values.mean(axis=0), one.values.std(axis=0)] for one in tiles])
     labels, patients = np.array([(row.labels[0], row.group) for row in rows]).T
     boxes, truth = np.array([(10 * n, 0, 1, 1) for n in range(24)]), np.arange(60) % 2
     found = {"bags": [], "bags, without the prior": [], "averaging": []}
@@ -149,7 +149,7 @@ def splits(_, count=12, slides=12):
         shown, prior = telling_tiles(pooled[train], slide % 2, slide, slide, slide < 0, CLASSES, 0)
 
         def scores(cases, test=test):
-            model = fit_model("nime-plus", cases, CLASSES, settings)
+            model = fit_weights("nime-plus", cases, CLASSES, settings)
             called = {n: model.predict(tiles[n])[0] for n in np.unique(test)}
             return model, np.array([[called[n] for n in own] for own in test])
 

@@ -115,7 +115,7 @@ def pin_models(trainings):
     return runs
 
 
-@mock.patch("regionmetric.pipeline.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
+@mock.patch("regionmetric.models.diagnose.spec._SMALLEST_TO_LEARN", 0)
 def main(folder, archive):
     archive = Path(archive).absolute()
     Path(folder).mkdir()

@@ -121,15 +121,16 @@ def test_predict_refuses_another_rule_and_an_incomplete_model(slides, tmp_path):
     model = slides / "out" / "model.h5"
     with pytest.raises(InputError, match=r"diagnose\.rule 'pooled'; predict cannot change"):
         predict(model, slides / "s1.png", tmp_path / "out", **{"diagnose.rule": "any"})
-    store.write(tmp_path / "cut.h5", store.read(model, "model", ["job", "settings", "classes"]), "model")
+    store.write(tmp_path / "cut.h5", store.read(model, "model", ["job", "settings", "spec"]), "model")
     with pytest.raises(InputError, match=r"cut\.h5: not a complete model of diagnose"):
         predict(tmp_path / "cut.h5", slides / "s1.png", tmp_path / "out")
 
 
 def test_a_model_of_given_cells_warns_when_it_has_to_detect_them(slides, tmp_path):
     model = store.read(slides / "out" / "model.h5", "model")
-    assert not model["own_cells"]
-    store.write(tmp_path / "model.h5", model | {"own_cells": True}, "model")
+    assert not model["weights"]["own_cells"]
+    model["weights"]["own_cells"] = True
+    store.write(tmp_path / "model.h5", model, "model")
     notes = predict(tmp_path / "model.h5", slides / "blank.png", tmp_path / "out")
     assert "nuclei are detected instead" in messages(notes.warnings)
     assert by_id(tmp_path / "out")["blank"]["predicted"] == "no cells"
@@ -264,7 +265,7 @@ def test_dinov2_features_train_and_predict(slides, tmp_path):
     pytest.importorskip("transformers")
     notes = diagnose(slides / "sheet.csv", tmp_path / "out", features="dinov2")
     assert [item for item, _ in notes.errors] == ["broken"]
-    assert "dinov2.383" in store.read(tmp_path / "out" / "model.h5", "model")["model"]["names"]
+    assert "dinov2.383" in store.read(tmp_path / "out" / "model.h5", "model")["weights"]["names"]
     assert float(pooled(tmp_path / "out")["auc"]) > 0.9
     predict(tmp_path / "out" / "model.h5", slides / "s12.png", tmp_path / "new")
     assert by_id(tmp_path / "new")["s12"] == by_id(tmp_path / "out")["s12"]

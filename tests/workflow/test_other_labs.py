@@ -156,7 +156,7 @@ def test_an_object_model_finds_the_cells_and_travels_with_the_model(tmp_path):
     in_process(config | {"cells.detector": detector, "methods": "pooled"})
     found = tifffile.imread(tmp_path / "detector/objects/t1.tif").max()
     detector.unlink()
-    assert store.read(tmp_path / "out/model.h5", "model")["objects"]
+    assert store.read(tmp_path / "out/model.h5", "model")["detector"]
     items, _ = predict(
         tmp_path / "out",
         tmp_path,

@@ -9,9 +9,9 @@ from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.files.digests import file_digest
 from regionmetric.files.ledger import Ledger
 from regionmetric.pipeline.diagnose.demo import generate
-from regionmetric.pipeline.engine.hashes import file_digest
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.workflow_runs import in_process, planned, table
 
@@ -97,8 +97,7 @@ def test_a_model_without_fingerprints_knows_its_images_from_its_results(tmp_path
     out = tmp_path / "out"
     train("diagnose", write_sheet(tmp_path / "sheet.csv", rows), out)
     model = store.read(out / "model.h5", "model")
-    del model["fingerprints"]
-    store.write(out / "model.h5", model, "model")
+    store.write(out / "model.h5", model | {"fingerprints": []}, "model")
     Ledger(Ledger.read(out).files | {"model.h5": [file_digest(out / "model.h5")]}).write(out)
     sheet = write_sheet(tmp_path / "new.csv", [("copy.png", 0, ""), ("new.png", 9, "")])
     assert predict(out / "model.h5", sheet, tmp_path / "said")[1] == {"copy"}

@@ -133,12 +133,12 @@ def test_a_damaged_tile_is_named_and_glass_gets_no_call(model, tmp_path):
     glass, torn = table(tmp_path / "out/items.tsv")
     assert glass["predicted"] == "no cells" and "no tissue" in glass["warning"]
     assert torn["predicted"] == "undecided" and "damaged: not read (in 1 of the 3 tiles)" in torn["warning"]
-    assert any("the tile at x = 5" in text for _, text in summary.warnings)
+    assert any("the window at x = 5" in text for _, text in summary.warnings)
 
 
 @pytest.mark.parametrize("drawn", [False, True])
 def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monkeypatch):
-    monkeypatch.setattr("regionmetric.pipeline.diagnose.plan_cells._SMALLEST_TO_LEARN", 0)
+    monkeypatch.setattr("regionmetric.models.diagnose.spec._SMALLEST_TO_LEARN", 0)
     lines = ["image,label,regions"]
     for number in range(6):
         grid = np.random.default_rng(number).permutation(8)[:6] * 2

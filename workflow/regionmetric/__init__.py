@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from regionmetric.learn.lmnn import LMNN
     from regionmetric.learn.nime import NIME
     from regionmetric.learn.rb2c import RB2C
+    from regionmetric.models.diagnose.diagnoser import Diagnoser
+    from regionmetric.models.diagnose.diagnosis import Diagnosis
     from regionmetric.models.loading import load
     from regionmetric.models.measure import measure
     from regionmetric.models.segment.api import segment
@@ -28,6 +30,8 @@ __all__ = [
     "LMNN",
     "NIME",
     "RB2C",
+    "Diagnoser",
+    "Diagnosis",
     "InputError",
     "Picture",
     "RB2CPlus",
@@ -54,6 +58,8 @@ if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(place, os.W_OK) for
 
 # Imported on first use, so that the command and each stage load only what they run.
 _HOMES = {
+    "Diagnoser": "models.diagnose.diagnoser",
+    "Diagnosis": "models.diagnose.diagnosis",
     "InputError": "errors",
     "LMCA": "learn.lmca",
     "LMNN": "learn.lmnn",

@@ -8,12 +8,16 @@ from pydantic import ValidationError
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.marks.cells import read_cells
 from regionmetric.models.diagnose import describe as describe_module
-from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.labels import order_classes
+from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.settings.diagnose import CellSettings
 
 PHOTO, CENTRES, _ = generate(0.5, 0, side=128)
+
+
+def describe(photo, cells, settings):
+    return describe_module.describe(photo, cells, settings, CellSpec())
 
 
 def square(x, y, side, kind="detection", **measurements):
@@ -35,11 +39,11 @@ def test_a_label_image_and_geojson_of_the_same_cells_give_the_same_features(tmp_
     image, drawn = (
         describe(PHOTO, read_cells(tmp_path / n), CellSettings()) for n in ("ids.tif", "cells.geojson")
     )
-    assert image.numbers.tolist() == drawn.numbers.tolist() == [2, 1]
-    np.testing.assert_array_equal(image.tissue.centres, [[73.5, 13.5], [25, 55]])
-    np.testing.assert_allclose(image.tissue.features, drawn.tissue.features, atol=1e-5)
-    added = describe(PHOTO, read_cells(tmp_path / "cells.geojson"), CellSettings(measurements="add")).tissue
-    assert len(added.names) == len(image.tissue.names) + 1
+    assert image.shapes.numbers.tolist() == drawn.shapes.numbers.tolist() == [2, 1]
+    np.testing.assert_array_equal(image.features.centres, [[73.5, 13.5], [25, 55]])
+    np.testing.assert_allclose(image.features.values, drawn.features.values, atol=1e-5)
+    added = describe(PHOTO, read_cells(tmp_path / "cells.geojson"), CellSettings(measurements="add")).features
+    assert len(added.names) == len(image.features.names) + 1
     np.testing.assert_array_equal(added.select(["measured.a"]), [[2], [np.nan]])
 
 
@@ -48,10 +52,11 @@ def test_the_order_of_a_tables_rows_changes_nothing(tmp_path):
     found = []
     for ordered in (rows, rows[::-1]):
         (tmp_path / "cells.csv").write_text("\n".join(["x,y,label", *ordered]))
-        found.append(describe(PHOTO, read_cells(tmp_path / "cells.csv"), CellSettings()).tissue)
+        found.append(describe(PHOTO, read_cells(tmp_path / "cells.csv"), CellSettings()).features)
     np.testing.assert_equal(vars(found[0]), vars(found[1]))
     assert (
-        describe(PHOTO, read_cells(tmp_path / "cells.csv"), CellSettings(labels=False)).tissue.labels is None
+        describe(PHOTO, read_cells(tmp_path / "cells.csv"), CellSettings(labels=False)).features.labels
+        is None
     )
 
 
@@ -68,11 +73,11 @@ def test_too_many_nuclei_are_refused_before_they_are_described(monkeypatch):
 
 
 def test_the_positive_label_comes_last():
-    assert order_classes({"Normal": 2, "Cancer": 2}, None, "s") == ["Normal", "Cancer"]
-    assert order_classes({"normal": 2, "tumour": 2}, "NORMAL", "s") == ["tumour", "normal"]
+    assert order_classes(["Normal", "Cancer"] * 2, None, "s") == ["Normal", "Cancer"]
+    assert order_classes(["normal", "tumour"] * 2, "NORMAL", "s") == ["tumour", "normal"]
     with pytest.warns(InputWarning, match="'low' is taken as the positive label"):
-        assert order_classes({"high": 2, "low": 2}, None, "s") == ["high", "low"]
+        assert order_classes(["high", "low"] * 2, None, "s") == ["high", "low"]
     with pytest.raises(InputError, match="the labels are high, low"):
-        order_classes({"high": 2, "low": 2}, "hi", "s")
+        order_classes(["high", "low"] * 2, "hi", "s")
     with pytest.raises(InputError, match="not 1"):
-        order_classes({"benign": 4}, None, "s")
+        order_classes(["benign"] * 4, None, "s")

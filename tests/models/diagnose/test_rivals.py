@@ -5,11 +5,11 @@ from scipy.optimize import approx_fprime, nnls
 from scipy.spatial.distance import pdist
 from scipy.stats import spearmanr
 
-from regionmetric.models.diagnose.fitting import Case, fit_model
+from regionmetric.models.diagnose.features import CellFeatures
+from regionmetric.models.diagnose.fitting import Case, fit_weights
 from regionmetric.models.diagnose.methods import forests, gplvm
 from regionmetric.models.diagnose.methods.multimodal_src import MultimodalSRC, modalities, sparse_code
 from regionmetric.models.diagnose.methods.two_step import TwoStep
-from regionmetric.models.diagnose.tissue import Tissue
 from regionmetric.settings.load import check
 from tests.generated_cells import NAMES, QUICK, tissue
 
@@ -18,7 +18,7 @@ CLASSES = ["benign", "malignant"]
 
 def fitted(method, make, **settings):
     cases = [Case(make(seed % 2, seed), CLASSES[seed % 2]) for seed in range(12)]
-    return fit_model(method, cases, CLASSES, check(QUICK | settings, "test"))
+    return fit_weights(method, cases, CLASSES, check(QUICK | settings, "test"))
 
 
 def cell_accuracy(method, make):
@@ -31,7 +31,7 @@ def cell_accuracy(method, make):
 def rings(label, seed):
     rng = np.random.default_rng(seed)
     points = (1 + 2 * label + rng.normal(0, 0.2, 30)) * np.exp(2j * np.pi * rng.random(30))
-    return Tissue(
+    return CellFeatures(
         rng.random((30, 2)), NAMES[:2], np.column_stack([points.real, points.imag]).astype(np.float32)
     )
 
@@ -59,7 +59,7 @@ def test_neighbours_help_the_methods_that_use_them():
 def test_pooling_sees_a_difference_in_spread_alone():
     def uneven(label, seed):
         cells = tissue(0, seed)
-        return Tissue(cells.centres, NAMES, (cells.features - cells.features.mean(axis=0)) * (1 + label))
+        return CellFeatures(cells.centres, NAMES, (cells.values - cells.values.mean(axis=0)) * (1 + label))
 
     model = fitted("pooled", uneven)
     assert [model.predict(uneven(seed % 2, seed))[0].argmax() for seed in range(20, 26)] == [0, 1] * 3
@@ -68,7 +68,7 @@ def test_pooling_sees_a_difference_in_spread_alone():
 def test_citation_knn_follows_the_closest_pair_of_cells():
     def marked(label, seed):
         cells = tissue(0, seed, count=8)
-        cells.features[0] = 4 * label - 2
+        cells.values[0] = 4 * label - 2
         return cells
 
     model = fitted("citation-knn", marked)

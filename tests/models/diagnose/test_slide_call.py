@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -56,7 +54,7 @@ def test_more_than_two_labels():
 
 @pytest.mark.parametrize("labels", [("healthy", "cancer"), ("non-tumour", "lesion"), ("stroma", "carcinoma")])
 def test_the_lesion_is_the_positive_label_whatever_the_alphabet_says(labels):
-    assert order_classes(dict.fromkeys(labels, 2), None, Path("sheet.csv")) == list(labels)
+    assert order_classes(labels * 2, None, "sheet.csv") == list(labels)
 
 
 def test_a_lesion_is_sought_also_where_benign_is_the_positive_label():

@@ -13,7 +13,6 @@ rise to from 0. Paths that a model lacks are passed over.
 import math
 from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from regionmetric.files.records import Record
 Shapes = Mapping[str, str]
 
 
-def check_numbers(source: Path, record: Record, may_be_infinite: Collection[str] = ()) -> None:
+def check_numbers(source: object, record: Record, may_be_infinite: Collection[str] = ()) -> None:
     """Refuse NaN anywhere in a model, and infinity except at the paths where it has a meaning."""
     for path, value in _values(record):
         if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind in "fc"):
@@ -34,7 +33,7 @@ def check_numbers(source: Path, record: Record, may_be_infinite: Collection[str]
                 raise InputError(f"{source}: damaged; {path} holds infinity")
 
 
-def check_shapes(source: Path, record: Record, shapes: Shapes) -> None:
+def check_shapes(source: object, record: Record, shapes: Shapes) -> None:
     """Refuse a model in which a value has another shape than the table and the other values give it."""
     values = {path: value for path, value in _values(record) if value is not None}
     sizes: dict[str, int] = {}

@@ -10,6 +10,7 @@ from functools import cached_property
 import yaml
 
 from regionmetric.errors import InputError
+from regionmetric.files.digests import file_digest, fingerprint_of_files
 from regionmetric.files.pictures.fingerprints import of_pixels
 from regionmetric.files.pictures.listing import natural_order
 from regionmetric.files.pictures.photos import open_picture, white_level
@@ -23,8 +24,7 @@ from regionmetric.paint.folder import SeedFolder
 from regionmetric.picture.channel_names import commonest_channels
 from regionmetric.picture.channels import match_channels
 from regionmetric.picture.picture import Picture
-from regionmetric.pipeline.engine.hashes import file_digest
-from regionmetric.pipeline.study.pictures import fingerprint_of_files, with_white
+from regionmetric.pipeline.study.pictures import with_white
 from regionmetric.settings.load import dump
 from regionmetric.settings.run import Settings
 

@@ -13,10 +13,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from regionmetric.errors import InputError, InputWarning
+from regionmetric.files.digests import digest, file_digest
 from regionmetric.pipeline.engine import unchanged
 from regionmetric.pipeline.engine.code import code_of, whole_package
 from regionmetric.pipeline.engine.graph import Graph
-from regionmetric.pipeline.engine.hashes import digest, file_digest
 from regionmetric.pipeline.engine.locks import hold
 from regionmetric.pipeline.engine.plan import Plan
 from regionmetric.pipeline.engine.work import Work, read_sealed, sealed

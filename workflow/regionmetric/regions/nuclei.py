@@ -1,4 +1,4 @@
-"""Outline nuclei from their centres, and find the centres as the models of format 1 did.
+"""Outline nuclei from their centres, and find the centres as blobs.
 
 Positions are (x, y) in pixels from the image's top left corner, so the first pixel's centre is (0.5, 0.5).
 """

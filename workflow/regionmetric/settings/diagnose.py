@@ -44,7 +44,7 @@ class CellSettings(Section):
 
     @property
     def pixels(self) -> float:
-        """The diameter in pixels as a model of format 1 takes it."""
+        """The diameter in pixels of images that are not resampled."""
         return self.nucleus(self.pixel_size) or DIAMETER
 
     @model_validator(mode="after")

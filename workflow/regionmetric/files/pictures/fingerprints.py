@@ -3,11 +3,17 @@
 import hashlib
 import math
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
+from regionmetric.files.digests import file_digest, fingerprint_of_files
+from regionmetric.files.pictures.decode import linked_files
+from regionmetric.files.pictures.listing import picture_files
 from regionmetric.files.pictures.photos import Paths, open_picture
+from regionmetric.picture.picture import Picture
 from regionmetric.settings.photos import PhotoSettings
+from regionmetric.settings.run import Settings
 
 _MOST_VALUES = 12e6  # a larger picture takes too long to decode while a run is planned
 
@@ -23,7 +29,20 @@ def of_arrays(arrays: Iterable[np.ndarray]) -> str:
 
 def of_pixels(paths: Paths, settings: PhotoSettings) -> str | None:
     """The fingerprint of a picture's decoded values, or None if the picture is large."""
-    picture = open_picture(paths, settings)
+    return _of_pixels(open_picture(paths, settings))
+
+
+def of_picture(picture: Picture, settings: Settings) -> str | None:
+    """The fingerprint that a run gives the same picture. A large one has none unless it lies in a file."""
+    if by_pixels := _of_pixels(picture):
+        return by_pixels
+    if not (path := Path(picture.source)).exists():
+        return None
+    files = picture_files(path, settings.photos, linked_files)
+    return fingerprint_of_files([file_digest(file) for file in files], settings)
+
+
+def _of_pixels(picture: Picture) -> str | None:
     if picture.planes * math.prod(picture.shape) * len(picture.channels) > _MOST_VALUES:
         return None
     return of_arrays(map(picture.read, range(picture.planes)))

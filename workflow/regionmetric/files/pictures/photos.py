@@ -122,7 +122,7 @@ def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarra
     Values of more than 8 bits are scaled so that `settings.white` is 255. Without that setting the photo's
     own `white_level` is used, which is right only if no model is shared with other photos.
     """
-    return open_single(paths, settings).rgb()
+    return single_plane(open_picture(paths, settings)).rgb()
 
 
 def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | None:
@@ -130,9 +130,8 @@ def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | 
     return open_picture(paths, settings).white_level
 
 
-def open_single(paths: Paths, settings: PhotoSettings | None) -> Picture:
-    """A picture of one plane that can be read at once."""
-    picture = open_picture(paths, settings)
+def single_plane(picture: Picture) -> Picture:
+    """The picture, unless it has several planes or is too large to be read at once."""
     if picture.planes > 1:
         raise InputError(
             f"{picture.source}: the file has {picture.planes} pages, of shape {picture.shape}, and one is "

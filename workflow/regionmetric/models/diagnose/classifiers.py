@@ -14,6 +14,9 @@ from regionmetric.settings.run import Settings
 Indices = NDArray[np.intp]
 Floats = NDArray[np.floating]
 
+EMBEDDING_SIZE = 30
+"""The most dimensions in which a method embeds the cells before it learns a metric."""
+
 
 @runtime_checkable
 class CellClassifier(Protocol):

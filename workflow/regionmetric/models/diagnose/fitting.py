@@ -12,10 +12,10 @@ from regionmetric.learn.threads import one_blas_thread
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.models.diagnose.classifiers import CellClassifier, Classifiers, Floats, Indices, unfitted
 from regionmetric.models.diagnose.doubts import Usual
+from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 from regionmetric.models.diagnose.labels import is_negative
 from regionmetric.models.diagnose.methods import METHODS
-from regionmetric.models.diagnose.model import Model, pool
-from regionmetric.models.diagnose.tissue import MEASURED, Tissue
+from regionmetric.models.diagnose.weights import Weights, pool
 from regionmetric.pipeline.study.folds import make_folds
 from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
@@ -28,23 +28,25 @@ _LEAST_SLOPE = 0.25  # log odds for each standard deviation of the images' mean 
 class Case(NamedTuple):
     """A training image with at least one cell."""
 
-    tissue: Tissue
+    cells: CellFeatures
     label: str
     group: str | None = None
-    coarse: Tissue | None = None
+    coarse: CellFeatures | None = None
     """The same image with less detail. A model that learns from both holds at a lower magnification."""
 
 
-def shared_features(tissues: Mapping[str, Tissue]) -> list[str]:
+def shared_features(images: Mapping[str, CellFeatures]) -> list[str]:
     """The features that all these images, given by id, have. It warns of the others."""
-    names = dict.fromkeys(name for tissue in tissues.values() for name in tissue.names)
-    everywhere = set(names).intersection(*(tissue.names for tissue in tissues.values()))
+    names = dict.fromkeys(name for image_cells in images.values() for name in image_cells.names)
+    everywhere = set(names).intersection(*(image_cells.names for image_cells in images.values()))
     if dropped := [name.removeprefix(MEASURED) for name in names if name not in everywhere]:
         if not everywhere:
             raise InputError(
                 f"no measurement is in every cell file; between them they have {listed(dropped)}"
             )
-        lacking = sorted(image for image, tissue in tissues.items() if len(set(tissue.names)) < len(names))
+        lacking = sorted(
+            name for name, image_cells in images.items() if len(set(image_cells.names)) < len(names)
+        )
         warn(
             f"these measurements are not used, since the cells of {listed(lacking)} have no number "
             f"for some of them: {listed(dropped, 40)}"
@@ -52,14 +54,14 @@ def shared_features(tissues: Mapping[str, Tissue]) -> list[str]:
     return [name for name in names if name in everywhere]
 
 
-def fit_model(
+def fit_weights(
     method: str,
     cases: Sequence[Case],
     classes: Sequence[str],
     settings: Settings,
     names: Sequence[str] | None = None,
     parts: Classifiers | None = None,
-) -> Model:
+) -> Weights:
     """Fit `method`, or a variant of it given as `parts`, on the features `names` (default: all shared ones).
 
     `classes` are all labels, of two the positive one last. One that no case has keeps its score column.
@@ -71,46 +73,46 @@ def fit_model(
     originals = len(cases)
     patients += [patient for patient, case in zip(patients, cases, strict=True) if case.coarse]
     cases = [*cases, *(Case(case.coarse, case.label) for case in cases if case.coarse)]
-    tissues = [case.tissue for case in cases]
-    names = list(names or shared_features({f"case {i}": one for i, one in enumerate(tissues)}))
+    images = [case.cells for case in cases]
+    names = list(names or shared_features({f"case {i}": cells for i, cells in enumerate(images)}))
     seen, y = np.unique([classes.index(case.label) for case in cases], return_inverse=True)
     if unseen := [label for code, label in enumerate(classes) if code not in seen]:
         warn(f"no training image with cells has the label {listed(unseen)}, so it cannot be called")
     neighbours = settings.cells.neighbours if "neighbours" in METHODS[method].builds_on else 0
-    model = Model(method, list(classes), seen.tolist(), names, *_scaling(tissues, names), neighbours)
-    cells = model.cell_set(tissues)
-    model.usual = Usual.of(tissues, np.array([bag.mean(axis=0) for bag in cells.bags()]), originals)
+    model = Weights(method, list(classes), seen.tolist(), names, *_scaling(images, names), neighbours)
+    cells = model.cell_set(images)
+    model.usual = Usual.of(images, np.array([bag.mean(axis=0) for bag in cells.bags()]), originals)
     groups = np.unique(patients, return_inverse=True)[1]
     with one_blas_thread():
         if parts.cells:
-            _fit_cells(model, parts.cells, cells, tissues, y, groups, settings)
+            _fit_cells(model, parts.cells, cells, images, y, groups, settings)
         if parts.images and len(seen) > 1 and model.rule != "any":
             parts.images.fit(cells, y, groups)
             model.parts = model.parts._replace(images=parts.images)
     return model
 
 
-def _scaling(tissues: Sequence[Tissue], names: Sequence[str]) -> tuple[Floats, Floats]:
+def _scaling(images: Sequence[CellFeatures], names: Sequence[str]) -> tuple[Floats, Floats]:
     """Each feature's mean and deviation over the cells that have it. A constant feature is scaled to 0."""
-    count = sum(np.isfinite(tissue.select(names)).sum(axis=0) for tissue in tissues)
+    count = sum(np.isfinite(image_cells.select(names)).sum(axis=0) for image_cells in images)
     count = np.maximum(count, 1)
-    centre = sum(np.nansum(tissue.select(names), axis=0, dtype=float) for tissue in tissues) / count
-    squares = sum(np.nansum((tissue.select(names) - centre) ** 2, axis=0) for tissue in tissues)
+    centre = sum(np.nansum(image_cells.select(names), axis=0, dtype=float) for image_cells in images) / count
+    squares = sum(np.nansum((image_cells.select(names) - centre) ** 2, axis=0) for image_cells in images)
     spread = np.sqrt(squares / count)
     return centre, np.where(spread > 1e-7 * np.abs(centre), spread, np.inf)
 
 
 def _fit_cells(
-    model: Model,
+    model: Weights,
     classifier: CellClassifier,
     cells: CellSet,
-    tissues: Sequence[Tissue],
+    images: Sequence[CellFeatures],
     y: Indices,
     groups: Indices,
     settings: Settings,
 ) -> None:
     image_classes = [model.classes[code] for code in model.seen]
-    cell_classes, cell_y = _given_classes(tissues, model.classes) or (image_classes, y[cells.image])
+    cell_classes, cell_y = _given_classes(images, model.classes) or (image_classes, y[cells.image])
     if len(cell_classes) < 2:
         return
     if settings.diagnose.rule == "any":
@@ -156,29 +158,37 @@ def _fit_cells(
 
 
 def _given_classes(
-    tissues: Sequence[Tissue], image_classes: Sequence[str]
+    images: Sequence[CellFeatures], image_classes: Sequence[str]
 ) -> tuple[list[str], Indices] | None:
     """The classes that the user gave the cells, and each cell's; -1 for none. None if there are not two."""
-    words = [word for t in tissues for word in ([""] * len(t) if t.labels is None else t.labels)]
-    own = {word_key(label): label for label in image_classes}
-    usual = {word: own.get(word_key(word), str(spelt)) for word, spelt in usual_spellings(words).items()}
-    found = set(usual.values()) - {""}
-    if len(found) == 1:
-        warn(f"every labelled cell is {min(found)!r}, so the cells take their image's label instead")
-    if len(found) < 2:
+    words = [
+        word
+        for image_cells in images
+        for word in ([""] * len(image_cells) if image_cells.labels is None else image_cells.labels)
+    ]
+    by_key = {word_key(label): label for label in image_classes}
+    usual = {word: by_key.get(word_key(word), str(spelt)) for word, spelt in usual_spellings(words).items()}
+    given = set(usual.values()) - {""}
+    if len(given) == 1:
+        warn(f"every labelled cell is {min(given)!r}, so the cells take their image's label instead")
+    if len(given) < 2:
         return None
-    if len(found) > MAX_CLASSES:
+    if len(given) > MAX_CLASSES:
         raise InputError(
-            f"the cells have {len(found):,} different labels, over the limit of {MAX_CLASSES}. "
+            f"the cells have {len(given):,} different labels, over the limit of {MAX_CLASSES}. "
             "If their `label` column holds ids, set cells.labels=false."
         )
-    each = [tissue.labels for tissue in tissues if tissue.labels is not None]
-    if len(found) > 2 and all(map(str.isdecimal, found)) and all(len(set(one)) == len(one) for one in each):
+    each = [image_cells.labels for image_cells in images if image_cells.labels is not None]
+    if (
+        len(given) > 2
+        and all(map(str.isdecimal, given))
+        and all(len(set(labels)) == len(labels) for labels in each)
+    ):
         warn("no two cells of an image share a `label`, so those are taken as ids, not as classes")
         return None
     # The images' classes come last and in their order, which keeps the positive class last.
-    classes = sorted(found - set(image_classes)) + [label for label in image_classes if label in found]
-    if len(classes) == 2 and image_classes[-1] not in found:
+    classes = sorted(given - set(image_classes)) + [label for label in image_classes if label in given]
+    if len(classes) == 2 and image_classes[-1] not in given:
         classes.sort(key=lambda label: not is_negative(label))
     codes = {word: classes.index(label) if label else -1 for word, label in usual.items()}
     return classes, np.array([codes[word] for word in words])

@@ -1,12 +1,13 @@
 """The labels of a sheet as ordered classes."""
 
 import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from regionmetric.errors import InputError, warn
 from regionmetric.limits import MAX_CLASSES
-from regionmetric.text import listed, word_key
+from regionmetric.text import listed, usual_spellings, word_key
 
 NO_CELLS = "no cells"
 UNDECIDED = "undecided"
@@ -21,28 +22,43 @@ def is_negative(label: str) -> bool:
     return bool(denied) or (words[0] in _NEGATIVE and words[1:] in ([], ["tissue"], ["control"]))
 
 
-def order_classes(counts: Mapping[str, int], positive: str | None, sheet: Path) -> list[str]:
-    """The labels, given with their numbers of images, in order; of two, the positive one comes last."""
+def as_words(values: Sequence[Any], what: str, count: int) -> list[str]:
+    """The labels or groups of `count` images as text in its usual spelling. None and NaN are blank."""
+    if isinstance(values, str) or len(values) != count:
+        raise InputError(f"there are {count} images, so {what} must be a list of {count}")
+    words = ["" if value is None or str(value) in ("nan", "<NA>") else str(value).strip() for value in values]
+    spellings = usual_spellings(words)
+    return [spellings[word] for word in words]
+
+
+def check_rule(rule: str, classes: Sequence[str], source: object) -> None:
+    if rule == "any" and len(classes) > 2:
+        raise InputError(f"{source}: diagnose.rule 'any' needs two labels, not {listed(classes)}")
+
+
+def order_classes(labels: Iterable[str], positive: str | None, source: object) -> list[str]:
+    """The different labels of these images, in order; of two, the positive one comes last."""
+    counts = Counter(labels)
     classes = sorted(counts)
     if not 2 <= len(classes) <= MAX_CLASSES:
         raise InputError(
-            f"{sheet}: diagnose needs 2 to {MAX_CLASSES} different labels, "
+            f"{source}: diagnose needs 2 to {MAX_CLASSES} different labels, "
             f"not {len(classes)} ({listed(classes)})"
         )
     if lone := [label for label in classes if counts[label] == 1]:
-        warn(f"{sheet}: only one image has the label {listed(lone)}, so its fold cannot learn it")
+        warn(f"{source}: only one image has the label {listed(lone)}, so its fold cannot learn it")
     if positive is None:
         chosen = [label for label in classes if not is_negative(label)]
         chosen = [label for label in chosen if word_key(label) in POSITIVE] or chosen
     elif not (chosen := [label for label in classes if word_key(label) == word_key(positive)]):
-        raise InputError(f"{sheet}: diagnose.positive is {positive!r}, but the labels are {listed(classes)}")
+        raise InputError(f"{source}: diagnose.positive is {positive!r}, but the labels are {listed(classes)}")
     if len(classes) > 2:
         if positive is not None:
             warn(
-                f"{sheet}: diagnose.positive has no effect with more than two labels; each has its own score"
+                f"{source}: diagnose.positive has no effect with more than two labels; each has its own score"
             )
         return classes
     if len(chosen) != 1:
-        warn(f"{sheet}: {classes[1]!r} is taken as the positive label; set diagnose.positive to choose")
+        warn(f"{source}: {classes[1]!r} is taken as the positive label; set diagnose.positive to choose")
         return classes
     return sorted(classes, key=lambda label: label in chosen)

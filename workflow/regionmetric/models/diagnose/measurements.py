@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from regionmetric.models.diagnose.tissue import MEASURED, Tissue
+from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 
 _PLAIN = {
     "elongation": "shape.elongation",
@@ -56,13 +56,13 @@ def trait_of(feature: str) -> tuple[str, str | None]:
 
 
 def readable(
-    tissue: Tissue, diameter: float, unit: str, own: Sequence[str]
+    cells: CellFeatures, diameter: float, unit: str, given_names: Sequence[str]
 ) -> dict[str, NDArray[np.floating]]:
-    """The features that mean something by themselves, and the user's, whose names as typed are `own`.
+    """The features that mean something by themselves, and the user's, whose names as typed are `given_names`.
 
     `diameter`, the features' unit of length, is given in `unit`: "um" or "px".
     """
-    features = dict(zip(tissue.names, tissue.features.T, strict=True))
+    features = dict(zip(cells.names, cells.values.T, strict=True))
     columns = {}
     if "shape.area" in features:
         columns = {
@@ -72,10 +72,10 @@ def readable(
         }
         for name, feature in (("nearest", "crowding.nearest"), ("spacing", "crowding.spacing_5")):
             distance = np.maximum(np.exp(features[feature]) - 0.1, 0) * diameter
-            columns[f"{name}_{unit}"] = distance if len(tissue) > 1 else np.full(1, np.nan)
+            columns[f"{name}_{unit}"] = distance if len(cells) > 1 else np.full(1, np.nan)
         columns |= {name: features[feature] for name, feature in _PLAIN.items()}
     theirs = [values for name, values in features.items() if name.startswith(MEASURED)]
-    for name, values in zip(own, theirs, strict=True):
+    for name, values in zip(given_names, theirs, strict=True):
         taken = name.casefold() in columns or re.fullmatch(r"predicted|score(_.*)?", name.casefold())
         columns[f"given {name}" if taken else name] = values
     return columns

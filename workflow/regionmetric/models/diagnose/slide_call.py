@@ -2,17 +2,88 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.spatial import KDTree
 
+from regionmetric.models.diagnose.diagnosis import Call, CellScores, Diagnosis, SlideScale, TileScores
 from regionmetric.models.diagnose.labels import UNDECIDED, is_negative
-from regionmetric.models.diagnose.model import leads
+from regionmetric.models.diagnose.weights import Weights, leads
+from regionmetric.models.warning import ResultWarning
+from regionmetric.picture.slide import SlideWindow
 
 _SHARE = 0.05  # of the tiles, wherever they lie
 _PATCH = 4  # adjacent tiles, however large the slide
 _WARNED = 0.3  # the share of the tiles from which their warning is the slide's
+
+
+def join_tiles(
+    weights: Weights,
+    windows: Sequence[SlideWindow],
+    tiles: Iterable[Diagnosis | ResultWarning],
+    scale: SlideScale,
+) -> Diagnosis:
+    """A slide's diagnosis from those of its tiles, which are taken one at a time. It keeps no outlines."""
+    calls, centres, shares = [], [], []
+    masks = [np.zeros(0, bool)]
+    for tile in tiles:
+        if isinstance(tile, ResultWarning):
+            calls.append(Call.of(weights.classes, warnings=(tile,)))
+            continue
+        assert tile.shapes is not None
+        calls.append(tile.call)
+        masks.append(tile.cell_scores.counted)
+        centres.append(tile.shapes.centres)
+        if tile.cell_scores.shares is not None:
+            shares.append(tile.cell_scores.shares.astype(np.float16))
+    once = seen_once(centres, scale.diameter / 2)
+    counted = np.concatenate(masks)
+    counted[counted] = once
+    cell_scores = CellScores(weights.cell_classes, counted, np.concatenate(shares)[once] if shares else None)
+    tile_scores = TileScores(
+        np.array([window.box for window in windows], int).reshape(-1, 4),
+        weights.tile_scores(np.reshape([call.leads for call in calls], (-1, len(weights.classes)))),
+        [call.warnings for call in calls],
+        scale,
+    )
+    areas = np.array([window.context["tissue"] for window in windows], float)
+    call = _slide_call(
+        weights.classes,
+        tile_scores,
+        np.array([call.cell_count for call in calls]),
+        areas * scale.pixel_size**2 / 1e6 if scale.pixel_size else None,
+    )
+    return Diagnosis(
+        replace(call, cell_count=int(once.sum()), tile_count=len(calls)), cell_scores, tile_scores
+    )
+
+
+def _slide_call(classes: list[str], tiles: TileScores, cells: np.ndarray, areas: np.ndarray | None) -> Call:
+    """From each tile's number of `cells`, and its area of tissue in mm²."""
+    if not len(cells):
+        return Call.of(
+            classes, warnings=(ResultWarning("no tissue", "none with the colours of H&E was found"),)
+        )
+    called = ~np.isnan(tiles.leads[:, 0])
+    warned = np.array([bool(warnings) for warnings in tiles.warnings])
+    used = called | warned
+    if not used.any():
+        return Call.of(classes)
+    scores = slide_scores(tiles.leads[used], tiles.boxes[used], warned[used], classes, cells[used])
+    call = Call.of(classes, scores, warnings=_common_warnings(tiles.warnings, int(called.sum())))
+    if call.score is None:
+        call = replace(call, label=UNDECIDED, warnings=(_why_undecided(tiles.warnings), *call.warnings))
+    if areas is None:
+        return call
+    best = tiles.leads.argmax(axis=1)
+    positive_mm2 = None
+    if (background := background_of(classes)) is not None:
+        positive_mm2 = float(areas[called & (best != background)].sum())
+    elif call.score is not None:
+        positive_mm2 = float(areas[called & (best == scores.argmax())].sum())
+    return replace(call, tissue_mm2=float(areas[called].sum()), positive_mm2=positive_mm2)
 
 
 def background_of(classes: Sequence[str]) -> int | None:
@@ -81,36 +152,39 @@ def _pooled(scores: np.ndarray, boxes: np.ndarray, classes: Sequence[str]) -> np
     return leads(best[None])[0]
 
 
-def _by_kind(warnings: Sequence[str]) -> dict[str, list[str]]:
-    kinds = defaultdict(list)
-    for text in warnings:
-        for kind, _, words in filter(any, (one.partition(": ") for one in text.split("; "))):
-            kinds[kind].append(words)
-    return kinds
+def _details_by_kind(tiles: Sequence[Sequence[ResultWarning]]) -> dict[str, list[str]]:
+    details = defaultdict(list)
+    for warnings in tiles:
+        for warning in warnings:
+            details[warning.kind].append(warning.detail)
+    return dict(sorted(details.items()))
 
 
-def undecided_reason(warnings: Sequence[str]) -> str:
-    """Why a slide whose tiles have these warnings is undecided."""
-    kinds = ", ".join(f"{kind} in {len(texts):,}" for kind, texts in sorted(_by_kind(warnings).items()))
-    return (
-        f"{UNDECIDED}: the call depends on tiles with a warning, which {sum(map(bool, warnings)):,} of the "
-        f"{len(warnings):,} tiles have ({kinds})"
+def _why_undecided(tiles: Sequence[Sequence[ResultWarning]]) -> ResultWarning:
+    kinds = ", ".join(f"{kind} in {len(details):,}" for kind, details in _details_by_kind(tiles).items())
+    return ResultWarning(
+        UNDECIDED,
+        f"the call depends on tiles with a warning, which {sum(map(bool, tiles)):,} of the {len(tiles):,} "
+        f"tiles have ({kinds})",
     )
 
 
-def slide_warning(warnings: Sequence[str], called: int) -> str:
+def _common_warnings(tiles: Sequence[Sequence[ResultWarning]], called: int) -> tuple[ResultWarning, ...]:
     """What is wrong with many of the tiles, and any damage."""
-    return "; ".join(
-        f"{kind}: {sorted(found)[len(found) // 2]} (in {len(found):,} of the {len(warnings):,} tiles)"
-        for kind, found in sorted(_by_kind(warnings).items())
-        if kind == "damaged" or len(found) >= (0.9 if kind == "too few cells" else _WARNED) * max(called, 1)
-    )
+    common = []
+    for kind, details in _details_by_kind(tiles).items():
+        share = 0.9 if kind == "too few cells" else _WARNED
+        if kind == "damaged" or len(details) >= share * max(called, 1):
+            middle = sorted(details)[len(details) // 2]
+            common.append(ResultWarning(kind, f"{middle} (in {len(details):,} of the {len(tiles):,} tiles)"))
+    return tuple(common)
 
 
 def seen_once(centres: Sequence[np.ndarray], apart: float) -> np.ndarray:
     """For all tiles' (n, 2) cells in turn: false where an earlier tile has one less than `apart` away."""
     points = np.concatenate([np.empty((0, 2)), *centres])
-    tile, once = np.repeat(np.arange(len(centres)), [len(one) for one in centres]), np.ones(len(points), bool)
+    tile = np.repeat(np.arange(len(centres)), [len(cells) for cells in centres])
+    once = np.ones(len(points), bool)
     pairs = KDTree(points, balanced_tree=False).query_pairs(apart, output_type="ndarray")
     once[pairs[tile[pairs[:, 0]] != tile[pairs[:, 1]], 1]] = False
     return once

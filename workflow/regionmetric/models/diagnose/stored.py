@@ -1,15 +1,14 @@
-"""Checking a stored model of the diagnose job before it is used."""
-
-from pathlib import Path
+"""Checking the stored weights of the diagnose job before they are used."""
 
 from regionmetric.files import store
-from regionmetric.files.records import Record, to_record
+from regionmetric.files.records import Record
 from regionmetric.files.shapes import check_numbers, check_shapes, within
 from regionmetric.learn.stored_shapes import BAGS, LANDMARKS, METRIC
-from regionmetric.models.diagnose.model import load_model
+from regionmetric.models.diagnose.classifiers import EMBEDDING_SIZE
+from regionmetric.models.diagnose.weights import Weights, load_weights
 
 # The spread of a constant feature, the reach of a bag with few neighbours, and a class without tiles.
-_MAY_BE_INFINITE = ("model/spread", "model/parts/images/radii", "model/tile_prior")
+_MAY_BE_INFINITE = ("weights/spread", "weights/parts/images/radii", "weights/tile_prior")
 _WITH_NEIGHBOURS = "features|2*features"
 _PLUS = {
     "centre": _WITH_NEIGHBOURS,
@@ -30,14 +29,18 @@ _IMAGES = {
 }
 
 
-def check_model(source: Path, record: Record) -> None:
-    """Refuse a model that is not complete, whose arrays do not fit each other, or that is not finite."""
+def check_model(source: object, record: Record) -> None:
+    from regionmetric.models.diagnose.diagnoser import Diagnoser
+
+    Diagnoser.from_record(record, source)
+
+
+def checked_weights(source: object, record: Record) -> Weights:
+    """It refuses a model that is not complete, whose arrays do not fit each other, or that is not finite."""
     check_numbers(source, record, _MAY_BE_INFINITE)
     with store.complete(source, "model of diagnose"):
-        model = load_model(record["model"])
-    # As it was loaded, it also has the options that format 1 leaves out.
-    stored = to_record(model)
-    cells = stored["parts"]["cells"] or {}
+        weights = load_weights(record["weights"])
+        cells = record["weights"]["parts"]["cells"] or {}
     shapes = {
         "names": "features",
         "centre": "features",
@@ -47,15 +50,12 @@ def check_model(source: Path, record: Record) -> None:
         "tile_prior": "classes",
         "seen": "seen < classes",
         "cell_classes": "metric_classes",
-        "call": "metric_classes seen" if model.rule == "mean" else "2*metric_classes+1 seen",
+        "call": "metric_classes seen" if weights.rule == "mean" else "2*metric_classes+1 seen",
         **within("parts/cells", _cell_shapes(cells) | within("metric", METRIC)),
         **within("parts/images", _IMAGES),
     }
-    check_shapes(source, {"model": stored}, within("model", shapes))
-    if record.get("objects"):
-        from regionmetric.models.segment.objects.model import read_object_model
-
-        read_object_model(source)
+    check_shapes(source, record, within("weights", shapes))
+    return weights
 
 
 def _cell_shapes(classifier: Record) -> dict[str, str]:
@@ -64,8 +64,6 @@ def _cell_shapes(classifier: Record) -> dict[str, str]:
     if "x" in classifier:
         return _REFITTED
     if "training" in classifier:
-        from regionmetric.models.diagnose.methods.embedded_lmca import DIMENSIONS
-
         # The landmarks lie in an embedding, which few features or few cells make narrower.
-        return _KERNELS | {"landmarks/features": f"landmark_rows {DIMENSIONS}|features|landmark_rows"}
+        return _KERNELS | {"landmarks/features": f"landmark_rows {EMBEDDING_SIZE}|features|landmark_rows"}
     return _KERNELS | {"landmarks/features": "landmark_rows features"}

@@ -4,31 +4,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from regionmetric.models.diagnose.scale import Scale
+from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.pipeline.engine.task import Unit
 
 if TYPE_CHECKING:
-    from regionmetric.pipeline.diagnose.records import Found, Part
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How one image's or slide's cells are found and described."""
-
-    scale: Scale
-    pixel_size: float | None
-    """In µm, at the level that is read."""
-    detector: Path | None = None
-    """A file that holds an object model."""
-    coarse: bool = False
-    """Also describe it with less detail, to learn from."""
+    from regionmetric.models.diagnose.cells import DescribedCells
+    from regionmetric.pipeline.diagnose.records import Part
 
 
 @dataclass(frozen=True)
 class Source:
     """The described cells of an image, or those of a slide in parts."""
 
-    cells: Unit["Found"] | None = None
+    cells: Unit["DescribedCells"] | None = None
     parts: list[Unit["Part"]] = field(default_factory=list)
     regions: Path | None = None
     region_fault: str = ""
@@ -52,11 +40,10 @@ class Image:
 
 @dataclass(frozen=True)
 class Saving:
-    """What model.h5 holds beside the fit."""
+    """What model.h5 holds beside the weights. There are settings and a spec for each sweep point."""
 
-    points: list[dict[str, Any]]
-    """The settings, scale and size of tiles at each sweep point."""
-    own_cells: bool
+    settings: list[dict[str, Any]]
+    specs: list[CellSpec]
     detector: Path | None
     fingerprints: list[str]
     """Those of the training images and their cell files."""

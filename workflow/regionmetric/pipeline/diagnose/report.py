@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from regionmetric.models.diagnose.labels import NO_CELLS, UNDECIDED
-from regionmetric.pipeline.diagnose.overlay import class_colours
+from regionmetric.models.diagnose.overlay import class_colours
 from regionmetric.pipeline.diagnose.records import Sketch, Specimen
 from regionmetric.pipeline.diagnose.stages.results import Results
 from regionmetric.pipeline.study.seen import SEEN

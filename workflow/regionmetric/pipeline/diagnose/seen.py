@@ -31,12 +31,12 @@ def training_fingerprints(graph: Graph, rows: Sequence[SheetRow]) -> list[str]:
 
 
 def seen_rows(
-    graph: Graph, settings: Settings, rows: Sequence[SheetRow], fingerprints: Sequence[str] | None
+    graph: Graph, settings: Settings, rows: Sequence[SheetRow], fingerprints: Sequence[str]
 ) -> list[bool]:
-    """Whether `settings.model` has learned from each row or its group. Version 0.2 kept no `fingerprints`."""
+    """Whether `settings.model` has learned from each row or its group. Not every model has `fingerprints`."""
     assert settings.model is not None
     run = TrainingRun.of(graph, settings.model)
-    if fingerprints is not None:
+    if fingerprints:
         known = set(fingerprints)
         copies = [row.fingerprint in known for row in with_fingerprints(graph, settings, rows)]
     else:
@@ -44,7 +44,7 @@ def seen_rows(
         copies = [_file_digest(graph, pictures, row) in run.digests for row in rows]
         if not run.digests and any(row.labels for row in rows):
             warn(
-                f"{settings.model}: this older model cannot recognise its training images outside its output "
+                f"{settings.model}: this model cannot recognise its training images outside its output "
                 "folder. The scores hold only if all these images are new to it"
             )
     seen = [is_copy or run.has_group(row.group) for is_copy, row in zip(copies, rows, strict=True)]

@@ -1,12 +1,13 @@
 """A run's images with their labels, and what the trials say of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from regionmetric.files.records import Record
+from regionmetric.models.diagnose.diagnosis import Call
 from regionmetric.models.diagnose.labels import UNDECIDED
 from regionmetric.pipeline.diagnose import scores as scoring
 from regionmetric.pipeline.diagnose.arguments import Image
@@ -19,16 +20,12 @@ from regionmetric.text import word_key
 _SURE = 1e30
 
 
-@dataclass
-class Call:
+class TrialCall(NamedTuple):
     """What one method says of one image."""
 
     item: int
     trial: Trial
-    scores: np.ndarray | None
-    """None without cells, and for an undecided slide."""
-    undecided: bool
-    warning: str
+    call: Call
 
 
 class Sheet:
@@ -38,18 +35,17 @@ class Sheet:
         self.truth = np.array([codes.get(word_key(image.label or ""), -1) for image in images])
         self.seen = np.array([image.sources[0].seen for image in images])
         self.has_slides = any(image.sources[0].parts for image in images)
-        self._load = cache(lambda unit: unit.load(Called, "scores", "calls", "cell_classes", "cell_pairs"))
+        self._load = cache(lambda unit: unit.load(Called, "calls", "cell_classes", "cell_pairs"))
 
     def record(self, trial: Trial) -> Called:
-        """Without the cells' scores and the model."""
+        """Without the cells' scores and the weights."""
         return self._load(trial.unit)
 
-    def calls(self, trials: Sequence[Trial]) -> list[Call]:
+    def calls(self, trials: Sequence[Trial]) -> list[TrialCall]:
         calls = [
-            Call(item, trial, None if np.isnan(scores).any() else scores, facts.undecided, facts.warning)
+            TrialCall(item, trial, call)
             for trial in trials
-            for record in [self.record(trial)]
-            for item, scores, facts in zip(trial.test, record.scores, record.calls, strict=True)
+            for item, call in zip(trial.test, self.record(trial).calls, strict=True)
         ]
         return sorted(calls, key=lambda call: call.item)
 
@@ -57,7 +53,7 @@ class Sheet:
     def _scorable(self) -> set[int]:
         """The labelled images that are new to the model, and have cells at some sweep point."""
         calls = self.calls([t for t in self._design.trials if t.role == "outer" and not t.unit.failure])
-        with_cells = {call.item for call in calls if call.scores is not None or call.undecided}
+        with_cells = {item for item, _, call in calls if call.score is not None or call.undecided}
         return {item for item in with_cells if self.truth[item] >= 0 and not self.seen[item]}
 
     def scored(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
@@ -65,8 +61,9 @@ class Sheet:
         calls = [call for call in self.calls(trials) if call.item in self._scorable]
         truth = self.truth[[call.item for call in calls]]
         scores = np.where(truth[:, None] == np.arange(len(self.classes)), -_SURE, _SURE)
-        for row, call in enumerate(calls):
-            scores[row] = scores[row] if call.scores is None else call.scores
+        for row, (_, _, call) in enumerate(calls):
+            if call.score is not None:
+                scores[row] = call.leads
         return truth, scores
 
     def sample(self, tested: Mapping[str, Sequence[Trial]]) -> Sample:
@@ -85,7 +82,7 @@ class Sheet:
         labelled = [call for call in self.calls(trials) if self.truth[call.item] >= 0]
         new = [call for call in labelled if not self.seen[call.item]]
         if self.has_slides:
-            scores[UNDECIDED] = sum(call.undecided for call in new)
+            scores[UNDECIDED] = sum(call.undecided for _, _, call in new)
         if unscored := sum(call.item not in self._scorable for call in new):
             scores["unscored"] = unscored
         if len(new) < len(labelled):
@@ -96,7 +93,9 @@ class Sheet:
         """The ROC curve of each class against the rest, and the confusion tables of images and of cells."""
         (truth, scores), (names, table) = self.scored(trials), self.cell_table(trials)
         count = len(self.classes)
-        undecided = np.array([c.undecided for c in self.calls(trials) if c.item in self._scorable], bool)
+        undecided = np.array(
+            [call.undecided for item, _, call in self.calls(trials) if item in self._scorable], bool
+        )
         return {
             "roc": [np.array(scoring.roc_curve(truth == code, scores[:, code])) for code in range(count)],
             "confusion": scoring.confusion(truth[~undecided], scores[~undecided].argmax(axis=1), count),

@@ -1,58 +1,66 @@
-"""The cells of an image or slide, piece by piece and within the user's regions."""
+"""The described cells of a run's images and slides, as a model takes them."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from regionmetric.models.diagnose.tissue import Tissue
-from regionmetric.pipeline.diagnose.arguments import Source
-from regionmetric.pipeline.diagnose.records import Found, Part, Tile
+from regionmetric.models.diagnose.cells import DescribedCells
+from regionmetric.models.diagnose.examples import LabelledImage
+from regionmetric.models.diagnose.features import CellFeatures
+from regionmetric.models.warning import ResultWarning
+from regionmetric.pipeline.diagnose.arguments import Image, Source
+from regionmetric.pipeline.diagnose.records import Part
+from regionmetric.pipeline.engine.task import Unit
 
 if TYPE_CHECKING:
     from regionmetric.files.marks.annotations import Annotations
 
 
-@dataclass(frozen=True)
-class Piece:
-    """A whole image, or one tile."""
+def labelled_images(images: list[Image]) -> Iterator[LabelledImage]:
+    """Those that did not fail. Of all slides, one part is held at a time."""
+    load = lru_cache(1)(lambda unit: unit.load(Part, "cells").cells)
 
-    tissue: Tissue | None
-    """None where the file is damaged."""
-    coarse: Tissue | None = None
-    tile: Tile | None = None
-    pixel_size: float | None = None
-    diameter: float = 0
+    def tile(unit: Unit[Part], place: int) -> CellFeatures | None:
+        cells = load(unit)[place]
+        return cells.features if cells else None
 
-
-def pieces(source: Source, coarse: bool = False) -> Iterator[Piece]:
-    """A slide's parts are loaded one at a time."""
-    if source.cells:
-        found = source.cells.load(Found, "tissue", *["coarse"] * coarse)
-        yield Piece(
-            _within(found.tissue, source.regions), _within(found.coarse, source.regions) if coarse else None
+    for image in images:
+        source = image.sources[0]
+        if source.failure:
+            continue
+        marks = LabelledImage(
+            image.id, str(image.label), image.group, _read(source.regions), source.region_fault
         )
-    for unit in source.parts:
-        part = unit.load(Part)
-        for tile, cells in zip(part.tiles, part.cells, strict=True):
-            yield Piece(
-                _within(cells.tissue if cells else None, source.regions),
-                None,
-                tile,
-                part.pixel_size,
-                part.diameter,
+        if source.cells:
+            described = source.cells.load(DescribedCells, "features", "coarse")
+            yield replace(marks, cells=described.features, coarse=described.coarse)
+        else:
+            counts = {unit: len(unit.load(Part, "windows").windows) for unit in source.parts}
+            yield replace(
+                marks, tiles=[partial(tile, unit, n) for unit in counts for n in range(counts[unit])]
             )
 
 
-@lru_cache(1)
-def annotations_of(path: Path) -> "Annotations":
+def described_cells(source: Source) -> Iterator[DescribedCells | ResultWarning]:
+    """Those of an image, or of each of a slide's tiles in turn. Only the cells within the regions count."""
+    regions = _read(source.regions)
+    if source.cells:
+        described = source.cells.load(DescribedCells, "features", "shapes")
+        yield DescribedCells(described.features.within(regions), described.shapes)
+    for unit in source.parts:
+        part = unit.load(Part)
+        for cells in part.cells:
+            if cells:
+                yield replace(cells, features=cells.features.within(regions))
+            elif part.damage:
+                yield part.damage
+
+
+def _read(regions: Path | None) -> "Annotations | None":
+    if regions is None:
+        return None
     from regionmetric.files.marks.annotations import Annotations
 
-    return Annotations.read(path)
-
-
-def _within(tissue: Tissue | None, regions: Path | None) -> Tissue | None:
-    if not (tissue and regions):
-        return tissue
-    return replace(tissue, own=tissue.counted & (annotations_of(regions).at(tissue.centres) >= 0))
+    return Annotations.read(regions)

@@ -13,8 +13,8 @@ from importlib import metadata
 from pathlib import Path
 
 from regionmetric import limits
+from regionmetric.files.digests import digest, file_digest
 from regionmetric.locations import PACKAGE
-from regionmetric.pipeline.engine.hashes import digest, file_digest
 
 # By the name of each library that a stage can import: its distribution, and those that work for it.
 LIBRARIES = {

@@ -16,11 +16,12 @@ from types import SimpleNamespace
 from typing import Any, Concatenate, Generic, ParamSpec
 
 from regionmetric.errors import InputError, SetupError, cause_of, machine_trouble
+from regionmetric.files.digests import digest
 from regionmetric.files.records import to_record
 from regionmetric.limits import MAX_NAME_BYTES
 from regionmetric.models.method import Method
 from regionmetric.pipeline.engine.code import code_of
-from regionmetric.pipeline.engine.hashes import Hashes, digest
+from regionmetric.pipeline.engine.hashes import Hashes
 from regionmetric.pipeline.engine.task import R, Task, Unit
 from regionmetric.settings.load import NETWORK_KEYS
 from regionmetric.settings.run import Settings

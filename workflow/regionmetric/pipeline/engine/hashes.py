@@ -1,31 +1,12 @@
 """Content hashes of files, remembered for as long as a file's status is unchanged."""
 
-import hashlib
 import os
 import time
-from pathlib import Path
 
-from regionmetric.errors import machine_trouble
+from regionmetric.files.digests import file_digest
 
 # A file changed twice within one tick of the file system's clock keeps its status.
 _SETTLED_NS = 2_000_000_000
-
-
-def digest(data: bytes | str) -> str:
-    """128 bits of SHA-256, in hexadecimal."""
-    raw = data.encode(errors="surrogateescape") if isinstance(data, str) else data
-    return hashlib.sha256(raw).hexdigest()[:32]
-
-
-def file_digest(path: Path | str) -> str:
-    """The digest of a file's content; for a file that is absent or forbidden, the reason."""
-    try:
-        with open(path, "rb") as stream:  # noqa: PTH123 - text paths, for speed over many files
-            return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
-    except OSError as error:
-        if machine_trouble(error):
-            raise
-        return f"unreadable: {error.strerror}"
 
 
 def status(path: str, since: int | None = None) -> tuple[str, int]:

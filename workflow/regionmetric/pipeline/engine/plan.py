@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from regionmetric.errors import InputError
+from regionmetric.files.digests import digest, file_digest
 from regionmetric.files.ledger import Ledger, refuse
 from regionmetric.files.records import to_record
 from regionmetric.pipeline.engine import batches, publish
 from regionmetric.pipeline.engine.graph import Graph, Step
-from regionmetric.pipeline.engine.hashes import digest, file_digest
 from regionmetric.pipeline.engine.work import Work, sealed
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from regionmetric.files.atomic import write_atomically, writing
+from regionmetric.files.digests import file_digest
 from regionmetric.files.ledger import Ledger, refuse
-from regionmetric.pipeline.engine.hashes import file_digest
 from regionmetric.pipeline.engine.summary import Headline, Summary
 from regionmetric.pipeline.engine.task import Published, Task, Unit
 from regionmetric.pipeline.engine.work import Work

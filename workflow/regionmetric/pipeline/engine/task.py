@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Generic, Protocol, TypeVar
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import writing
-from regionmetric.pipeline.engine.hashes import digest, file_digest
+from regionmetric.files.digests import digest, file_digest
 from regionmetric.pipeline.engine.work import Work
 from regionmetric.settings.run import Settings
 

@@ -8,8 +8,9 @@ import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from regionmetric.files.digests import digest, file_digest
 from regionmetric.files.ledger import Ledger
-from regionmetric.pipeline.engine.hashes import digest, file_digest, status
+from regionmetric.pipeline.engine.hashes import status
 from regionmetric.pipeline.engine.plan import Plan, edited
 from regionmetric.pipeline.engine.publish import is_published
 from regionmetric.pipeline.engine.work import Work, read_sealed, sealed

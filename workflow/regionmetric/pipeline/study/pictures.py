@@ -7,13 +7,13 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
+from regionmetric.files.digests import fingerprint_of_files
 from regionmetric.files.pictures.listing import list_pictures, picture_files
 from regionmetric.files.pictures.sets import PictureFiles, source_of
 from regionmetric.files.pictures.suffixes import is_from_instrument
 from regionmetric.limits import MAX_VALUES
 from regionmetric.picture.channel_names import commonest_channels
 from regionmetric.pipeline.engine.graph import Graph
-from regionmetric.pipeline.engine.hashes import digest
 from regionmetric.settings.run import Settings
 
 Files = tuple[Path, ...]
@@ -123,11 +123,6 @@ class Pictures:
         """The `white_level` of each picture of more than 8 bits. Each is read only when its turn comes."""
         scan = self._graph.scanner("regionmetric.files.pictures.photos:white_level", self._settings.photos)
         return (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
-
-
-def fingerprint_of_files(digests: list[str], settings: Settings) -> str:
-    """The fingerprint of a large picture, from the digests of its files."""
-    return digest(f"{digests} {settings.photos.series} {settings.photos.page}")
 
 
 def with_white(settings: Settings, levels: Iterable[float | None]) -> Settings:

@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 from sklearn.decomposition import KernelPCA
 
 from regionmetric.learn.kernels import Landmarks
-from regionmetric.models.diagnose.classifiers import Floats, Indices, sample
+from regionmetric.models.diagnose.classifiers import EMBEDDING_SIZE, Floats, Indices, sample
 from regionmetric.models.diagnose.methods.kernel_cells import KernelCells
 from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
-
-DIMENSIONS = 30
 
 
 class Sample(NamedTuple):
@@ -29,7 +27,7 @@ class KernelPcaLMCA(KernelCells):
     def embedding(self) -> Any:
         x = self.training.x.astype(float)
         gamma = 1 / (2 * x.shape[1])  # the mean squared distance between scaled cells
-        return KernelPCA(min(DIMENSIONS, len(x)), kernel="rbf", gamma=gamma, eigen_solver="dense").fit(x)
+        return KernelPCA(min(EMBEDDING_SIZE, len(x)), kernel="rbf", gamma=gamma, eigen_solver="dense").fit(x)
 
     def prepare(self, cells: CellSet, rows: Indices, settings: Settings) -> None:
         chosen = rows[sample(len(rows), settings.diagnose.landmarks, settings.seed)]

@@ -13,7 +13,8 @@ from scipy.optimize import minimize
 from scipy.spatial.distance import cdist
 from sklearn.kernel_ridge import KernelRidge
 
-from regionmetric.models.diagnose.methods.embedded_lmca import DIMENSIONS, KernelPcaLMCA
+from regionmetric.models.diagnose.classifiers import EMBEDDING_SIZE
+from regionmetric.models.diagnose.methods.embedded_lmca import KernelPcaLMCA
 
 _CELLS = 250
 _STEPS = 40  # stopped early on purpose: the embedding is kept near its PCA start
@@ -64,4 +65,4 @@ class GPLVM:
 class GplvmLMCA(KernelPcaLMCA):
     @cached_property
     def embedding(self) -> GPLVM:
-        return GPLVM(self.training.x, DIMENSIONS, self.training.seed)
+        return GPLVM(self.training.x, EMBEDDING_SIZE, self.training.seed)

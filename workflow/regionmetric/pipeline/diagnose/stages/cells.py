@@ -1,18 +1,24 @@
-"""Find or read an image's cells, and describe them."""
+"""Find or read the cells of an image, or of some tiles of a slide, and describe them."""
 
-from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
-from regionmetric.files.marks.cells import read_cells
-from regionmetric.files.pictures.photos import open_single
+from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.diagnose.describe import Described, describe, with_patches
-from regionmetric.models.diagnose.finding import detect, placed
-from regionmetric.pipeline.diagnose.arguments import Reading
-from regionmetric.pipeline.diagnose.records import Found, Patches
+from regionmetric.models.diagnose.cells import DescribedCells
+from regionmetric.models.diagnose.detector import read_detector
+from regionmetric.models.diagnose.diagnoser import Diagnoser
+from regionmetric.models.diagnose.spec import CellSpec, with_cell_settings
+from regionmetric.models.warning import ResultWarning
+from regionmetric.picture.slide import SlideWindow
+from regionmetric.pipeline.diagnose.records import Part, Patches
 from regionmetric.pipeline.engine.task import Task, Unit
+
+_read_detector = lru_cache(1)(read_detector)
+
+
+def diagnose_deep(task: Task, image: PictureFiles, spec: CellSpec, pixel_size: float | None) -> Patches:
+    return Patches(_model(task, spec, pixel_size).deep_patches(open_picture(image, task.settings.photos)))
 
 
 def diagnose_cells(
@@ -21,27 +27,39 @@ def diagnose_cells(
     cells: Path | None,
     columns: list[str] | None,
     deep: Unit[Patches] | None,
-    reading: Reading,
-) -> Found:
-    settings, scale, size = task.settings.cells, reading.scale, reading.pixel_size
-    picture = open_single(image, task.settings.photos) if image else None
-    photo, scanned = (picture.rgb(), picture.visible()) if picture else (None, None)
-    zoom, given = scale.zoom(size, settings.nucleus(size)) if picture else 1, None
-    if cells:
-        name = image.paths[0].name if image else None
-        shape, full = (picture.shape, picture.levels[0]) if picture else (None, None)
-        given = read_cells(cells, size or scale.usual_pixel_size, name, shape, full, scale.diameter / zoom)
-    elif picture and reading.detector:
-        given = detect(reading.detector, picture, size, zoom / scale.usual_zoom, scanned)
+    coarse: bool,
+    spec: CellSpec,
+    pixel_size: float | None,
+    detector: Path | None,
+) -> DescribedCells:
+    picture = open_picture(image, task.settings.photos) if image else None
+    patches = deep.load(Patches).patches if deep else None
+    model = _model(task, spec, pixel_size, detector)
+    return model.describe(picture, cells, columns=columns, patches=patches, coarse=coarse)
 
-    def described(coarse: bool) -> Described:
-        found = describe(
-            photo, given, settings, columns, scale=scale, pixel_size=size, scanned=scanned, coarse=coarse
-        )
-        if photo is None or not deep:
-            return found
-        return replace(found, tissue=with_patches(found.tissue, deep.load(Patches).patches, photo.shape))
 
-    steps = np.divide(picture.levels[0], picture.shape)[::-1] if picture else np.ones(2)
-    coarse = described(True).tissue if reading.coarse and settings.measurements != "only" else None
-    return placed(described(False), coarse, np.zeros(2), steps)
+def diagnose_tiles(
+    task: Task,
+    image: PictureFiles,
+    windows: list[SlideWindow] | None,
+    spec: CellSpec,
+    pixel_size: float | None,
+    detector: Path | None,
+) -> Part:
+    """Without `windows`, the plan could not read the slide, and this says why."""
+    model = _model(task, spec, pixel_size, detector)
+    slide = open_picture(image, task.settings.photos)
+    if windows is None:
+        windows = model.find_windows(slide) or []
+    tiles = list(model.describe_windows(slide, windows))
+    cells = [tile if isinstance(tile, DescribedCells) else None for tile in tiles]
+    damage = next((tile for tile in tiles if isinstance(tile, ResultWarning)), None)
+    return Part(windows, cells, damage, model.scale_of(slide))
+
+
+def _model(task: Task, spec: CellSpec, pixel_size: float | None, detector: Path | None = None) -> Diagnoser:
+    """One without weights, so that all fits and all models with this spec share the cells."""
+    model = Diagnoser(settings=with_cell_settings(task.settings, pixel_size=pixel_size))
+    model.spec = spec
+    model.detector = _read_detector(detector) if detector else None
+    return model

@@ -1,68 +1,79 @@
 """Each image's scored cells as a table, as GeoJSON and drawn on the image."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
-from regionmetric.files.marks.geojson import collection_bytes
+from regionmetric.files.marks.geojson import cell_features, collection_bytes
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.files.tables.delimited import columns_bytes
-from regionmetric.pipeline.diagnose.cell_files import cell_outputs
-from regionmetric.pipeline.diagnose.overlay import cell_colours, overlay, portrait
-from regionmetric.pipeline.diagnose.records import CellScores, Drawn, Found, Sketch, Specimen
+from regionmetric.models.diagnose.cells import CellShapes, DescribedCells, steps_of
+from regionmetric.models.diagnose.diagnosis import CellScores, cell_columns
+from regionmetric.models.diagnose.overlay import cell_colours, class_colours, overlay, portrait
+from regionmetric.models.diagnose.spec import CellSpec
+from regionmetric.pipeline.diagnose.records import Drawn, Sketch, Specimen
 from regionmetric.pipeline.diagnose.stages.results import Results
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.report.pictures import jpeg
 
 _THUMBNAIL = 640
+_NO_MEASUREMENTS = ("cell", "x", "y", "label", "predicted")
 
 
 def diagnose_draw(
     task: Task,
     results: Unit[Results],
     chunk: int,
-    cells: dict[str, list[Unit[Found]]],
+    cells: dict[str, list[Unit[DescribedCells]]],
     image: dict[str, PictureFiles | None],
-    format_1: bool,
+    spec: CellSpec,
 ) -> Drawn:
-    """`cells`, at each sweep point, and `image` are by id. A `format_1` model leaves unscored cells blank."""
-    found, sketches = results.get(Results, f"views/{chunk}"), {}
-    for name, view in found.views[chunk].items() if found else ():
-        shapes, scores = cells[name][view.point].load(Found, "shapes").shapes, view.scores
-        shapes = shapes.take(scores.counted if scores else np.zeros(len(shapes.numbers), bool))
-        shares = scores.shares if scores else None
-        table, features = cell_outputs(shapes, view.classes, shares, "" if format_1 else view.call)
-        task.publish(f"cells/{name}.tsv", columns_bytes(table))
-        task.publish(f"cells/{name}.geojson", collection_bytes(features))
-        picture = open_picture(path, task.settings.photos) if (path := image[name]) else None
-        photo, steps = (
-            (picture.rgb(), np.divide(picture.levels[0], picture.shape)[::-1]) if picture else (None, 1)
+    """`cells`, at each sweep point, and `image` are by id."""
+    outcome = results.get(Results, f"scored/{chunk}")
+    sketches = {}
+    for name, scored in outcome.scored[chunk].items() if outcome else ():
+        scores, classes = scored.scores, scored.classes
+        assert scores is not None
+        shapes = cells[name][scored.point].load(DescribedCells, "shapes").shapes.take(scores.counted)
+        table = cell_columns(
+            shapes, classes, scores.shares, scored.label if spec.calls_unscored_cells else ""
         )
-        centres, outlines = shapes.centres / steps, shapes.outlines
-        outlines = outlines if np.all(steps == 1) else [outline / steps for outline in outlines]
-        drawn = overlay(photo, centres, outlines, cell_colours(view.classes, shares, len(outlines)))
+        task.publish(f"cells/{name}.tsv", columns_bytes(table))
+        task.publish(f"cells/{name}.geojson", collection_bytes(as_geojson(table, shapes, classes)))
+        picture = spec.conform(open_picture(files, task.settings.photos)) if (files := image[name]) else None
+        photo = picture.rgb() if picture else None
+        steps = steps_of(picture)
+        drawn = overlay(photo, shapes, cell_colours(classes, scores.shares, len(shapes.numbers)), steps)
         task.publish(f"overlays/{name}.jpg", jpeg(drawn, quality=88))
-        specimens = [
-            Specimen(
-                kind,
-                merit,
-                jpeg(portrait(photo, centres[cell], outlines[cell])),
-                *shapes.centres[cell].tolist(),
-            )
-            for kind, merit, cell in (_extremes(scores, view.classes) if scores else ())
-            if photo is not None
-        ]
-        sketches[name] = Sketch(jpeg(drawn, _THUMBNAIL, 70), view.classes, specimens)
+        specimens = []
+        if photo is not None and len(outlines := shapes.outlines):
+            for kind, merit, cell in _extremes(scores):
+                shown = portrait(photo, shapes.centres[cell] / steps, outlines[cell] / steps)
+                specimens.append(Specimen(kind, merit, jpeg(shown), *shapes.centres[cell].tolist()))
+        sketches[name] = Sketch(jpeg(drawn, _THUMBNAIL, 70), classes, specimens)
     return Drawn(sketches)
 
 
-def _extremes(scores: CellScores, classes: Sequence[str]) -> list[tuple[str, float, int]]:
-    """The surest cell of each class among the ordinary ones, and the oddest: its kind, merit and place."""
-    found = [("", float(scores.oddness.max()), int(scores.oddness.argmax()))]
+def as_geojson(table: dict[str, Any], cells: CellShapes, classes: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """The rows of `cell_columns` as features with outlines."""
+    outlines = cells.outlines
+    return cell_features(
+        np.column_stack([table["x"], table["y"]]),
+        [outlines[cell] for cell in np.argsort(cells.numbers)],
+        table["predicted"],
+        {name: values for name, values in table.items() if name not in _NO_MEASUREMENTS},
+        class_colours(classes),
+    )
+
+
+def _extremes(scores: CellScores) -> Iterator[tuple[str, float, int]]:
+    """The farthest outlier, and each class's surest cell among the ordinary ones: kind, merit and place."""
+    outliers = scores.outlier_scores
+    assert outliers is not None
+    yield "", float(outliers.max()), int(outliers.argmax())
     if scores.shares is not None:
-        shares = scores.shares * (scores.oddness <= np.median(scores.oddness))[:, None]
-        found += [
-            (kind, float(one.max()), int(one.argmax())) for kind, one in zip(classes, shares.T, strict=True)
-        ]
-    return found
+        ordinary = scores.shares * (outliers <= np.median(outliers))[:, None]
+        for kind, shares in zip(scores.classes, ordinary.T, strict=True):
+            yield kind, float(shares.max()), int(shares.argmax())

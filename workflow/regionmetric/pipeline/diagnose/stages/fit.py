@@ -2,29 +2,32 @@
 
 from dataclasses import replace
 
-from regionmetric.errors import InputError
 from regionmetric.files.records import to_record
-from regionmetric.models.diagnose.drivers import find_drivers
-from regionmetric.models.diagnose.fitting import fit_model, shared_features
+from regionmetric.models.diagnose.cells import DescribedCells
+from regionmetric.models.diagnose.diagnoser import Diagnoser
 from regionmetric.pipeline.diagnose.arguments import Image, Source
-from regionmetric.pipeline.diagnose.lessons import training_cases
 from regionmetric.pipeline.diagnose.records import Called
-from regionmetric.pipeline.diagnose.sources import pieces
+from regionmetric.pipeline.diagnose.sources import labelled_images
 from regionmetric.pipeline.diagnose.stages.predict import apply
 from regionmetric.pipeline.engine.task import Task
 
 
 def diagnose_fit(
-    task: Task, method: str, classes: list[str], train: list[Image], test: dict[str, Source], keep: bool
+    task: Task,
+    method: str,
+    classes: list[str],
+    train: list[Image],
+    test: dict[str, Source],
+    own_cells: bool,
+    keep: bool,
 ) -> Called:
-    """With `keep`, the record holds the model and what drives it."""
-    named, prior = training_cases(train, classes, task.settings.seed)
-    if not named and all(image.sources[0].regions for image in train):
-        raise InputError("the regions of the training images hold no cells to learn from; see the warnings")
-    new = {name: next(pieces(one)).tissue for name, one in test.items() if one.cells and not one.failure}
-    tissues = {name: case.tissue for name, case in named} | {name: one for name, one in new.items() if one}
-    cases = [case for _, case in named]
-    model = fit_model(method, cases, classes, task.settings, shared_features(tissues))
-    model.tile_prior = prior
-    called = replace(apply(model, test.values()), learning=model.learning())
-    return replace(called, model=to_record(model), drivers=find_drivers(model, cases)) if keep else called
+    """With `keep`, the record holds the weights."""
+    images = {name: source.cells for name, source in test.items() if source.cells and not source.failure}
+    features = {name: unit.load(DescribedCells, "features").features for name, unit in images.items()}
+    to_predict = {name: cells for name, cells in features.items() if len(cells)}
+    model = Diagnoser(method, task.settings)
+    model.fit_examples(
+        labelled_images(train), classes, to_predict=to_predict, own_cells=own_cells, explain=keep
+    )
+    weights = to_record(model.fitted_weights) if keep else None
+    return replace(apply(model, test.values()), learning=model.fitted_weights.learning(), weights=weights)

@@ -10,18 +10,17 @@ from regionmetric.files.marks.geojson import collection_bytes, collection_chunks
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.files.tables.delimited import columns_bytes, tsv_bytes
-from regionmetric.models.diagnose.labels import NO_CELLS
+from regionmetric.models.diagnose.diagnosis import CellScores, TileScores, cell_columns
+from regionmetric.models.diagnose.heatmap import called_regions, heatmap, tissue_map, with_scale_bar
 from regionmetric.models.diagnose.slide_call import background_of
+from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.models.diagnose.tiling import tissue_of
 from regionmetric.picture.slide import Slide
-from regionmetric.pipeline.diagnose.arguments import Source
-from regionmetric.pipeline.diagnose.cell_files import cell_outputs
-from regionmetric.pipeline.diagnose.heatmap import called_regions, heatmap, tissue_map, with_scale_bar
-from regionmetric.pipeline.diagnose.records import Called, Drawn, Part, Sketch, Specimen, Tile, Tiled
-from regionmetric.pipeline.diagnose.stages.results import Results
+from regionmetric.pipeline.diagnose.records import Called, Drawn, Part, Sketch, Specimen
+from regionmetric.pipeline.diagnose.stages.draw import as_geojson
+from regionmetric.pipeline.diagnose.stages.results import Results, with_classes
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.report.pictures import jpeg
-from regionmetric.text import word_key
 
 _SUSPICIOUS = 4
 _SHOWN = 1100
@@ -32,49 +31,38 @@ def diagnose_map(
     results: Unit[Results],
     chunk: int,
     image: PictureFiles,
-    sources: list[Source],
+    spec: CellSpec,
+    parts: list[list[Unit[Part]]],
     fits: list[Unit[Called]],
 ) -> Drawn:
-    """`sources` are at each sweep point, and `fits` are all that may have been chosen to call the slide."""
-    found, name = results.get(Results, f"views/{chunk}", "classes"), task.label
-    if not found or (view := found.views[chunk].get(name)) is None:
+    """`parts` are by sweep point. `fits` are all that may have been chosen to call the slide."""
+    name = task.label
+    outcome = results.get(Results, f"scored/{chunk}", "classes")
+    if not outcome or (scored := outcome.scored[chunk].get(name)) is None:
         return Drawn({})
-    fit = next(unit for unit in fits if unit.key == view.fit).load(
-        Called, f"slides/{view.place}", "cell_classes"
-    )
-    tiled, parts, classes = fit.slides[view.place], sources[view.point].parts, found.classes
-    tiles = [tile for unit in parts for tile in unit.load(Part, "tiles").tiles]
-    best = tiled.scores.argmax(axis=1)
-    scores = tiled.scores[:, 1] if len(classes) == 2 else tiled.scores.max(axis=1)
-    calls = [NO_CELLS if np.isnan(score) else classes[code] for code, score in zip(best, scores, strict=True)]
-    calls = [
-        "" if text.startswith("damaged") else call for call, text in zip(calls, tiled.warnings, strict=True)
-    ]
-    rows = zip(tiles, calls, scores.round(5).tolist(), tiled.warnings, strict=True)
-    columns = ["x", "y", "width", "height", "predicted", "score", "warning"]
-    task.publish(f"tiles/{name}.tsv", tsv_bytes(columns, ([*tile[:4], *rest] for tile, *rest in rows)))
-    task.publish(f"regions/{name}.geojson", collection_bytes(called_regions(tiles, tiled.scores, classes)))
-    places = [[*map(word_key, view.classes)].index(word_key(one)) for one in fit.cell_classes]
-    _publish_cells(task, parts, tiled, view.classes, np.eye(len(view.classes))[places])
+    fit = next(unit for unit in fits if unit.key == scored.fit)
+    diagnosis = fit.load(Called, f"slides/{scored.place}").slides[scored.place]
+    tiles, classes = diagnosis.tile_scores, outcome.classes
+    assert tiles is not None
+    task.publish(f"tiles/{name}.tsv", columns_bytes(tiles.columns(classes)))
+    task.publish(f"regions/{name}.geojson", collection_bytes(called_regions(tiles, classes)))
+    _publish_cells(task, parts[scored.point], with_classes(diagnosis.cell_scores, scored.classes))
 
-    slide, scale = Slide(open_picture(image, task.settings.photos)), parts[0].load(Part, "zoom", "pixel_size")
-    overview, tissue = tissue_of(slide, scale.zoom)
-    bar = (
-        (overview.steps[0] * scale.pixel_size / 1000, "mm")
-        if scale.pixel_size
-        else (overview.steps[0], "pixels")
-    )
-    heat = with_scale_bar(heatmap(overview, tissue, tiles, tiled.scores, classes), *bar)
+    slide = Slide(spec.conform(open_picture(image, task.settings.photos)))
+    overview, tissue = tissue_of(slide, tiles.scale.zoom)
+    if tiles.scale.pixel_size:
+        bar = overview.steps[0] * tiles.scale.pixel_size / 1000, "mm"
+    else:
+        bar = overview.steps[0], "pixels"
+    heat = with_scale_bar(heatmap(overview, tissue, tiles, classes), *bar)
     mask = with_scale_bar(tissue_map(overview, tissue), *bar)
     task.publish(f"heatmaps/{name}.jpg", jpeg(heat, quality=88))
     task.publish(f"overlays/{name}.jpg", jpeg(mask, quality=88))
-    specimens = _suspicious(slide, tiles, tiled, classes)
+    specimens = _suspicious(slide, tiles, classes)
     return Drawn({name: Sketch(jpeg(heat, _SHOWN, 75), classes, specimens, jpeg(mask, _SHOWN, 70))})
 
 
-def _publish_cells(
-    task: Task, parts: list[Unit[Part]], tiled: Tiled, classes: list[str], spread: np.ndarray
-) -> None:
+def _publish_cells(task: Task, parts: list[Unit[Part]], scores: CellScores) -> None:
     with (
         task.publishing(f"cells/{task.label}.tsv") as table,
         task.publishing(f"cells/{task.label}.geojson") as outlines,
@@ -82,33 +70,31 @@ def _publish_cells(
 
         def features() -> Iterator[dict[str, Any]]:
             seen = kept = 0
-            for found in (one for unit in parts for one in unit.load(Part, "cells").cells if one):
-                counted = tiled.counted[seen : (seen := seen + len(found.tissue))]
+            for tile in (cells for unit in parts for cells in unit.load(Part, "cells").cells if cells):
+                counted = scores.counted[seen : seen + len(tile.features)]
+                seen += len(counted)
                 if count := int(counted.sum()):
-                    shapes = replace(found.shapes.take(counted), numbers=np.arange(count) + kept + 1)
-                    shares = None if tiled.shares is None else tiled.shares[kept : kept + count] @ spread
-                    columns, own = cell_outputs(shapes, classes, shares, measured=False)
+                    shapes = replace(tile.shapes.take(counted), numbers=np.arange(count) + kept + 1)
+                    shares = None if scores.shares is None else scores.shares[kept : kept + count]
+                    columns = cell_columns(shapes, scores.classes, shares)
                     table.write(columns_bytes(columns, header=not kept))
                     kept += count
-                    yield from own
+                    calls = {name: values for name, values in columns.items() if name not in shapes.columns}
+                    yield from as_geojson(calls, shapes, scores.classes)
             if not kept:
                 table.write(tsv_bytes(["cell", "x", "y", "label", "predicted", "score"], ()))
 
         outlines.writelines(collection_chunks(features()))
 
 
-def _suspicious(slide: Slide, tiles: list[Tile], tiled: Tiled, classes: list[str]) -> list[Specimen]:
+def _suspicious(slide: Slide, tiles: TileScores, classes: list[str]) -> list[Specimen]:
     """The tiles surest to be of another class than the background. Of each call, the warned come last."""
-    scores = np.where(np.arange(len(classes)) == background_of(classes), -np.inf, tiled.scores)
-    called = np.flatnonzero(~np.isnan(tiled.scores[:, 0]))
-    best = scores.max(axis=1)
-    ranked = sorted(called, key=lambda place: (best[place] <= 0, bool(tiled.warnings[place]), -best[place]))
-    return [
-        Specimen(
-            classes[tiled.scores[place].argmax()],
-            float(scores[place].max()),
-            jpeg(slide.cut(tiles[place][:4], 1).photo, 2048, 75),
-            *tiles[place][:2],
-        )
-        for place in ranked[:_SUSPICIOUS]
-    ]
+    best = np.where(np.arange(len(classes)) == background_of(classes), -np.inf, tiles.leads).max(axis=1)
+    called = np.flatnonzero(~np.isnan(tiles.leads[:, 0]))
+    ranked = sorted(called, key=lambda place: (best[place] <= 0, bool(tiles.warnings[place]), -best[place]))
+    specimens = []
+    for place in ranked[:_SUSPICIOUS]:
+        x, y, width, height = tiles.boxes[place].tolist()
+        picture = jpeg(slide.cut((x, y, width, height), 1).photo, 2048, 75)
+        specimens.append(Specimen(classes[tiles.leads[place].argmax()], float(best[place]), picture, x, y))
+    return specimens

@@ -8,8 +8,8 @@ from regionmetric.report.page import publish_page
 
 
 def diagnose_report(task: Task, results: Unit[Results], drawn: list[Unit[Drawn]]) -> None:
-    if (found := results.get(Results)) is None:
+    if (outcome := results.get(Results)) is None:
         return publish_page(task, None)
     chunks = filter(None, (unit.get(Drawn) for unit in drawn))
     sketches = (pair for chunk in chunks for pair in chunk.sketches.items())
-    return publish_page(task, found, TEMPLATE, **context(found, sketches))
+    return publish_page(task, outcome, TEMPLATE, **context(outcome, sketches))

@@ -9,11 +9,13 @@ import numpy as np
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.records import Record
-from regionmetric.models.diagnose.labels import NO_CELLS, UNDECIDED
-from regionmetric.models.diagnose.tissue import MEASURED
+from regionmetric.models.diagnose.detector import read_detector
+from regionmetric.models.diagnose.diagnoser import Diagnoser
+from regionmetric.models.diagnose.diagnosis import CellScores, as_text
+from regionmetric.models.diagnose.weights import Driver, load_weights
 from regionmetric.pipeline.diagnose.arguments import Image, Saving
-from regionmetric.pipeline.diagnose.records import Called, Driver, View
-from regionmetric.pipeline.diagnose.sheet import Call, Sheet
+from regionmetric.pipeline.diagnose.records import Called, ScoredImage
+from regionmetric.pipeline.diagnose.sheet import Sheet, TrialCall
 from regionmetric.pipeline.engine.task import Task
 from regionmetric.pipeline.study.comparison import Comparison, compare
 from regionmetric.pipeline.study.design import Design, Provenance, Trial
@@ -47,7 +49,7 @@ class Results(Outcome):
     others: dict[str, dict[str, str]]
     """The other methods' calls, by id."""
     drivers: list[Driver]
-    views: dict[int, dict[str, View]]
+    scored: dict[int, dict[str, ScoredImage]]
     """By the chunk that draws them, and by id."""
 
 
@@ -67,7 +69,7 @@ def diagnose_results(
         cause = f"main method {main} could not be fitted" if saving else "model could not be applied"
         raise InputError(f"no results, since the {cause}")
     if saving:
-        _save(task, chosen[main][-1], classes, saving)
+        _save(task, chosen[main][-1], saving)
     elif (sheet.truth[~sheet.seen] < 0).all() and not sheet.cell_table(chosen[main])[0]:
         comparison = Comparison()
     tested = {method: [t for t in chosen[method] if t.role == "outer"] for method in comparison.headline()}
@@ -76,7 +78,7 @@ def diagnose_results(
     for method, trials in chosen.items():
         calls[method] = [c for c in sheet.calls(trials) if not images[c.item].sources[c.trial.point].failure]
         learning[method] = {t.fold or "all": t.unit.load(Called, "learning").learning for t in trials}
-    items, views = _items(sheet, calls[main], chosen[main])
+    items, scored = _items(sheet, chosen[main])
     task.notes.warnings += [(item["id"], item["warning"]) for item in items if item["warning"]]
     columns = _ITEM_COLUMNS + (_SLIDE_COLUMNS if sheet.has_slides else []) + ([] if saving else [SEEN])
     rows = [[item[column] for column in columns] for item in items]
@@ -87,103 +89,82 @@ def diagnose_results(
     return Results(
         **vars(outcome) | details,
         main=main,
-        others={m: {images[c.item].id: _verdict(sheet, c)[0] for c in calls[m]} for m in calls if m != main},
+        others={m: {images[c.item].id: c.call.label for c in calls[m]} for m in calls if m != main},
         trained=bool(saving),
         items=items,
-        views={n: {images[i].id: views[i] for i in chunk if i in views} for n, chunk in enumerate(chunks)},
+        scored={n: {images[i].id: scored[i] for i in chunk if i in scored} for n, chunk in enumerate(chunks)},
     )
 
 
-def _save(task: Task, final: Trial, classes: list[str], saving: Saving) -> None:
-    called = final.unit.load(Called, "model", "drivers")
-    model = called.model
-    assert model is not None
-    saved = {
-        "job": "diagnose",
-        **saving.points[final.point],
-        "classes": classes,
-        "measurements": [name.removeprefix(MEASURED) for name in model["names"] if name.startswith(MEASURED)],
-        "own_cells": saving.own_cells,
-        "fingerprints": saving.fingerprints,
-        "model": model,
-        "drivers": called.drivers,
-        "objects": saving.detector and store.read(saving.detector, "model", ["objects"])["objects"],
-    }
-    task.publish("model.h5", store.to_bytes(saved, "model"))
+def _save(task: Task, final: Trial, saving: Saving) -> None:
+    weights = final.unit.load(Called, "weights").weights
+    assert weights is not None
+    model = Diagnoser(final.method, saving.settings[final.point])
+    model.spec = saving.specs[final.point]
+    model.weights = load_weights(weights)
+    model.fingerprints = saving.fingerprints
+    model.detector = read_detector(saving.detector) if saving.detector else None
+    task.publish("model.h5", store.to_bytes(model.to_record(), "model"))
 
 
-def _verdict(sheet: Sheet, call: Call) -> tuple[str, float | None]:
-    """The predicted label, and the score of the positive label or, among more than two, of that one."""
-    if call.scores is None:
-        return UNDECIDED if call.undecided else NO_CELLS, None
-    best = int(call.scores.argmax())
-    return sheet.classes[best], float(call.scores[1 if len(sheet.classes) == 2 else best])
-
-
-def _table(sheet: Sheet, calls: dict[str, list[Call]]) -> Table:
-    graded = [f"score_{label}" for label in sheet.classes] if len(sheet.classes) > 2 else []
+def _table(sheet: Sheet, calls: dict[str, list[TrialCall]]) -> Table:
+    graded = sheet.classes if len(sheet.classes) > 2 else []
     notes = (["warning"] if sheet.has_slides else []) + ([SEEN] if sheet.seen.any() else [])
 
     def rows() -> Iterator[list[Any]]:
-        for method, found in calls.items():
-            for call in found:
-                each = [None if call.scores is None else float(call.scores[i]) for i in range(len(graded))]
-                image = sheet.images[call.item]
-                noted = {"warning": call.warning, SEEN: int(sheet.seen[call.item])}
-                row = [image.id, method, call.trial.fold, image.label or "", *_verdict(sheet, call), *each]
+        for method in calls:
+            for item, trial, call in calls[method]:
+                image = sheet.images[item]
+                leads = [None if call.score is None else call.scores[label] for label in graded]
+                noted = {"warning": as_text(call.warnings), SEEN: int(sheet.seen[item])}
+                row = [image.id, method, trial.fold, image.label or "", call.label, call.score, *leads]
                 yield row + [noted[column] for column in notes]
 
-    return ["id", "method", "fold", "label", "predicted", "score", *graded, *notes], rows()
+    scores = [f"score_{label}" for label in graded]
+    return ["id", "method", "fold", "label", "predicted", "score", *scores, *notes], rows()
 
 
-def _items(
-    sheet: Sheet, calls: Sequence[Call], trials: Sequence[Trial]
-) -> tuple[list[Record], dict[int, View]]:
+def _items(sheet: Sheet, trials: Sequence[Trial]) -> tuple[list[Record], dict[int, ScoredImage]]:
     """The main method's table of images, and what the draw stage needs of each that did not fail."""
-    by_item = {call.item: call for call in calls}
-    views = {}
     rows: list[Record] = [
         dict.fromkeys(_ITEM_COLUMNS, "")
         | dict.fromkeys(["cells", "score", *_SLIDE_COLUMNS])
         | {"id": image.id, "label": image.label or "", "group": image.group or "", SEEN: int(seen)}
         for image, seen in zip(sheet.images, sheet.seen, strict=True)
     ]
-    learned = sorted((sheet.record(call.trial).cell_classes for call in calls), key=len, reverse=True)
-    classes = {word_key(name): name for names in learned for name in names}
+    learned = sorted(
+        (sheet.record(trial).cell_classes for _, trial, _ in sheet.calls(trials)), key=len, reverse=True
+    )
+    classes = list({word_key(name): name for names in learned for name in names}.values())
+    scored = {}
     for trial in trials:
-        record = trial.unit.load(Called, "cell_classes", "cell_scores", "calls")
-        # A class that this fit never saw keeps its column and its colour, with the score 0.
-        places = [list(classes).index(word_key(name)) for name in record.cell_classes if classes]
-        spread = np.eye(len(classes), dtype=np.float32)[places]
-        for place, (item, cells, facts) in enumerate(
-            zip(trial.test, record.cell_scores, record.calls, strict=True)
-        ):
-            if call := by_item.get(item):
-                cells = (
-                    replace(cells, shares=cells.shares @ spread)
-                    if cells and cells.shares is not None
-                    else cells
-                )
-                views[item] = View(
-                    trial.point,
-                    list(classes.values()),
-                    cells,
-                    trial.unit.key,
-                    place,
-                    _verdict(sheet, call)[0],
-                )
-                predicted, score = _verdict(sheet, call)
-                rows[item] |= {
-                    "fold": trial.fold,
-                    "status": predicted if score is None else "done",
-                    "cells": facts.cells,
-                    "predicted": predicted,
-                    "score": score,
-                    "warning": facts.warning,
-                    "tiles": facts.tiles,
-                    "tissue_area_mm2": facts.tissue_mm2,
-                    "positive_area_mm2": facts.positive_mm2,
-                }
-            else:
-                rows[item] |= {"status": "failed", "message": sheet.images[item].sources[trial.point].failure}
-    return rows, views
+        record = trial.unit.load(Called, "cell_scores", "calls")
+        for place, item in enumerate(trial.test):
+            if failure := sheet.images[item].sources[trial.point].failure:
+                rows[item] |= {"status": "failed", "message": failure}
+                continue
+            call, cells = record.calls[place], record.cell_scores[place]
+            cells = cells and with_classes(cells, classes)
+            scored[item] = ScoredImage(trial.point, classes, cells, trial.unit.key, place, call.label)
+            rows[item] |= {
+                "fold": trial.fold,
+                "status": call.label if call.score is None else "done",
+                "cells": call.cell_count,
+                "predicted": call.label,
+                "score": call.score,
+                "warning": as_text(call.warnings),
+                "tiles": call.tile_count,
+                "tissue_area_mm2": call.tissue_mm2,
+                "positive_area_mm2": call.positive_mm2,
+            }
+    return rows, scored
+
+
+def with_classes(scores: CellScores, classes: list[str]) -> CellScores:
+    """A class that this fit never saw keeps its column and its colour, with the score 0."""
+    if scores.shares is None:
+        return replace(scores, classes=classes)
+    keys = [word_key(name) for name in classes]
+    shares = np.zeros((len(scores.shares), len(classes)), scores.shares.dtype)
+    shares[:, [keys.index(word_key(name)) for name in scores.classes]] = scores.shares
+    return replace(scores, classes=classes, shares=shares)

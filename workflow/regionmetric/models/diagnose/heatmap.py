@@ -9,28 +9,25 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 from shapely.geometry import mapping
 
+from regionmetric.models.diagnose.diagnosis import TileScores
+from regionmetric.models.diagnose.overlay import cell_colours, class_colours
 from regionmetric.picture.slide import Cutting
-from regionmetric.pipeline.diagnose.overlay import cell_colours, class_colours
-from regionmetric.pipeline.diagnose.records import Tile
 
 _SURE = 4  # the lead in log odds at which a tile has its class's full colour
 _SIDES = (900, 2400)
 
 
-def heatmap(
-    overview: Cutting, tissue: np.ndarray, tiles: Sequence[Tile], scores: np.ndarray, classes: Sequence[str]
-) -> np.ndarray:
+def heatmap(overview: Cutting, tissue: np.ndarray, tiles: TileScores, classes: Sequence[str]) -> np.ndarray:
     """The overview in grey, with the tissue of each called tile in its class's colour: paler is less sure."""
     grey = np.asarray(Image.fromarray(overview.photo).convert("L").convert("RGB"))
-    drawn, called = grey // 2 + 127, ~np.isnan(scores[:, 0])
-    sureness = np.square(np.clip(scores[called] / _SURE, 0, 1))
-    for place, colour in zip(
-        np.flatnonzero(called).tolist(), cell_colours(classes, sureness, len(sureness)), strict=True
-    ):
-        tile = tiles[place]
-        left, top, right, bottom = np.rint(
-            np.array([tile.x, tile.y, tile.x + tile.width, tile.y + tile.height]) / np.tile(overview.steps, 2)
-        ).astype(int)
+    drawn = grey // 2 + 127
+    called = ~np.isnan(tiles.leads[:, 0])
+    sureness = np.square(np.clip(tiles.leads[called] / _SURE, 0, 1))
+    colours = cell_colours(classes, sureness, len(sureness))
+    for (x, y, width, height), colour in zip(tiles.boxes[called], colours, strict=True):
+        left, top, right, bottom = np.rint([x, y, x + width, y + height] / np.tile(overview.steps, 2)).astype(
+            int
+        )
         window = np.s_[top:bottom, left:right]
         drawn[window][tissue[window]] = 0.3 * grey[window][tissue[window]] + 0.7 * colour
     return drawn
@@ -64,14 +61,12 @@ def with_scale_bar(picture: np.ndarray, pixel: float, unit: str) -> np.ndarray:
     return np.asarray(image)
 
 
-def called_regions(
-    tiles: Sequence[Tile], scores: np.ndarray, classes: Sequence[str]
-) -> Iterator[dict[str, Any]]:
+def called_regions(tiles: TileScores, classes: Sequence[str]) -> Iterator[dict[str, Any]]:
     """An annotation for each connected area of tiles with one call."""
-    x, y, width, height = np.reshape(tiles, (-1, 5)).T[:4]
+    x, y, width, height = tiles.boxes.T
     boxes = shapely.box(x, y, x + width, y + height)
     for code, (name, colour) in enumerate(class_colours(classes).items()):
-        own = ~np.isnan(scores[:, 0]) & (scores.argmax(axis=1) == code)
-        for area in shapely.get_parts(shapely.union_all(boxes[own]).simplify(0)):
+        called = ~np.isnan(tiles.leads[:, 0]) & (tiles.leads.argmax(axis=1) == code)
+        for area in shapely.get_parts(shapely.union_all(boxes[called]).simplify(0)):
             properties = {"objectType": "annotation", "classification": {"name": name, "color": list(colour)}}
             yield {"type": "Feature", "geometry": mapping(area), "properties": properties}

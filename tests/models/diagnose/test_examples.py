@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from regionmetric.models.diagnose.model import Model
-from regionmetric.pipeline.diagnose.lessons import telling_tiles
+from regionmetric.models.diagnose.examples import telling_tiles
+from regionmetric.models.diagnose.weights import Weights
 
 BAGS = np.repeat(np.arange(12), 100)
 
@@ -38,7 +38,7 @@ def test_drawn_regions_are_all_kept_and_set_no_prior():
 
 
 def test_a_rare_class_needs_more_evidence_in_a_tile():
-    model = Model("pooled", ["benign", "malignant"], [0, 1], [], np.zeros(0), np.zeros(0), 0)
+    model = Weights("pooled", ["benign", "malignant"], [0, 1], [], np.zeros(0), np.zeros(0), 0)
     scores = np.array([[-1.0, 1.0], [-3.0, 3.0]])
     assert np.array_equal(model.tile_scores(scores), scores)
     model.tile_prior = np.log([0.9, 0.1])

@@ -9,8 +9,9 @@ from regionmetric.files.records import Record, from_record, to_record
 from regionmetric.learn.logistic import log_odds
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.diagnose.classifiers import Classifiers, Floats, unfitted
+from regionmetric.models.diagnose.diagnosis import Call, CellScores
 from regionmetric.models.diagnose.doubts import Usual
-from regionmetric.models.diagnose.tissue import Tissue
+from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 from regionmetric.regions.cell_set import CellSet
 
 _BLOCK = 8192  # cells scored at once
@@ -18,22 +19,18 @@ _FARTHEST = 6  # standard deviations; one wild measurement must not decide an im
 _UNSEEN = 10  # how far, in log odds, a class that had no training image lies under the others
 
 
-class Verdict(NamedTuple):
-    label: str
-    score: float
-    """That of the positive label or, among more than two, of `label`."""
-    warnings: list[str]
-    """The ways in which the image is unlike the training images."""
-    scores: Floats
-    """(classes)."""
-    shares: Floats | None
-    """(n, cell classes), if the method scores cells."""
-    oddness: Floats
-    """(n): each cell's distance from the mean training cell, in deviations."""
+class Driver(NamedTuple):
+    """A measurement on which the calls depend."""
+
+    trait: str
+    effect: float
+    """By how much an image's scores change, on average, when every cell is given the usual value."""
+    highest: str
+    """The label whose images have most of it; empty if it has no more and less."""
 
 
 @dataclass
-class Model:
+class Weights:
     method: str
     classes: list[str]
     """The images' labels; of two, the positive one is last."""
@@ -50,46 +47,56 @@ class Model:
     """How the cells' scores are pooled: see `pool`; "any" takes the most positive cell."""
     call: Floats | None = None
     """Weights from the pooled scores to the log odds of the `seen` classes."""
-    usual: Usual = field(default_factory=Usual)
+    usual: Usual = field(init=False)
     tile_prior: Floats | None = None
     """The log of each class's share of the training slides' tiles. The fit weighs the classes alike."""
+    own_cells: bool = False
+    """Whether all training cells came in the user's files."""
+    drivers: list[Driver] = field(default_factory=list)
 
-    def scaled(self, tissue: Tissue) -> Floats:
+    @property
+    def columns(self) -> list[str]:
+        """The measurements that the model takes from the user's cell files."""
+        return [name.removeprefix(MEASURED) for name in self.names if name.startswith(MEASURED)]
+
+    def scaled(self, image: CellFeatures) -> Floats:
         """The features scaled as in training; a missing value becomes the mean."""
-        return self._scale(tissue.select(self.names))
+        return self._scale(image.select(self.names))
 
     def _scale(self, features: Floats) -> Floats:
         scaled = np.clip((features - self.centre) / self.spread, -_FARTHEST, _FARTHEST).astype(np.float32)
         scaled[np.isnan(scaled)] = 0
         return scaled
 
-    def cell_set(self, tissues: list[Tissue]) -> CellSet:
+    def cell_set(self, images: list[CellFeatures]) -> CellSet:
         """The cells with their features scaled."""
-        features = [tissue.select(self.names) for tissue in tissues]
-        cells = CellSet.join(features, [tissue.centres for tissue in tissues], self.names, self.neighbours)
+        features = [image.select(self.names) for image in images]
+        cells = CellSet.join(features, [image.centres for image in images], self.names, self.neighbours)
         for bag in cells.bags():
             bag[:] = self._scale(bag)
         return cells
 
-    def predict(self, tissue: Tissue) -> tuple[Floats, Floats | None]:
+    def predict(self, image: CellFeatures) -> tuple[Floats, Floats | None]:
         """The image's scores (classes), and the shares (n, cell classes) of the cells that count, if any.
 
         A class's score is its lead over the best other class, so the call is the one above 0.
         """
-        cells, shares, votes = self.cell_set([tissue]), None, []
-        own = np.flatnonzero(tissue.counted)
+        cells = self.cell_set([image])
+        shares = None
+        votes = []
+        counted = np.flatnonzero(image.counted)
         with one_blas_thread():
             if classifier := self.parts.cells:
-                blocks = np.split(own, range(_BLOCK, len(own), _BLOCK))
-                found = [classifier.shares(classifier.encode(cells, rows)) for rows in blocks]
-                shares = np.concatenate(found).astype(np.float32)
+                blocks = np.split(counted, range(_BLOCK, len(counted), _BLOCK))
+                scored = [classifier.shares(classifier.encode(cells, rows)) for rows in blocks]
+                shares = np.concatenate(scored).astype(np.float32)
                 if self.rule == "any":
                     lead = leads(shares)[:, self.cell_classes.index(self.classes[1])].max()
                     return np.array([-lead, lead], float), shares
                 if self.call is not None:
                     votes.append(log_odds(pool(shares, self.rule), self.call))
             if self.parts.images:
-                inner = cells if len(own) == len(tissue) else self.cell_set([tissue.take(tissue.counted)])
+                inner = cells if len(counted) == len(image) else self.cell_set([image.take(image.counted)])
                 votes.append(self.parts.images.scores(inner)[0])
         odds = np.mean(votes, axis=0) if votes else np.zeros(len(self.seen))
         scores = np.full(len(self.classes), odds.min() - _UNSEEN)
@@ -103,14 +110,16 @@ class Model:
         # The leader's score is how far it is ahead, and every other's how far behind the leader.
         return leads(np.minimum(scores, 0) + self.tile_prior)
 
-    def judge(self, tissue: Tissue) -> Verdict:
-        """All that the model says of an image that has cells."""
-        (scores, shares), tissue = self.predict(tissue), tissue.take(tissue.counted)
-        scaled = self.scaled(tissue)
-        best = int(scores.argmax())
-        score = float(scores[1 if len(scores) == 2 else best])
-        doubts = self.usual.doubts(tissue, scaled.mean(axis=0), self.names)
-        return Verdict(self.classes[best], score, doubts, scores, shares, np.sqrt((scaled**2).mean(axis=1)))
+    def judge(self, image: CellFeatures) -> tuple[Call, CellScores]:
+        """All that the model says of an image and of its cells."""
+        if not image.counted.any():
+            return Call.of(self.classes), CellScores(self.cell_classes, image.counted)
+        scores, shares = self.predict(image)
+        cells = image.take(image.counted)
+        scaled = self.scaled(cells)
+        doubts = self.usual.doubts(cells, scaled.mean(axis=0), self.names)
+        call = Call.of(self.classes, scores, warnings=doubts, cell_count=len(cells))
+        return call, CellScores(self.cell_classes, image.counted, shares, np.sqrt((scaled**2).mean(axis=1)))
 
     def learning(self) -> Record | None:
         """The learned metric's objective per iteration, lambda and kernel weights."""
@@ -118,12 +127,12 @@ class Model:
         return metric and {key: metric[key] for key in ("objective", "lambda", "weights") if key in metric}
 
 
-def load_model(record: Record) -> Model:
-    """The types of its classifiers follow from its method, as do the options that format 1 leaves out."""
-    model = from_record(Model, record)
-    stored: Any = zip(unfitted(model.method), model.parts, strict=True)
-    model.parts = Classifiers(*(state and from_record(type(new), vars(new) | state) for new, state in stored))
-    return model
+def load_weights(record: Record) -> Weights:
+    """The types of its classifiers follow from its method."""
+    weights = from_record(Weights, record)
+    stored: Any = zip(unfitted(weights.method), weights.parts, strict=True)
+    weights.parts = Classifiers(*(state and from_record(type(blank), state) for blank, state in stored))
+    return weights
 
 
 def pool(shares: Floats, rule: str) -> Floats:

@@ -1,11 +1,13 @@
 """Cells drawn on their image, coloured by their scores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from regionmetric.files.marks.legend import default_colour
+from regionmetric.models.diagnose.cells import CellShapes
 
 Colour = tuple[int, int, int]
 
@@ -35,9 +37,14 @@ def cell_colours(classes: Sequence[str], shares: np.ndarray | None, count: int) 
 
 
 def overlay(
-    photo: np.ndarray | None, centres: np.ndarray, outlines: Sequence[np.ndarray], colours: np.ndarray
+    photo: np.ndarray | None, cells: CellShapes, colours: np.ndarray, steps: np.ndarray
 ) -> np.ndarray:
-    """The photo, at most 4096 pixels a side, with the cells filled in. Without one, a map of the cells."""
+    """The photo, at most 4096 pixels a side, with the cells filled in. Without one, a map of the cells.
+
+    A pixel of the photo spans `steps` of the cells' pixels.
+    """
+    centres = cells.centres / steps
+    outlines = replace(cells, corners=cells.corners / steps).outlines
     if photo is None:
         low, high = (centres.min(axis=0), centres.max(axis=0)) if len(centres) else (np.zeros(2), np.ones(2))
         span = max(float((high - low).max()), 1.0)

@@ -1,0 +1,29 @@
+"""Digests of text and of files."""
+
+import hashlib
+from pathlib import Path
+
+from regionmetric.errors import machine_trouble
+from regionmetric.settings.run import Settings
+
+
+def digest(data: bytes | str) -> str:
+    """128 bits of SHA-256, in hexadecimal."""
+    raw = data.encode(errors="surrogateescape") if isinstance(data, str) else data
+    return hashlib.sha256(raw).hexdigest()[:32]
+
+
+def file_digest(path: Path | str) -> str:
+    """The digest of a file's content; for a file that is absent or forbidden, the reason."""
+    try:
+        with open(path, "rb") as stream:  # noqa: PTH123 - text paths, for speed over many files
+            return hashlib.file_digest(stream, "sha256").hexdigest()[:32]
+    except OSError as error:
+        if machine_trouble(error):
+            raise
+        return f"unreadable: {error.strerror}"
+
+
+def fingerprint_of_files(digests: list[str], settings: Settings) -> str:
+    """The fingerprint of a large picture, from the digests of its files."""
+    return digest(f"{digests} {settings.photos.series} {settings.photos.page}")
