@@ -5,8 +5,7 @@ import argparse
 import numpy as np
 
 from regionmetric.files.marks.seeds import Strokes, make_seeds
-from regionmetric.models.segment.api import make_scene
-from regionmetric.models.segment.segmenting import run_method
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.pipeline.segment.stages.simulate import correcting_stroke
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases

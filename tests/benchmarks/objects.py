@@ -10,9 +10,9 @@ from scipy import ndimage
 from regionmetric.files.marks.objects import read_objects
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.models.segment.objects.examples import collect
-from regionmetric.models.segment.objects.model import ObjectModel
+from regionmetric.models.segment.objects.model import ObjectWeights
 from regionmetric.models.segment.pixels import examples as strokes
-from regionmetric.models.segment.pixels.model import PixelModel
+from regionmetric.models.segment.pixels.model import PixelWeights
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.regions.objects.measure import connected_parts
 from regionmetric.regions.objects.scores import score_objects
@@ -49,7 +49,9 @@ def split():
     """The first two images of many/nuclei are the painted ones."""
     nuclei, options = outlined("many/nuclei"), PixelOptions()
     pairs = zip(nuclei, painted("many/nuclei/seeds"), strict=False)
-    model = PixelModel.fit([strokes.collect(one, seeds[None], options) for (one, _), seeds in pairs], options)
+    model = PixelWeights.fit(
+        [strokes.collect(one, seeds[None], options) for (one, _), seeds in pairs], options
+    )
     masks = [(model.predict(picture)[0] == 1, truth) for picture, truth in nuclei]
     sets = {"nuclei from strokes": masks[2:], "the painted nuclei from strokes": masks[:2]}
     for name, cases in (("nuclei", nuclei[2:]), ("monuseg/test", outlined("monuseg/test"))):
@@ -71,7 +73,7 @@ def learn(name, deep):
     else:
         train, test = cases, outlined("monuseg/test")
     start = time.process_time()
-    model = ObjectModel.fit([collect(*case) for case in train], deep=deep)
+    model = ObjectWeights.fit([collect(*case) for case in train], deep=deep)
     print(f"trained in {time.process_time() - start:.0f} CPU s; {model.thresholds}")
     report(name, lambda picture: model.predict(picture)[0][0], test)
 

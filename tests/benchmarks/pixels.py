@@ -11,7 +11,7 @@ import numpy as np
 
 from regionmetric.models.segment.embedding import embed_planes, unpack
 from regionmetric.models.segment.pixels import examples, forest
-from regionmetric.models.segment.pixels.model import PixelModel
+from regionmetric.models.segment.pixels.model import PixelWeights
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.settings.run import Settings
 from tests.benchmarks.pixel_sets import MANY, OTHERS, collection
@@ -48,7 +48,7 @@ def score(data, model, deep=None):
 
 def fitted(data, options, seeds=SEEDS, deep=None):
     parts = [examples.collect(one, labels, options, deep and deep[id(one)]) for one, labels in data.painted]
-    return [PixelModel.fit(parts, options, seed) for seed in seeds]
+    return [PixelWeights.fit(parts, options, seed) for seed in seeds]
 
 
 def main(words):
@@ -63,7 +63,7 @@ def main(words):
             row["dinov2"] = [score(data, model, deep) for model in fitted(data, PixelOptions(), deep=deep)]
         else:
             options, start = forest.ForestOptions(), time.process_time()
-            rival = forest.ForestModel.fit([forest.collect(*p, options) for p in data.painted], options)
+            rival = forest.ForestWeights.fit([forest.collect(*p, options) for p in data.painted], options)
             row["forest"] = [score(data, rival)]
             print(f"{name}: the forest took {time.process_time() - start:.1f} CPU s")
         print(name, *(f"{key}: {np.mean(values):.3f}" for key, values in row.items()), sep="; ", flush=True)

@@ -7,10 +7,9 @@ from unittest import mock
 import numpy as np
 
 from regionmetric.learn.training import Solution
-from regionmetric.models.segment.api import make_scene
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.models.segment.methods.plus.labelling import from_seeds
 from regionmetric.models.segment.methods.plus.recipe import Recipe
-from regionmetric.models.segment.segmenting import run_method
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases, msrc_cases
 

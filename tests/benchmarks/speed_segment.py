@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 
 from regionmetric.files.marks.labels import read_label_image
-from regionmetric.models.segment.api import make_scene, segment
-from regionmetric.models.segment.segmenting import run_method
+from regionmetric.models.segment.api import segment
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.picture.resize import resample
 from regionmetric.settings.run import Settings
 from tests.benchmarks.strokes import grabcut_cases

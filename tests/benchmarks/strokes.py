@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from regionmetric.files.marks.labels import read_label_image
-from regionmetric.files.marks.seeds import Seeds, read_seeds, read_trimap
+from regionmetric.files.marks.seeds import Marks, read_seeds, read_trimap
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.listing import pair
 from regionmetric.files.pictures.photos import read_photo
@@ -19,7 +19,7 @@ from tests.listing import list_images
 class Case:
     name: str
     photo: np.ndarray
-    seeds: Seeds
+    seeds: Marks
     truth: np.ndarray
     target: int | None
     """The class that is scored; None for the mean over all."""
@@ -67,7 +67,7 @@ def msrc_cases():
                     labels[_stroke(area, random)] = key
         if len(np.unique(labels)) > 2:
             truth[~np.isin(truth, labels)] = 0
-            yield Case(path.stem, read_photo(path, PhotoSettings()), Seeds(labels), truth, None)
+            yield Case(path.stem, read_photo(path, PhotoSettings()), Marks(labels), truth, None)
 
 
 def _stroke(area, random):

@@ -13,7 +13,7 @@ from regionmetric.files.marks.legend import read_legend
 from regionmetric.files.marks.seeds import read_seeds
 from regionmetric.limits import MAX_REQUEST_BYTES
 from regionmetric.models.segment.result import Result
-from regionmetric.paint import segmenter
+from regionmetric.paint import worker
 from regionmetric.paint.messages import runs_of
 from regionmetric.paint.pictures import next_stroke
 from regionmetric.paint.server import listen, make_app
@@ -112,8 +112,8 @@ def test_a_save_from_an_outdated_page_is_refused(start):
 def test_each_photo_is_described_once_and_the_next_in_advance(start, images, photo, monkeypatch):
     Image.fromarray(photo[:100]).save(images / "b.png")
     Image.fromarray(photo[:80]).save(images / "c.png")
-    described, make_scene = [], segmenter.make_scene
-    monkeypatch.setattr(segmenter, "make_scene", lambda p, s: described.append(len(p)) or make_scene(p, s))
+    described, make_scene = [], worker.make_scene
+    monkeypatch.setattr(worker, "make_scene", lambda p, s: described.append(len(p)) or make_scene(p, s))
     page = Page(start(**QUICK))
     page.get("seeds")
     for ids in ((1, 2), (1, 2, 3)):

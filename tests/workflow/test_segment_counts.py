@@ -8,10 +8,8 @@ import pytest
 import tifffile
 from scipy import ndimage
 
-from regionmetric.files.marks.legend import Legend
+from regionmetric.files.marks.classes import Classes
 from regionmetric.files.pictures.photos import outline
-from regionmetric.models.segment.background import with_object_checked
-from regionmetric.models.segment.records import Segmented
 from regionmetric.picture.channel_names import common_names
 from regionmetric.pipeline.segment.kinds import CUT_OUT, PIXEL_MODEL, algorithm_of
 from regionmetric.pipeline.study.pictures import Outline
@@ -158,5 +156,4 @@ def test_a_background_with_the_lower_id_is_not_counted(tmp_path, settings, expec
 def test_a_close_up_stays_the_object():
     mask = np.ones((40, 40), np.uint8)
     mask[:8, :8] = 2
-    close_up = Segmented(mask, painted=0 * mask, classes=[1, 2], object_id=1, legend=Legend())
-    assert with_object_checked(close_up).object_id == 1
+    assert Classes([1, 2], {}, {}, 1, {}, None, is_settled=False).settled([mask]).object_id == 1

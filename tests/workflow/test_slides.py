@@ -315,7 +315,7 @@ def test_openslide_gives_the_same_windows(tmp_path):
 
 
 def test_a_segment_model_writes_a_pyramid_without_seams(tmp_path, monkeypatch):
-    monkeypatch.setattr("regionmetric.pipeline.segment.plan_slides._SIDE", 256)
+    monkeypatch.setattr("regionmetric.models.segment.slides.SIDE", 256)
     photo, points, _ = generate(0.5, 1, 500)
     nuclei = cdist(np.argwhere(np.ones((500, 500)))[:, ::-1] + 0.5, points).min(axis=1).reshape(500, 500)
     slide, strokes = np.full((700, 1300, 3), GLASS, np.uint8), np.zeros((700, 1300), np.uint8)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from regionmetric.errors import InputError
+    from regionmetric.files.marks.seeds import Marks
     from regionmetric.files.pictures.photos import open_picture
     from regionmetric.files.results import read_results
     from regionmetric.learn.kernels import graph_kernels
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
     from regionmetric.models.loading import load
     from regionmetric.models.measure import measure
     from regionmetric.models.segment.api import segment
+    from regionmetric.models.segment.methods.object_model import ObjectModel
+    from regionmetric.models.segment.methods.pixel_models import ForestModel, PixelModel
+    from regionmetric.models.segment.methods.region_model import RegionModel
+    from regionmetric.models.segment.segmentation import Segmentation
     from regionmetric.models.tag.estimator import RB2CPlus
     from regionmetric.models.tag.result import Tags
     from regionmetric.models.tag.tagger import Tagger
@@ -32,9 +37,15 @@ __all__ = [
     "RB2C",
     "Diagnoser",
     "Diagnosis",
+    "ForestModel",
     "InputError",
+    "Marks",
+    "ObjectModel",
     "Picture",
+    "PixelModel",
     "RB2CPlus",
+    "RegionModel",
+    "Segmentation",
     "Tagger",
     "Tags",
     "graph_kernels",
@@ -63,7 +74,9 @@ _HOMES = {
     "InputError": "errors",
     "LMCA": "learn.lmca",
     "LMNN": "learn.lmnn",
+    "Marks": "files.marks.seeds",
     "NIME": "learn.nime",
+    "Segmentation": "models.segment.segmentation",
     "RB2C": "learn.rb2c",
     "Picture": "picture.picture",
     "RB2CPlus": "models.tag.estimator",
@@ -79,9 +92,12 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    for line in import_module(f"{__name__}.models.segment.methods").METHODS.values():
+        if line.class_name == name:
+            return line.load_model()
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

@@ -9,11 +9,11 @@ from skimage import data, exposure
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
-from regionmetric.files.marks.seeds import Seeds, Strokes, make_seeds
-from regionmetric.models.segment.api import make_scene, segment
+from regionmetric.files.marks.seeds import Marks, Strokes, make_seeds
+from regionmetric.models.segment.api import segment
 from regionmetric.models.segment.columns import Columns, learning_columns
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.models.segment.methods import METHODS
-from regionmetric.models.segment.segmenting import run_method
 from regionmetric.picture.resize import resample
 from regionmetric.settings.run import Settings
 
@@ -80,7 +80,7 @@ def test_the_control_fills_a_box(scene):
 def test_a_trimaps_band_is_split_at_the_edge_not_in_the_middle(scene, method):
     radius = np.hypot(Y - 60, X - 50)
     labels = np.where(radius < 14, 1, np.where(radius > 33, 2, 0)).astype(np.uint8)
-    mask = run_method(method, scene, Seeds(labels, "trimap", object_id=1), SETTINGS).mask
+    mask = run_method(method, scene, Marks(labels, "trimap", object_id=1), SETTINGS).mask
     assert ((mask == 1) != DISC).sum() < 30
 
 
@@ -220,7 +220,7 @@ def test_unusable_arrays_are_named(photo, seeds, message):
 
 def test_an_unknown_method_lists_the_known_ones(scene):
     with pytest.raises(InputError, match=r"'nime'.*nime-plus"):
-        run_method("nime", scene, Seeds(strokes()), SETTINGS)
+        run_method("nime", scene, Marks(strokes()), SETTINGS)
 
 
 def test_the_default_method_loads_no_library_that_it_does_not_need():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regionmetric.models.segment.api import make_scene
+from regionmetric.models.segment.cut_out import make_scene
 from regionmetric.models.segment.methods.plus.band import cut_band
 from regionmetric.models.segment.methods.plus.colour_models import RegionColours, colour_bins, histogram_costs
 from regionmetric.models.segment.methods.plus.enlarge import enlarge

@@ -1,5 +1,6 @@
 """The controls that a biologist would try, on models of strokes and of outlines."""
 
+from copy import copy
 from dataclasses import replace
 from itertools import product
 
@@ -8,16 +9,15 @@ import pytest
 from scipy import ndimage
 from skimage import data
 
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.models.segment import learning
-from regionmetric.models.segment.frame import Frame
-from regionmetric.models.segment.methods.outlines import Outlines
+from regionmetric import ForestModel, ObjectModel, PixelModel
+from regionmetric.files.marks.classes import Classes
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.objects.examples import collect
-from regionmetric.models.segment.objects.model import ObjectModel
-from regionmetric.models.segment.records import Trained
+from regionmetric.models.segment.objects.model import ObjectWeights
+from regionmetric.models.segment.segmenter import Fitted
 from regionmetric.picture.picture import Picture
+from regionmetric.picture.spec import InputSpec
 from regionmetric.picture.survey import Levels
-from regionmetric.settings.run import Settings
 
 SIDE = 256
 ROWS, COLUMNS = np.indices((SIDE, SIDE))
@@ -49,17 +49,15 @@ def painted(classes):
 
 
 def frame(pixels, strokes=None, size=None):
-    picture = Picture.of(pixels, pixel_size=size and (size, size))
-    return Frame(picture, Seeds(np.uint8(np.zeros(picture.shape) if strokes is None else strokes)))
+    return Picture.of(pixels, pixel_size=size and (size, size)), strokes
 
 
-def fit(*frames, method="nime-plus", size=None):
-    settings = Settings()
-    return learning.fit(method, [learning.collect(method, one, settings, size) for one in frames], settings)
+def fit(*frames, kind=PixelModel):
+    return kind().fit(*zip(*frames, strict=True))
 
 
 def predict(model, pixels, size=None):
-    return learning.predict(model, frame(pixels, size=size))
+    return model.predict(frame(pixels, size=size)[0])
 
 
 def iou(result, truth, ignored=None):
@@ -68,21 +66,23 @@ def iou(result, truth, ignored=None):
     return (found & truth & counted).sum() / ((found | truth) & counted).sum()
 
 
-def without_blocks(trained):
+def without_blocks(model):
     """As a model that knows only the levels of its painted pictures."""
-    name, inner = next(iter(vars(trained.model).items()))
-    reference = type(inner.exposure)(*(getattr(inner.exposure, key) for key in Levels.__annotations__))
-    return replace(trained, model=replace(trained.model, **{name: replace(inner, exposure=reference)}))
+    exposure, plain = model.weights.exposure, copy(model)
+    reference = type(exposure)(*(getattr(exposure, key) for key in Levels.__annotations__))
+    plain.weights = replace(model.weights, exposure=reference)
+    return plain
 
 
 @pytest.fixture(scope="module")
 def models():
     ids = nuclei(0, 40)
     example = frame(camera(800 * (ids > 0)), painted(1 * (ids > 0)), size=1)
-    objects = ObjectModel.fit([collect(example.picture, ids)], effort=0.5)
+    objects = ObjectWeights.fit([collect(example[0], ids)], effort=0.5)
     pixels = fit(example)
-    outlines = Trained(Outlines(objects), 1, {}, {}, "objects", ("grey",), 1)
-    forest = fit(example, method="pixel-forest")
+    classes = Classes.of(Marks(0 * ids, outlines=ids), None)
+    outlines = ObjectModel().restore(Fitted(InputSpec(("grey",), 1), classes, objects))
+    forest = fit(example, kind=ForestModel)
     return dict(
         zip(MODELS, [pixels, without_blocks(pixels), outlines, without_blocks(outlines), forest], strict=True)
     )
@@ -118,7 +118,7 @@ def test_what_cannot_be_accounted_for_is_named_and_unsure(models, name):
     pixels = camera(800 * truth, 1)
     for other in (pixels * 16, pixels // 16, np.uint8(pixels // 257), camera(100 * truth, 1)):
         result = predict(models[name], other)
-        assert "bit depth" in result.warnings[0] and not result.confidence.any()
+        assert "bit depth" in result.warnings[0].detail and not result.confidence.any()
     assert not (result.mask == 1).any(), "the glow of a negative sample is not stretched"
 
 
@@ -141,7 +141,7 @@ def test_another_pixel_size_is_resampled(models, name, zoom):
 def test_painted_pictures_of_two_pixel_sizes_teach_one_model():
     ids = 1 * (nuclei(0) > 0)
     fine, strokes = (part.repeat(3, 0).repeat(3, 1) for part in (ids, painted(ids)))
-    model = fit(frame(camera(800 * ids), painted(ids), 1), frame(camera(800 * fine), strokes, 1 / 3), size=1)
+    model = fit(frame(camera(800 * ids), painted(ids), 1), frame(camera(800 * fine), strokes, 1 / 3))
     assert model.pixel_size == 1
     assert iou(predict(model, camera(800 * (nuclei(1) > 0), 1), 1), nuclei(1) > 0) > 0.9
 
@@ -156,9 +156,9 @@ def test_a_glowing_medium_is_empty_and_a_confluent_field_is_full(models, name):
 def test_only_the_frames_of_another_brightness_are_unsure(models):
     pixels = camera(800 * (nuclei(1) > 0), 1)
     film = Picture.of(np.stack([pixels, pixels / 50, pixels])[:, None, ..., None])
-    result = learning.predict(models["pixels"], Frame(film, Seeds(np.zeros((3, SIDE, SIDE), np.uint8))))
+    result = models["pixels"].predict(film)
     assert result.confidence.any(axis=(1, 2)).tolist() == [True, False, True]
-    assert "in 1 of its 3 frames, first at t = 1" in result.warnings[0]
+    assert "in 1 of its 3 frames, first at t = 1" in result.warnings[0].detail
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,8 @@
 import numpy as np
 
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.models.segment.marks import mark_regions, shrink_seeds, thin_out
+from regionmetric.files.marks.seeds import Marks
+from regionmetric.models.segment.region_marks import mark_regions, thin_out
+from regionmetric.models.segment.rescaling import shrink_seeds
 
 LABELS = np.repeat(np.arange(3), 20)[None]
 
@@ -10,7 +11,7 @@ def marked(**spans):
     seeds = np.zeros(LABELS.shape, np.uint8)
     for name, span in spans.items():
         seeds[0, span] = int(name[1:])
-    return mark_regions(LABELS, Seeds(seeds))
+    return mark_regions(LABELS, Marks(seeds))
 
 
 def test_a_grazed_region_is_no_example():

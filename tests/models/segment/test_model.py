@@ -1,18 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.files.records import from_record, to_record
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.learn.kernels import Landmarks
-from regionmetric.models.segment.api import make_scene
-from regionmetric.models.segment.frame import Frame
-from regionmetric.models.segment.methods import METHODS
+from regionmetric.models.segment.cut_out import make_scene
 from regionmetric.models.segment.methods import region_model as module
 from regionmetric.models.segment.methods.region_model import Examples, RegionModel
-from regionmetric.models.segment.segmenting import keep_painted
-from regionmetric.models.segment.views import View, neighbourhoods, time_links
+from regionmetric.models.segment.region_graph import RegionGraph, neighbourhoods, time_links
+from regionmetric.models.segment.segmenter import Segmenter
 from regionmetric.picture.picture import Picture
 from regionmetric.settings.load import check
 from tests.frames import draw_frame
@@ -22,7 +21,7 @@ SETTINGS = check({"superpixels.count": 150}, "test")
 
 def view_of(photo):
     scene = make_scene(photo, SETTINGS)
-    return View(scene.regions, scene.neighbours)
+    return RegionGraph(scene.regions, scene.neighbours)
 
 
 def stripes(order, seed):
@@ -36,31 +35,30 @@ def stripes(order, seed):
 @pytest.fixture(scope="module")
 def model():
     photo, ids = stripes([2, 5, 9], 0)
-    seeds = Seeds(ids * (np.arange(48) % 16 == 8)[:, None])
-    examples = RegionModel.collect(Frame(Picture.of(photo), seeds, make_scene(photo, SETTINGS)), SETTINGS)
-    return to_record(RegionModel.fit([examples], SETTINGS))
+    seeds = Marks(ids * (np.arange(48) % 16 == 8)[:, None])
+    return RegionModel("nime-dp", SETTINGS).fit([photo], [seeds]).to_record()
 
 
-def apply_model(method, record, scene, seeds, adjacent=()):
-    model = from_record(METHODS[method].load_model(), record)
-    return keep_painted(model.predict(Frame(Picture.of(scene.photo), seeds, scene, adjacent)), scene, seeds)
+def apply_model(method, record, photo, seeds, adjacent=()):
+    model = Segmenter.from_record(record | {"learner": method}, "the record")
+    return model.predict_features(replace(model.describe(Picture.of(photo)), adjacent=adjacent), seeds)
 
 
 @pytest.mark.parametrize("method", ["nime-regions", "nime-dp"])
 @pytest.mark.parametrize("order", [[9, 2, 5], [5, 5, 5]])
 def test_classes_are_found_wherever_they_lie_and_only_if_present(model, method, order):
     photo, ids = stripes(order, 1)
-    scene, painted = make_scene(photo, SETTINGS), np.zeros_like(ids)
-    assert (apply_model(method, model, scene, Seeds(painted)).mask == ids).mean() > 0.95
+    painted = np.zeros_like(ids)
+    assert (apply_model(method, model, photo, Marks(painted)).mask == ids).mean() > 0.95
     painted[0, 0] = 2
-    assert apply_model(method, model, scene, Seeds(painted)).mask[0, 0] == 2
+    assert apply_model(method, model, photo, Marks(painted)).mask[0, 0] == 2
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 9), (40, 40)])
 def test_a_flat_or_tiny_frame_has_a_mask(model, shape):
     photo = np.full((*shape, 3), (200, 60, 50), np.uint8)
-    blank = Seeds(np.zeros(shape, np.uint8))
-    mask = apply_model("nime-regions", model, make_scene(photo, SETTINGS), blank, [view_of(photo)]).mask
+    blank = Marks(np.zeros(shape, np.uint8))
+    mask = apply_model("nime-regions", model, photo, blank, [view_of(photo)]).mask
     assert mask.shape == shape and len(np.unique(mask)) == 1 and mask[0, 0] in (2, 5, 9)
 
 

@@ -8,11 +8,10 @@ from PIL import Image
 from skimage import data
 
 from regionmetric.files.marks.seeds import Strokes, make_seeds
-from regionmetric.models.segment.api import make_scene
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.models.segment.embedding import pack, region_features, unpack
 from regionmetric.models.segment.methods.plus.prompts import blend, sam_evidence, spread_points
 from regionmetric.models.segment.records import Embedding
-from regionmetric.models.segment.segmenting import run_method
 from regionmetric.settings.run import Settings
 from tests.frames import iou
 from tests.scenes import draw_scene, write_scenes

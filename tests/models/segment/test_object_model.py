@@ -4,12 +4,16 @@ from importlib.util import find_spec
 import numpy as np
 import pytest
 
+from regionmetric import PixelModel
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.files.migrate.segment import migrate_object_model
+from regionmetric.files.records import to_record
+from regionmetric.models.diagnose.detector import read_detector
 from regionmetric.models.segment.objects import examples as module
 from regionmetric.models.segment.objects.examples import collect
 from regionmetric.models.segment.objects.maps import Thresholds, objects_of, true_maps
-from regionmetric.models.segment.objects.model import ObjectModel, read_object_model
+from regionmetric.models.segment.objects.model import ObjectWeights
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.scale import at_scale
 from regionmetric.regions.objects.scores import score_objects
@@ -26,7 +30,7 @@ def scene(seed, shape=(128, 128), radius=7, channels=1, aspect=1):
 @pytest.fixture(scope="module")
 def model():
     picture, truth = scene(0)
-    return ObjectModel.fit([collect(replace(picture, pixel_size=(0.5, 0.5)), truth)], effort=0.2)
+    return ObjectWeights.fit([collect(replace(picture, pixel_size=(0.5, 0.5)), truth)], effort=0.2)
 
 
 def test_true_maps_give_the_objects_back():
@@ -38,7 +42,7 @@ def test_true_maps_give_the_objects_back():
 
 @pytest.mark.parametrize("deep", LEARNERS)
 def test_learns_from_the_last_of_five_channels(deep):
-    fitted = ObjectModel.fit([collect(*scene(0, channels=5))], deep=deep, effort=0.06 if deep else 0.2)
+    fitted = ObjectWeights.fit([collect(*scene(0, channels=5))], deep=deep, effort=0.06 if deep else 0.2)
     picture, truth = scene(1, (101, 150), channels=5)
     objects, confidence, _ = fitted.predict(picture)
     assert (objects.dtype, confidence.dtype, confidence.shape) == (np.int32, np.uint8, truth.shape)
@@ -48,15 +52,17 @@ def test_learns_from_the_last_of_five_channels(deep):
 @pytest.mark.parametrize("deep", LEARNERS)
 def test_the_seed_decides_the_model_and_storing_keeps_it(deep, tmp_path):
     picture, truth = scene(0, (40, 40))
-    models = [ObjectModel.fit([collect(picture, truth)], seed, deep=deep, effort=0.003) for seed in (1, 1, 2)]
-    store.write(tmp_path / "model.h5", {"objects": models[1]}, "model")
-    models[1] = read_object_model(tmp_path / "model.h5")
+    models = [
+        ObjectWeights.fit([collect(picture, truth)], seed, deep=deep, effort=0.003) for seed in (1, 1, 2)
+    ]
+    store.write(tmp_path / "model.h5", migrate_object_model(to_record(models[1])), "model")
+    models[1] = read_detector(tmp_path / "model.h5").weights
     first, same, other = (one.predict(picture)[1] for one in models)
     assert np.array_equal(first, same) and not np.array_equal(first, other)
 
 
 def test_learns_from_a_stack():
-    fitted = ObjectModel.fit([collect(*scene(0, (12, 64, 64), aspect=2))], effort=0.3)
+    fitted = ObjectWeights.fit([collect(*scene(0, (12, 64, 64), aspect=2))], effort=0.3)
     picture, truth = scene(1, (12, 64, 64), aspect=2)
     assert score_objects(fitted.predict(picture)[0], truth).f1 > 0.9
 
@@ -72,7 +78,7 @@ def test_collects_only_what_is_outlined(monkeypatch):
 
 
 def test_large_objects_are_shrunk():
-    fitted = ObjectModel.fit([collect(*scene(0, (300, 300), 28))], effort=0.2)
+    fitted = ObjectWeights.fit([collect(*scene(0, (300, 300), 28))], effort=0.2)
     picture, truth = scene(1, (251, 301), 28)
     assert fitted.shrink == 3 and score_objects(fitted.predict(picture)[0], truth).f1 > 0.9
 
@@ -104,15 +110,15 @@ def test_pictures_are_brought_to_the_scale_of_the_model(model, zoom):
 def test_examples_are_brought_to_one_scale():
     cases = [(*scene(0, (n, n), n / 10), 20 / n) for n in (40, 80, 80)]
     examples = [collect(replace(one, pixel_size=(size, size)), truth) for one, truth, size in cases]
-    fitted = ObjectModel.fit([examples[0], *examples], effort=0.003)
+    fitted = ObjectWeights.fit([examples[0], *examples], effort=0.003)
     assert fitted.pixel_size == 0.25 and fitted.diameter == pytest.approx(16, abs=0.5)
 
 
 def test_refusals(model, tmp_path):
     picture, truth = scene(1)
-    store.write(tmp_path / "model.h5", {"objects": None}, "model")
+    PixelModel().fit([picture], [1 + (truth == 0)]).save(tmp_path / "model.h5")
     with pytest.raises(InputError, match=r"model\.h5.*not learned from outlines"):
-        read_object_model(tmp_path / "model.h5")
+        read_detector(tmp_path / "model.h5")
     with pytest.raises(InputError, match=r"353 µm a pixel.*0\.5 µm"):
         model.predict(replace(picture, pixel_size=(353, 353)))
     with pytest.raises(InputError, match="dapi"):
@@ -120,4 +126,4 @@ def test_refusals(model, tmp_path):
     with pytest.raises(InputError, match=r"\(128, 128\).*\(64, 128\)"):
         collect(picture, truth[0, :64])
     with pytest.raises(InputError, match="No picture has an outlined object"):
-        ObjectModel.fit([collect(picture, 0 * truth)])
+        ObjectWeights.fit([collect(picture, 0 * truth)])

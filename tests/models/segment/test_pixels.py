@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from regionmetric.errors import InputError
 from regionmetric.models.segment.pixels import forest
 from regionmetric.models.segment.pixels.examples import collect
-from regionmetric.models.segment.pixels.model import PixelModel
+from regionmetric.models.segment.pixels.model import PixelWeights
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.picture.picture import Picture
 
@@ -38,7 +38,7 @@ def strokes(*masks, ids=(CELL, GROUND)):
 
 
 def fit(pixels, labels, options=OPTIONS, deep=None):
-    return PixelModel.fit([collect(Picture.of(pixels), labels, options, deep)], options)
+    return PixelWeights.fit([collect(Picture.of(pixels), labels, options, deep)], options)
 
 
 def found(model, pixels, plane=0, key=CELL):
@@ -120,7 +120,7 @@ def test_absolute_intensity_across_pictures_that_have_one_class_each():
         collect(Picture.of(noisy(level * discs(0))), strokes(discs(0), ids=ids), options)
         for level, ids in ((400, (1, 0)), (800, (2, 0)), (600, (0, 3)))
     ]
-    model = PixelModel.fit(parts, options)
+    model = PixelWeights.fit(parts, options)
     for key, level in ((1, 400), (2, 800)):
         assert iou(found(model, noisy(level * discs(1)), key=key), discs(1)) > 0.7
 
@@ -128,7 +128,7 @@ def test_absolute_intensity_across_pictures_that_have_one_class_each():
 def test_a_painted_picture_may_be_empty():
     empty = np.zeros((160, 160), bool)
     parts = [collect(Picture.of(noisy(400 * mask)), strokes(mask), OPTIONS) for mask in (discs(0), empty)]
-    assert iou(found(PixelModel.fit(parts, OPTIONS), noisy(400 * discs(1))), discs(1)) > 0.85
+    assert iou(found(PixelWeights.fit(parts, OPTIONS), noisy(400 * discs(1))), discs(1)) > 0.85
 
 
 def test_an_empty_plane_stays_empty_and_stacks_and_planes_share_models(model):
@@ -227,7 +227,7 @@ def test_the_stored_forest_is_scikit_learns_in_any_windows():
     options = forest.ForestOptions(trees=5, window=64)
     picture = Picture.of(noisy(np.dstack([0 * discs(0), 60 * discs(0)]), 200))
     examples = forest.collect(picture, strokes(discs(0)), options)
-    mask = forest.ForestModel.fit([examples], options).predict(picture).mask
+    mask = forest.ForestWeights.fit([examples], options).predict(picture).mask
     whole = forest._features(picture.read(), options)
     peer = RandomForestClassifier(5, random_state=0).fit(examples.features, examples.ids)
     assert np.array_equal(mask.ravel(), peer.predict(whole.reshape(mask.size, -1)))

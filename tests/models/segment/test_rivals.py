@@ -5,14 +5,13 @@ import numpy as np
 import pytest
 
 from regionmetric.errors import SetupError
-from regionmetric.files.marks.seeds import Seeds, Strokes, make_seeds
-from regionmetric.models.segment.api import make_scene
+from regionmetric.files.marks.seeds import Marks, Strokes, make_seeds
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.models.segment.methods import gmmrf, graph_cut, lazy_snapping, pixel_grid, seed_colours
 from regionmetric.models.segment.methods.convex_contour import convex_contour, relaxed_indicator
 from regionmetric.models.segment.methods.geodesic_cut import geodesic_cut
 from regionmetric.models.segment.methods.grabcut import grabcut
 from regionmetric.models.segment.methods.random_walker import random_walker
-from regionmetric.models.segment.segmenting import run_method
 from regionmetric.settings.run import Settings
 
 RIVALS = ["graph-cut", "grabcut", "lazy-snapping", "gmmrf", "random-walker", "geodesic-cut", "convex-contour"]
@@ -45,11 +44,11 @@ def test_every_kind_of_seeds(name, kind):
     ids = np.array([2, 1], np.uint8)
     if kind == "three classes":
         truth[10:38, 44:60], strokes[14:34, 51:53], ids = 2, 2, np.array([7, 2, 200], np.uint8)
-        seeds = Seeds(np.where(strokes >= 0, ids[strokes], np.uint8(0)))
+        seeds = Marks(np.where(strokes >= 0, ids[strokes], np.uint8(0)))
     elif kind == "trimap":
         labels = np.full(truth.shape, 2, np.uint8)
         labels[6:39, 8:41], labels[14:30, 16:32] = 0, 1
-        seeds = Seeds(labels, "trimap", object_id=1)
+        seeds = Marks(labels, "trimap", object_id=1)
     else:
         seeds = make_seeds(Strokes(np.zeros(truth.shape, np.uint8)), "seeds", box=(8, 7, 45, 41))
     assert np.mean(run(name, painted(truth), seeds) == ids[truth]) > 0.98
@@ -61,7 +60,7 @@ def test_every_kind_of_seeds(name, kind):
 def test_a_flat_tiny_photo_with_two_dots(name, shape):
     labels = np.zeros(shape, np.uint8)
     labels[0, 0], labels[-1, -1] = 3, 5
-    mask = run(name, np.full((*shape, 3), 90, np.uint8), Seeds(labels, object_id=3))
+    mask = run(name, np.full((*shape, 3), 90, np.uint8), Marks(labels, object_id=3))
     assert mask.shape == shape
     assert set(mask.ravel()) == {3, 5}
 

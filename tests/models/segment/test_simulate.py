@@ -4,7 +4,7 @@ from PIL import Image
 from scipy import ndimage
 
 from regionmetric.errors import InputError
-from regionmetric.files.marks.seeds import Seeds
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.pipeline.segment.stages.simulate import correcting_stroke, simulate
 from tests.workflow_runs import in_process, table
 
@@ -31,7 +31,7 @@ def test_each_stroke_has_the_true_class_and_a_right_mask_is_left_alone():
         seen.append(seeds.labels)
         return np.where(np.isin(areas, areas[seeds.labels > 0]), truth, 2)
 
-    masks = simulate(fill_what_is_touched, Seeds(np.zeros_like(truth)), truth, 4)
+    masks = simulate(fill_what_is_touched, Marks(np.zeros_like(truth)), truth, 4)
     assert [(mask != truth).sum() for mask in masks] == [500, 100, 0, 0, 0]
     assert [np.unique(labels).tolist() for labels in seen] == [[0], [0, 1], [0, 1, 5]]
 

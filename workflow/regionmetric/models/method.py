@@ -15,7 +15,7 @@ class Method:
     function: str | None = None
     """A function that learns anew at each call, or learns nothing."""
     model: str | None = None
-    """A dataclass with `fit`, whose fields are what it learned; they are saved in model.h5."""
+    """The class of a model whose fit is saved in model.h5."""
     reads: tuple[str, ...] = ("seed",)
     """The settings that it reads: dotted keys, or whole sections."""
     builds_on: tuple[str, ...] = ()
@@ -26,6 +26,10 @@ class Method:
     @property
     def modules(self) -> list[str]:
         return [f"{self.package}.{code.partition(':')[0]}" for code in (self.function, self.model) if code]
+
+    @property
+    def class_name(self) -> str | None:
+        return self.model and self.model.partition(":")[2]
 
     def load_function(self) -> Callable[..., Any]:
         return partial(resolve_name(f"{self.package}.{self.function}"), **self.options)

@@ -8,7 +8,6 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
-from regionmetric.files.marks.keeping import keep_in_boxes
 from regionmetric.files.marks.labels import label_shape, values_in
 from regionmetric.files.marks.legend import (
     Box,
@@ -19,11 +18,12 @@ from regionmetric.files.marks.legend import (
     read_legend,
     write_legend,
 )
+from regionmetric.files.marks.mark_files import keep_in_boxes
 from regionmetric.files.marks.owners import Filed, Owner, find_marks, place, read_owners, write_owners
 from regionmetric.files.marks.seeds import (
     BACKGROUND,
     OBJECT,
-    Seeds,
+    Marks,
     Strokes,
     border_colour,
     make_seeds,
@@ -143,7 +143,7 @@ class SeedFolder:
             )
             return Saved(labels, self._boxes().get(name), self.revision(name), problem)
 
-    def seeds(self, name: str, picture: Picture) -> tuple[Seeds, str]:
+    def seeds(self, name: str, picture: Picture) -> tuple[Marks, str]:
         """The seeds that the workflow would read for this photo, and their revision."""
         with self.lock:
             saved, box, target = (

@@ -13,7 +13,7 @@ from regionmetric.picture.picture import Picture
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
 
 
-class Marks(BaseModel):
+class PaintedMarks(BaseModel):
     """One photo's strokes and box."""
 
     model_config = ConfigDict(extra="forbid", strict=True)
@@ -72,7 +72,7 @@ class Viewing(BaseModel):
 
 
 def runs_of(labels: np.ndarray) -> list[int]:
-    """The inverse of `Marks.labels`."""
+    """The inverse of `PaintedMarks.labels`."""
     flat = labels.ravel()
     starts = np.concatenate([[0], np.flatnonzero(flat[1:] != flat[:-1]) + 1])
     return np.stack([flat[starts], np.diff(starts, append=flat.size)], axis=1).ravel().tolist()

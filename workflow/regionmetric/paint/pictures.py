@@ -3,16 +3,14 @@
 import base64
 import io
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from regionmetric.files.marks.legend import Colour
 from regionmetric.files.marks.masks import palette
-from regionmetric.models.segment.counting import kept_pixels
-from regionmetric.models.segment.records import Segmented
 from regionmetric.models.segment.result import Result
+from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.paint.messages import Viewing
 from regionmetric.picture.display import blend
 from regionmetric.picture.picture import Picture
@@ -53,12 +51,12 @@ def photo_jpeg(picture: Picture, viewing: Viewing) -> bytes:
     return buffer.getvalue()
 
 
-def view_url(view: str, result: Segmented, classes: Mapping[int, Colour]) -> str:
+def view_url(view: str, result: Segmentation, classes: Mapping[int, Colour]) -> str:
     """A see-through PNG to lay over the photo, as a data URL: "overlay", "cutout" or "confidence"."""
     mask = resample(result.mask, shown_shape(result.mask.shape))
     if view == "cutout":
         rows, columns = (np.arange(n) * 48 // max(mask.shape) % 2 == 0 for n in mask.shape)
-        index = np.where(kept_pixels(replace(result, mask=mask)), np.uint8(2), rows[:, None] ^ columns)
+        index = np.where(result.classes.kept(mask), np.uint8(2), rows[:, None] ^ columns)
         return _url(index, np.array([(120, 124, 132, 250), (140, 144, 152, 250), (0, 0, 0, 0)]))
     colours = np.zeros((256, 4), np.uint8)
     colours[0] = (255, 255, 255, 235)
@@ -70,7 +68,7 @@ def view_url(view: str, result: Segmented, classes: Mapping[int, Colour]) -> str
         index = mask.copy()
         colours[1:, :3], colours[1:, 3] = palette(classes)[1:], 85
     reach = 1 + max(mask.shape) // 1500
-    for parts in [mask] if result.objects is None else [mask, resample(result.objects, mask.shape)]:
+    for parts in [mask] if result.instances is None else [mask, resample(result.instances, mask.shape)]:
         index[reach:][parts[reach:] != parts[:-reach]] = 0
         index[:, reach:][parts[:, reach:] != parts[:, :-reach]] = 0
     return _url(index, colours)

@@ -10,18 +10,17 @@ from regionmetric.errors import InputError
 from regionmetric.files.marks.labels import label_shape
 from regionmetric.files.marks.masks import cutout_png
 from regionmetric.files.marks.owners import place
-from regionmetric.models.segment.counting import kept_pixels
 from regionmetric.paint import pictures
 from regionmetric.paint.classes import change_class, list_classes, remove_class
 from regionmetric.paint.folder import ConflictError, SeedFolder
-from regionmetric.paint.messages import ClassChange, Marks, Viewing, runs_of
-from regionmetric.paint.segmenter import Question, Segmenter
+from regionmetric.paint.messages import ClassChange, PaintedMarks, Viewing, runs_of
 from regionmetric.paint.strokes import digest_of, encode
 from regionmetric.paint.teacher import command
+from regionmetric.paint.worker import Question, Worker
 from regionmetric.settings.run import Settings
 
 
-def routes(folder: SeedFolder, segmenter: Segmenter, settings: Settings) -> Blueprint:
+def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Blueprint:
     """Everything under /api. The query of each request is a `Viewing`."""
     api = Blueprint("api", __name__, url_prefix="/api")
     order = list(folder.photos)
@@ -94,7 +93,7 @@ def routes(folder: SeedFolder, segmenter: Segmenter, settings: Settings) -> Blue
 
     @api.put("/photos/<key>/seeds")
     def save(key: str) -> dict[str, Any]:
-        name, marks = named(key), Marks.model_validate_json(request.get_data())
+        name, marks = named(key), PaintedMarks.model_validate_json(request.get_data())
         labels = marks.labels(label_shape(picture := folder.picture(name)))
         revision = folder.save(name, picture, labels, marks.box, marks.base)
         return {"revision": revision, "progress": folder.progress()[name]}
@@ -105,11 +104,11 @@ def routes(folder: SeedFolder, segmenter: Segmenter, settings: Settings) -> Blue
         plane = asked.plane_of(folder.picture(name))
         answer = segmenter.answer(Question(name, asked.model, asked.split, plane, asked.draft))
         reply: dict[str, Any] = {"revision": answer.revision, "marked": answer.marked, "draft": answer.draft}
-        if found := answer.found:
+        if found := answer.result:
             reply["picture"] = pictures.view_url(asked.view, found, folder.legend().colours)
             reply["hint"] = None if answer.draft else pictures.next_stroke(found)
             reply["hasConfidence"] = found.confidence is not None
-            reply["objects"] = None if found.objects is None else int(found.objects.max())
+            reply["objects"] = None if found.instances is None else int(found.instances.max())
         return reply
 
     @api.get("/photos/<key>/<any(mask, cutout):kind>.png")
@@ -119,20 +118,18 @@ def routes(folder: SeedFolder, segmenter: Segmenter, settings: Settings) -> Blue
         answer, picture = segmenter.answer(Question(name, asked.model)), folder.picture(name)
         if asked.revision not in (None, answer.revision):
             raise ConflictError
-        if answer.found is None:
+        if answer.result is None:
             raise InputError("There is no result yet: paint two classes, or draw a box.")
         if kind == "mask":
             known = folder.legend().colours
             content = encode(
-                answer.found.mask, picture, {key: known[key] for key in answer.marked if key in known}
+                answer.result.mask, picture, {key: known[key] for key in answer.marked if key in known}
             )
         elif picture.planes > 1:
             raise InputError("A stack has no cut-out.")
         else:
-            by_regions = answer.found.background is None
-            content = cutout_png(
-                picture.rgb() if by_regions else picture.legible(), kept_pixels(answer.found)
-            )
+            by_regions = answer.result.classes.background is None
+            content = cutout_png(picture.rgb() if by_regions else picture.legible(), answer.result.kept)
         return attachment(content, f"{name}-{kind}.{'tif' if picture.planes > 1 else 'png'}")
 
     @api.get("/doubts")

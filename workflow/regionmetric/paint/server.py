@@ -20,7 +20,7 @@ from regionmetric.limits import MAX_REQUEST_BYTES
 from regionmetric.paint.folder import ConflictError, SeedFolder
 from regionmetric.paint.peers import is_another_user
 from regionmetric.paint.routes import routes
-from regionmetric.paint.segmenter import Segmenter
+from regionmetric.paint.worker import Worker
 from regionmetric.regions.networks import require_extra
 from regionmetric.settings.run import Settings
 
@@ -37,7 +37,7 @@ def make_app(images: Path, seeds: Path, settings: Settings) -> Flask:
     """The page and its API. `app.extensions["segmenter"].close()` ends its background work."""
     require_extra(settings.features)
     folder = SeedFolder(images, seeds, settings)
-    segmenter = Segmenter(folder, settings)
+    segmenter = Worker(folder, settings)
     # Browsers refuse a module served as plain text, which is what some Windows registries call it.
     mimetypes.add_type("text/javascript", ".js")
     app = Flask(__name__)

@@ -1,30 +1,25 @@
-"""The model that the page's strokes teach, fitted as the workflow fits it."""
+"""The model that the page's strokes teach. It keeps the model's steps, as the workflow's cache does."""
 
-import math
 import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from copy import copy
 from functools import cached_property
 
 import yaml
 
 from regionmetric.errors import InputError
-from regionmetric.files.digests import file_digest, fingerprint_of_files
-from regionmetric.files.pictures.fingerprints import of_pixels
+from regionmetric.files import store
+from regionmetric.files.marks.seeds import Marks
+from regionmetric.files.pictures.fingerprints import of_picture
 from regionmetric.files.pictures.listing import natural_order
-from regionmetric.files.pictures.photos import open_picture, white_level
-from regionmetric.models.segment import learning
-from regionmetric.models.segment.background import model_with_object_checked
-from regionmetric.models.segment.frame import Frame
-from regionmetric.models.segment.learners import common_pixel_size, kept_settings
+from regionmetric.files.pictures.photos import outline, white_level
 from regionmetric.models.segment.methods import METHODS
-from regionmetric.models.segment.records import Painted, Trained
+from regionmetric.models.segment.segmenter import Collected, Features, Segmenter, make_segmenter
+from regionmetric.models.segment.specs import common_spec
 from regionmetric.paint.folder import SeedFolder
-from regionmetric.picture.channel_names import commonest_channels
-from regionmetric.picture.channels import match_channels
-from regionmetric.picture.picture import Picture
-from regionmetric.pipeline.study.pictures import with_white
+from regionmetric.picture.spec import InputSpec
+from regionmetric.pipeline.study.pictures import Outline
 from regionmetric.settings.load import dump
 from regionmetric.settings.run import Settings
 
@@ -35,30 +30,20 @@ class Teacher:
     """Keeps each painted photo's examples, and the last model. For one thread only."""
 
     def __init__(
-        self, folder: SeedFolder, method: str, settings: Settings, frame: Callable[[str], Frame]
+        self,
+        folder: SeedFolder,
+        method: str,
+        settings: Settings,
+        described: Callable[[Segmenter, str], tuple[Features, Marks]],
     ) -> None:
-        """`frame` gives a photo with its saved seeds, as the model needs it."""
-        self._folder, self._method, self._given, self._frame = folder, method, settings, frame
-        self._painted: dict[str, tuple[object, Painted | None]] = {}
-        self._channels: dict[str, tuple[str, ...]] = {}
-        self._pixel_sizes: dict[str, float | None] = {}
-        self._fitted: tuple[object, Trained] | None = None
-
-    @cached_property
-    def settings(self) -> Settings:
-        """A model of regions needs all photos on one scale."""
-        photos = self._given.photos
-        if photos.white or "regions" not in METHODS[self._method].builds_on:
-            return self._given
-        levels = []
-        for files in self._folder.photos.values():
-            with suppress(InputError):
-                levels.append(white_level(files, photos))
-        return with_white(self._given, levels)
-
-    def picture(self, name: str) -> Picture:
-        """The photo as the model reads it."""
-        return open_picture(self._folder.photos[name], self.settings.photos)
+        """`described` gives a photo's features for a model, and its saved marks."""
+        self._folder = folder
+        self._method = method
+        self._settings = settings
+        self._described = described
+        self._headers: dict[str, Outline] = {}
+        self._collected: dict[str, tuple[object, Collected | None]] = {}
+        self._fitted: tuple[object, Segmenter] | None = None
 
     def lesson(self, revisions: Mapping[str, str]) -> object:
         """Changes whenever the model of the photos with these revisions would."""
@@ -66,69 +51,69 @@ class Teacher:
 
     def model(
         self, revisions: Mapping[str, str], draft: bool = False
-    ) -> tuple[Trained | None, list[int], bool]:
+    ) -> tuple[Segmenter | None, list[int], bool]:
         """The model of these photos if they have two classes; their classes; and whether it is a draft.
 
         A `draft` is the last model, briefly trained on: it is quick, and is never saved.
         """
         lesson = self.lesson(revisions)
-        if self._fitted and self._fitted[0] == lesson:
-            return self._fitted[1], self._fitted[1].model.ids.tolist(), False
-        painted = self._examples(revisions)
-        if len(ids := sorted({key for one in painted for key in one.classes})) < 2:
+        last = self._fitted[1] if self._fitted else None
+        if last and self._fitted and self._fitted[0] == lesson:
+            return last, last.classes.ids, False
+        model = make_segmenter(self._method, self._settings)
+        model.spec = self._spec(revisions)
+        collected = self._collect(model, revisions)
+        if len(ids := sorted({key for part in collected.values() for key in part.classes.ids})) < 2:
             return None, ids, False
-        last = self._fitted and self._fitted[1]
-        if (
-            draft
-            and last
-            and hasattr(last.model, "adjusted")
-            and (last.model.ids.tolist(), last.channels) == (ids, painted[0].channels)
-        ):
-            model = last.model.adjusted([one.examples for one in painted if one.examples])
-            return replace(last, model=model), ids, True
-        trained = learning.fit(self._method, painted, self.settings)
-        frames = map(self._frame, self._taught(revisions))
-        self._fitted = lesson, model_with_object_checked(trained, frames, self.settings)
-        return self._fitted[1], ids, False
+        may_draft = draft and last and last.classes.ids == ids and last.spec == model.spec
+        if last and may_draft and (drafted := last.draft(list(collected.values()))):
+            return drafted, ids, True
+        model.fit_examples(collected.values())
+        model.settle_object(self._described(model, name) for name in collected)
+        self._fitted = lesson, model
+        return model, ids, False
 
     def saved(self, split: bool) -> bytes:
         """The content of model.h5."""
         revisions = self._folder.revisions()
-        trained = self.model(revisions)[0]
-        if trained is None:
+        if (model := copy(self.model(revisions)[0])) is None:
             raise InputError("There is no model yet: paint two classes.")
-        kept = kept_settings(self.settings, self._method) | {"segment.split": split}
-        fingerprints = [self._fingerprint(name) for name in self._taught(revisions)]
-        return learning.model_bytes(trained, kept, self._folder.legend(), fingerprints)
+        model.classes = model.classes.named(self._folder.legend())
+        taught = (self._folder.picture(name) for name in revisions if self._collected[name][1])
+        model.fingerprints = sorted(filter(None, (of_picture(picture, self._settings) for picture in taught)))
+        record = model.to_record()
+        record["settings"]["segment.split"] = split
+        return store.to_bytes(record, "model")
 
-    def _taught(self, revisions: Mapping[str, str]) -> list[str]:
-        """The photos among these whose examples were collected."""
-        return [name for name in sorted(revisions, key=natural_order) if self._painted[name][1]]
-
-    def _fingerprint(self, name: str) -> str:
-        files = self._folder.photos[name]
-        by_pixels = of_pixels(files, self.settings.photos)
-        return by_pixels or fingerprint_of_files([file_digest(path) for path in files], self.settings)
-
-    def _examples(self, revisions: Mapping[str, str]) -> list[Painted]:
-        """As in the workflow, a photo whose file or strokes are refused teaches nothing."""
-        for name in revisions.keys() - self._channels.keys():
+    @cached_property
+    def _white_levels(self) -> list[float | None]:
+        levels = []
+        for files in self._folder.photos.values():
             with suppress(InputError):
-                picture = self.picture(name)
-                self._channels[name] = picture.channels
-                self._pixel_sizes[name] = picture.pixel_size and math.sqrt(math.prod(picture.pixel_size))
-        size = common_pixel_size(self._pixel_sizes.get(name) for name in revisions)
-        channels = commonest_channels(self._channels.get(name, ()) for name in revisions)
-        keep, names = self._folder.legend().keeping(), sorted(revisions, key=natural_order)
+                levels.append(white_level(files, self._settings.photos))
+        return levels
+
+    def _spec(self, revisions: Mapping[str, str]) -> InputSpec:
+        for name in revisions.keys() - self._headers.keys():
+            files = self._folder.photos[name]
+            with suppress(InputError):
+                self._headers[name] = Outline.of(outline(files, self._settings.photos), files)
+        headers = [self._headers[name] for name in revisions if name in self._headers]
+        channels = [header.channels for header in headers]
+        sizes = [header.pixel_size for header in headers]
+        return common_spec(METHODS[self._method], self._settings, channels, sizes, lambda: self._white_levels)
+
+    def _collect(self, model: Segmenter, revisions: Mapping[str, str]) -> dict[str, Collected]:
+        """As in the workflow, a photo whose file or strokes are refused teaches nothing."""
+        keep = self._folder.legend().keeping()
+        names = sorted(revisions, key=natural_order)
         for name in names:
-            if self._painted.get(name, [None])[0] != (stamp := (revisions[name], keep, channels, size)):
-                self._painted[name] = stamp, None
+            stamp = revisions[name], keep, model.spec
+            if name not in self._collected or self._collected[name][0] != stamp:
+                self._collected[name] = stamp, None
                 with suppress(InputError):
-                    frame = self._frame(name)
-                    if frame.picture.channels != channels:
-                        frame = replace(frame, picture=match_channels(frame.picture, channels))
-                    self._painted[name] = stamp, learning.collect(self._method, frame, self.settings, size)
-        return [one for name in names if (one := self._painted[name][1])]
+                    self._collected[name] = stamp, model.collect(*self._described(model, name))
+        return {name: part for name in names if (part := self._collected[name][1])}
 
 
 def command(folder: SeedFolder, settings: Settings, model: bool, split: bool) -> str:

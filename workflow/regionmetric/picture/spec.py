@@ -29,6 +29,6 @@ class InputSpec:
             picture = match_channels(picture, self.channels)
         elif picture.planes > 1 or len(picture.shown.channels) > 3:
             picture = match_channels(picture, ("red", "green", "blue"))
-        if self.white:
+        if self.white and not picture.white:
             picture = replace(picture, white=self.white)
         return at_scale(picture, self.pixel_size)

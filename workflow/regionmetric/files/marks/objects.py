@@ -27,19 +27,26 @@ def read_objects(path: Path, shape: Size) -> np.ndarray:
     size = label_shape(shape)
     full = (shape.times, shape.depth, *shape.shape) if isinstance(shape, Picture) else (1, 1, *size)
     if path.suffix.lower() in GEOJSON_SUFFIXES:
-        ids = _drawn(path, read_outlines(path), full)
-    else:
-        ids = on_zero_ground(path, read_label_image(path, shape)).reshape(full)
-        if not ((ids > 0) & (ids < ids.max())).any():
-            from scipy import ndimage
+        return _renumbered(_drawn(path, read_outlines(path), full)).reshape(size)
+    return labelled_objects(on_zero_ground(path, read_label_image(path, shape)).reshape(full)).reshape(size)
 
-            ids = np.stack([ndimage.label(stack, np.ones((3, 3, 3)))[0] for stack in ids])
-    objects = np.empty(full, np.int32)
+
+def labelled_objects(ids: np.ndarray) -> np.ndarray:
+    """The objects in a (times, depth, h, w) label image, numbered as `read_objects` numbers them."""
+    if not ((ids > 0) & (ids < ids.max())).any():
+        from scipy import ndimage
+
+        ids = np.stack([ndimage.label(stack, np.ones((3, 3, 3)))[0] for stack in ids])
+    return _renumbered(ids)
+
+
+def _renumbered(ids: np.ndarray) -> np.ndarray:
+    objects = np.empty(ids.shape, np.int32)
     for stack, out in zip(ids, objects, strict=True):
-        found = np.unique(stack[stack > 0])
+        present = np.unique(stack[stack > 0])
         for plane, numbered in zip(stack, out, strict=True):
-            numbered[:] = np.searchsorted(found, plane, "right")
-    return objects.reshape(size)
+            numbered[:] = np.searchsorted(present, plane, "right")
+    return objects
 
 
 def holds_objects(path: Path, shape: Size, classes: Sequence[int], expected: bool) -> bool:

@@ -30,8 +30,8 @@ _ROOM = 0.25
 
 
 @dataclass(frozen=True)
-class Seeds:
-    """The marks on one photo."""
+class Marks:
+    """What a user has marked on one picture: strokes, a box or outlines, and what the classes mean."""
 
     labels: np.ndarray
     """(h, w) uint8 class ids, or (planes, h, w) for a stack; 0 where unmarked. With a box, all that is
@@ -45,6 +45,13 @@ class Seeds:
     """The object's class. The readers always set it for two classes; with a box it may have no stroke."""
     keep: dict[int, bool] = field(default_factory=dict)
     """The legend's word on which classes are objects; empty if it has none."""
+    outlines: np.ndarray | None = None
+    """The id of each object, in the shape of `labels`, if all are outlined."""
+
+    @property
+    def planes(self) -> np.ndarray:
+        """`labels` as (planes, h, w), also if there is just one."""
+        return self.labels.reshape(-1, *self.labels.shape[-2:])
 
     @property
     def classes(self) -> list[int]:
@@ -118,7 +125,7 @@ def read_seeds(
     colours: Mapping[int, Sequence[int]] | None = None,
     need_two: bool = True,
     keep: Mapping[int, bool] | None = None,
-) -> Seeds:
+) -> Marks:
     """Read one photo's strokes; `path` is None if it only has a box.
 
     `colour_ids` and `colours` come from `assign_colour_ids`, `box`, `names` and `keep` from the legend.
@@ -141,7 +148,7 @@ def make_seeds(
     colours: Mapping[int, Sequence[int]] | None = None,
     need_two: bool = True,
     keep: Mapping[int, bool] | None = None,
-) -> Seeds:
+) -> Marks:
     """Check strokes, add the box and settle which class is the object. `source` names them in messages."""
     labels, classes = strokes.labels, values_in(strokes.labels)
     clipped = None if box is None else _clipped(source, box, labels.shape[-2:])
@@ -172,7 +179,7 @@ def make_seeds(
         found = f"only one class is marked: {shown[0]}" if classes else "there are no strokes, so no classes"
         raise InputError(f"{source}: {found}. Mark at least two classes, such as object and background.")
     known = {**strokes.colours, **{key: (c[0], c[1], c[2]) for key, c in (colours or {}).items()}}
-    return Seeds(
+    return Marks(
         labels,
         "strokes",
         clipped,
@@ -261,7 +268,7 @@ def _border_class(labels: np.ndarray) -> int:
     return int(np.bincount(labels[rows[nearest], columns[nearest]]).argmax())
 
 
-def read_trimap(path: Path, shape: Size) -> Seeds:
+def read_trimap(path: Path, shape: Size) -> Marks:
     """Read a trimap: 255 is the object (id 1), 0 and 64 the background (id 2), 128 unknown.
 
     Without any 255 it is a box: the object lies within the bounds of the unknown.
@@ -298,4 +305,4 @@ def read_trimap(path: Path, shape: Size) -> Seeds:
             raise InputError(f"{path}: there is no object: no pixel is 255 (object) or 128 (unknown).")
         box = (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
     colours = {key: default_colour(key) for key in (OBJECT, BACKGROUND)}
-    return Seeds(labels, "trimap", box, colours, {OBJECT: "object", BACKGROUND: "background"}, OBJECT)
+    return Marks(labels, "trimap", box, colours, {OBJECT: "object", BACKGROUND: "background"}, OBJECT)

@@ -1,5 +1,6 @@
 """Models of diagnose in formats 1 and 2."""
 
+from regionmetric.files.migrate.segment import migrate_object_model
 from regionmetric.files.records import Record
 from regionmetric.limits import MAX_PIXELS
 
@@ -36,7 +37,7 @@ def migrate(record: Record, version: int) -> Record:
         "spec": spec,
         "weights": record["model"] | {"own_cells": record["own_cells"], "drivers": record["drivers"]},
         "fingerprints": [],
-        "detector": record["objects"],
+        "detector": record["objects"] and migrate_object_model(record["objects"]),
     }
 
 

@@ -1,7 +1,81 @@
 """Models of segment in formats 1 and 2."""
 
+import numpy as np
+
 from regionmetric.files.records import Record
 
 
 def migrate(record: Record, version: int) -> Record:
-    return record
+    settings = record["settings"]
+    if version == 1:
+        # Its default method was a model of regions, and it took any photo.
+        method = settings["methods"][0]
+        learner = "nime-regions" if method == "nime-plus" else method
+        record = record | {"learner": learner, "channels": None, "keep": {}, "objects": None}
+    if record["objects"]:
+        return migrate_object_model(record["objects"]) | {
+            "settings": settings,
+            "fingerprints": record.get("fingerprints") or [],
+        }
+    spec = {"channels": record["channels"], "pixel_size": None, "white": None, "margin": 0}
+    if "pixels" in record["model"]:
+        weights = _with_exposure(record["model"]["pixels"])
+        ids = weights["ids"].tolist()
+        background = weights["background"] if "roots" in weights else ids[weights["shares"].argmax()]
+        spec["pixel_size"] = record["pixel_size"]
+    else:
+        weights = record["model"]
+        ids = weights["metric"]["classes"].tolist()
+        background = None
+        spec["white"] = settings.get("photos.white")
+    # Where the object is also the class that covers most, each picture's own mask checks it.
+    is_doubtful = record["object"] == background and not (record["keep"] or record.get("object_is_settled"))
+    classes = {
+        "ids": ids,
+        "names": record["names"],
+        "colours": record["colours"],
+        "object_id": record["object"],
+        "keep": record["keep"],
+        "background": background,
+        "is_settled": not is_doubtful,
+    }
+    return {
+        "job": "segment",
+        "learner": record["learner"],
+        "settings": settings,
+        "spec": spec,
+        "classes": classes,
+        "weights": weights,
+        "fingerprints": record.get("fingerprints") or [],
+    }
+
+
+def migrate_object_model(objects: Record) -> Record:
+    """The whole record of an `ObjectModel`, from the entry `objects` of any job's model of format 2."""
+    learner = "objects-deep" if objects["network"] else "objects"
+    spec = {"channels": objects["channels"], "pixel_size": objects["pixel_size"], "white": None, "margin": 0}
+    classes = {
+        "ids": [1, 2],
+        "names": {"1": "object", "2": "background"},
+        "colours": {},
+        "object_id": 1,
+        "keep": {},
+        "background": 2,
+        "is_settled": True,
+    }
+    return {
+        "job": "segment",
+        "learner": learner,
+        "settings": {"methods": [learner]},
+        "spec": spec,
+        "classes": classes,
+        "weights": _with_exposure(objects),
+        "fingerprints": [],
+    }
+
+
+def _with_exposure(weights: Record) -> Record:
+    """Format 2 knew only the levels of the painted pictures, and its forest not even those."""
+    if "exposure" not in weights:
+        return weights | {"exposure": None, "options": {"tail": 1.0} | weights["options"]}
+    return weights | {"exposure": {"blocks": np.empty((0, 0, 4), np.float32)} | weights["exposure"]}

@@ -6,33 +6,35 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from regionmetric.files import store
+from regionmetric.errors import InputError
 from regionmetric.files.marks.cell_list import Cells
 from regionmetric.files.marks.cells import cells_of
-from regionmetric.files.records import Record, from_record
+from regionmetric.files.migrate.model import read_model
+from regionmetric.files.records import Record
 from regionmetric.picture.channels import match_channels
 from regionmetric.picture.picture import Picture
 
 if TYPE_CHECKING:
-    from regionmetric.models.segment.objects.model import ObjectModel
+    from regionmetric.models.segment.methods.object_model import ObjectModel
 
 
 def read_detector(path: Path) -> "ObjectModel":
     """The object model in a model.h5 of segment, or the one that travels with a model of diagnose."""
-    from regionmetric.models.segment.objects.model import read_object_model
-
-    record = store.read(path, "model", ["detector"]).get("detector")
-    return detector_of(record, path) if record else read_object_model(path)
+    record = read_model(path)
+    return detector_of(record.get("detector") or record, path)
 
 
 def detector_of(record: Record, source: object) -> "ObjectModel":
-    from regionmetric.models.segment.objects.model import ObjectModel
-    from regionmetric.models.segment.objects.stored import check_object_model
+    from regionmetric.models.segment.methods.object_model import ObjectModel
 
-    with store.complete(source, "object model"):
-        model = from_record(ObjectModel, record)
-    check_object_model(Path(str(source)), record)
-    return model
+    if record.get("job") == "segment":
+        model = ObjectModel.from_record(record, source)
+        if isinstance(model, ObjectModel):
+            return model
+    raise InputError(
+        f"{source}: this model was not learned from outlines. "
+        "Train one with: regionmetric segment IMAGES --objects OUTLINES"
+    )
 
 
 def detect(
@@ -43,8 +45,11 @@ def detect(
     scanned: np.ndarray | None,
 ) -> Cells:
     """The objects in a picture whose pixels are `growth` times as wide as those of the training images."""
-    if not (model.pixel_size and pixel_size):
+    weights = model.weights
+    if not (weights.pixel_size and pixel_size):
         # Then the model is taken to have learned at the scale of the training images.
-        model, pixel_size = replace(model, pixel_size=1.0), growth
-    ids = model.predict(replace(match_channels(picture, model.channels), pixel_size=(pixel_size,) * 2))[0][0]
+        weights = replace(weights, pixel_size=1.0)
+        pixel_size = growth
+    picture = replace(match_channels(picture, weights.channels), pixel_size=(pixel_size, pixel_size))
+    ids = weights.predict(picture)[0][0]
     return cells_of(Path(picture.source), ids if scanned is None else ids * scanned)

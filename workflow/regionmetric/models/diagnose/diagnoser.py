@@ -17,7 +17,7 @@ from regionmetric.files.marks.cell_list import Cells
 from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.pictures.fingerprints import of_picture
 from regionmetric.files.pictures.photos import PictureLike, as_picture, single_plane
-from regionmetric.files.records import Record, from_record, to_record
+from regionmetric.files.records import Record, from_record
 from regionmetric.models.base import Model
 from regionmetric.models.diagnose.cells import CellShapes, DescribedCells, steps_of
 from regionmetric.models.diagnose.describe import describe
@@ -43,7 +43,7 @@ from regionmetric.settings.run import Settings
 from regionmetric.text import listed
 
 if TYPE_CHECKING:
-    from regionmetric.models.segment.objects.model import ObjectModel
+    from regionmetric.models.segment.methods.object_model import ObjectModel
 
 CellFile = str | PathLike[str]
 
@@ -294,7 +294,7 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
     def to_record(self) -> Record:
         record = super().to_record()
         settings = {key: value for key, value in record["settings"].items() if key not in self._not_kept}
-        return record | {"settings": settings, "detector": to_record(self.detector)}
+        return record | {"settings": settings, "detector": self.detector and self.detector.to_record()}
 
     @classmethod
     def from_record(cls, record: Record, source: object) -> Self:

@@ -9,10 +9,8 @@ from regionmetric.errors import InputError
 from regionmetric.files.marks.seeds import Strokes, make_seeds
 from regionmetric.files.pictures.photos import PictureLike, as_picture
 from regionmetric.limits import MAX_CLASSES
+from regionmetric.models.segment.cut_out import check_sizes, make_scene, run_method
 from regionmetric.models.segment.methods import DEFAULT
-from regionmetric.models.segment.scene import Scene, describe
-from regionmetric.models.segment.segmenting import check_sizes, run_method
-from regionmetric.regions.graphs import adjacent
 from regionmetric.settings.run import Settings
 
 
@@ -31,16 +29,6 @@ def segment(photo: PictureLike, seeds: ArrayLike | None, box: Sequence[int] | No
     marked = make_seeds(Strokes(labels), "seeds", box=box)
     settings = Settings.model_validate({})
     return run_method(DEFAULT, make_scene(pixels, settings), marked, settings).mask
-
-
-def make_scene(photo: np.ndarray, settings: Settings) -> Scene:
-    """Describe a photo from scratch, also with the network that `settings.features` names."""
-    regions, deep = describe(photo, settings), None
-    if settings.features != "handcrafted":
-        from regionmetric.models.segment.embedding import embed
-
-        deep = embed(photo, settings)
-    return Scene(photo, regions, adjacent(regions.labels), deep)
 
 
 def _as_colours(photo: PictureLike) -> np.ndarray:

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from regionmetric.files.marks.seeds import Seeds
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.learn.kernels import bandwidths, kernel_columns
-from regionmetric.models.segment.marks import (
-    Marks,
+from regionmetric.models.segment.records import Embedding
+from regionmetric.models.segment.region_graph import RegionGraph
+from regionmetric.models.segment.region_marks import (
+    RegionMarks,
     guess_unpainted,
     mark_regions,
     steps_to_unmarked,
     thin_out,
 )
-from regionmetric.models.segment.records import Embedding
 from regionmetric.models.segment.scene import Regions, Scene
-from regionmetric.models.segment.views import View
 from regionmetric.regions.features import scale_features
 from regionmetric.settings.run import Settings
 
@@ -36,9 +36,11 @@ class Columns:
     """An (n, landmarks) float32 array for each kind."""
 
 
-def learning_columns(view: View | Scene, seeds: Seeds, kinds: Sequence[str], settings: Settings) -> Columns:
-    regions, neighbours = view.regions, view.neighbours
-    features = scaled_features(regions, view.deep)
+def learning_columns(
+    graph: RegionGraph | Scene, seeds: Marks, kinds: Sequence[str], settings: Settings
+) -> Columns:
+    regions, neighbours = graph.regions, graph.neighbours
+    features = scaled_features(regions, graph.deep)
     marks = mark_regions(regions.labels, seeds)
     train, classes = training_regions(marks, features, neighbours, settings.segment.regions_per_class)
     landmarks = landmarks_among(train, _MOST_LANDMARKS)
@@ -60,7 +62,7 @@ def scaled_features(regions: Regions, deep: Embedding | None) -> np.ndarray:
 
 
 def training_regions(
-    marks: Marks, features: np.ndarray, neighbours: sparse.csr_array, limit: int
+    marks: RegionMarks, features: np.ndarray, neighbours: sparse.csr_array, limit: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Up to `limit` painted regions a class, as (regions, classes); of a trimap, those by the band."""
     one, other = neighbours.nonzero()

@@ -1,9 +1,11 @@
 """What every segmentation method returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from regionmetric.models.warning import ResultWarning
 
 
 @dataclass(frozen=True)
@@ -22,20 +24,39 @@ class Result:
     """The weight of each kernel."""
     chosen: dict[str, float] = field(default_factory=dict)
     """Settings that were chosen from the seeds."""
-    objects: np.ndarray | None = None
-    """The int32 id of each object, in the mask's shape. They count from 1 in each time point."""
-    warnings: tuple[str, ...] = ()
-    """Sentences that say why this picture's mask may be wrong."""
+    instances: np.ndarray | None = None
+    """The int32 id of each object, if touching ones are told apart. They count from 1 in each time point."""
+    warnings: tuple[ResultWarning, ...] = ()
+    """Why this picture's mask may be wrong."""
 
 
-def first_warning(by_time: Sequence[str | None]) -> tuple[str, ...]:
-    """One sentence for a picture, from the warning or None of each of its time points."""
-    warned = [time for time, warning in enumerate(by_time) if warning]
-    if not warned:
-        return ()
-    if len(by_time) == 1:
-        return (f"{by_time[0]}",)
-    return (f"in {len(warned)} of its {len(by_time)} frames, first at t = {warned[0]}, {by_time[warned[0]]}",)
+def exposure_warnings(detail: str | None) -> tuple[ResultWarning, ...]:
+    return (ResultWarning("exposure", detail),) if detail else ()
+
+
+def stacked(planes: Iterator[Result], count: int, depth: int) -> Result:
+    """One result from those of `count` planes, of which `depth` make a time point."""
+    if count == 1:
+        result = next(planes)
+        return replace(result, mask=result.mask.astype(np.uint8, copy=False))
+    types = {"mask": np.uint8, "confidence": np.uint8, "instances": np.int32}
+    stacks: dict[str, np.ndarray] = {}
+    warned: dict[int, ResultWarning] = {}
+    for plane, result in enumerate(planes):
+        for name, dtype in types.items():
+            if (array := getattr(result, name)) is not None:
+                if name not in stacks:
+                    stacks[name] = np.empty((count, *array.shape), dtype)
+                stacks[name][plane] = array
+        if result.warnings:
+            warned[plane // depth] = result.warnings[0]
+    warnings = list(warned.values())[:1]
+    if warned and count > depth:
+        when = f"in {len(warned)} of its {count // depth} frames, first at t = {min(warned)}"
+        warnings = [replace(warnings[0], detail=f"{when}, {warnings[0].detail}")]
+    return Result(
+        stacks["mask"], stacks.get("confidence"), instances=stacks.get("instances"), warnings=tuple(warnings)
+    )
 
 
 def confidence_of(scores: np.ndarray) -> np.ndarray:

@@ -1,87 +1,178 @@
 """A slide as windows that a model segments one by one, and their masks as one pyramid."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import BinaryIO
+from functools import lru_cache
+from typing import Any, BinaryIO
 
 import numpy as np
-from scipy.ndimage import uniform_filter
 
+from regionmetric.errors import InputError
 from regionmetric.files.marks.masks import palette
 from regionmetric.files.pictures.photos import Paths, open_picture
+from regionmetric.models.segment.result import Result
+from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import COLOURS, Picture, Window
-from regionmetric.picture.slide import Box, Slide
+from regionmetric.picture.resize import resample
+from regionmetric.picture.slide import Box, Cutting, Slide, SlideWindow
 from regionmetric.settings.photos import PhotoSettings
 
+SIDE = 2048
+_MARGIN = 192
 _TILE = 512
 _GLASS = 205  # the least value of any colour
 _EVEN = 14  # how much glass varies within a window, in the overview
 _SAMPLED, _SAMPLE = 32, 256  # squares, and their side
+_MOST_JOINED = 10**9  # pixels
 
 
-def find_windows(paths: Paths, settings: PhotoSettings, side: int) -> dict[str, list[list[int]]]:
-    """The x and y of the `busy` windows, of the `blank` ones that show only glass, and of the `sampled`
-    places, which stand for the slide's exposure: the fullest in some busy windows."""
-    slide = Slide(open_picture(paths, settings))
+def find_windows(picture: Picture, side: int) -> list[SlideWindow]:
+    """The windows that show more than glass, and then one of `glass`, which stands for all the others.
+
+    Each one's context also has the `sampled` places, from which all windows take one exposure.
+    """
+    slide = Slide(picture)
     overview = slide.overview(side / 128) if slide.full.channels == COLOURS else None
-    found: dict[str, list[list[int]]] = {"busy": [], "blank": [], "sampled": []}
+    busy, blank, places = [], [], []
     for tile in slide.full.windows(side):
-        y, x = tile.origin.tolist()
-        blank, fullest = False, np.array([x, y]) + side // 2
-        if overview:
-            left, top, right, bottom = (
-                np.array([x, y, x + side, y + side]) / np.tile(overview.steps, 2)
-            ).astype(int)
-            part = overview.photo[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
-            blank = part.min() >= _GLASS and np.ptp(part, axis=(0, 1)).max() <= _EVEN
-            if not blank:
-                filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < _GLASS)
-                filled = uniform_filter(filled, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
-                row, column = np.unravel_index(filled.argmax(), filled.shape) if filled.size else (0, 0)
-                fullest = np.array([left + column, top + row]) * overview.steps
-        found["blank" if blank else "busy"].append([x, y])
-        found["sampled"] += [fullest.astype(int).tolist()] * (not blank)
-    found["sampled"] = found["sampled"][:: -(-len(found["sampled"]) // _SAMPLED) or 1] or [[0, 0]]
-    return found
-
-
-def cropped(picture: Picture, window: Window) -> Picture:
-    top, left = (part.start for part in window)
-
-    def reader(plane: int, numbers: Sequence[int], inner: Window) -> np.ndarray:
-        rows, columns = inner
-        return picture.reader(
-            plane,
-            numbers,
-            np.s_[top + rows.start : top + rows.stop, left + columns.start : left + columns.stop],
+        rows, columns = tile.kept
+        box = (columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
+        place = (
+            _fullest_place(overview, *box[:2], side) if overview else [box[0] + side // 2, box[1] + side // 2]
         )
+        if place is None:
+            blank.append(box)
+        else:
+            busy.append(box)
+            places.append(place)
+    sampled = places[:: math.ceil(len(places) / _SAMPLED)] if places else [[0, 0]]
+    return [SlideWindow(box, {"sampled": sampled, "glass": box in blank[:1]}) for box in busy + blank[:1]]
 
-    shape = window[0].stop - top, window[1].stop - left
-    return replace(picture, shape=shape, reader=reader, levels=(), opacity=None)
+
+def scan_windows(paths: Paths, settings: PhotoSettings, side: int) -> list[tuple[Box, Any]]:
+    """`find_windows` in plain values, which a plan remembers."""
+    return [(window.box, window.context) for window in find_windows(open_picture(paths, settings), side)]
 
 
-def window_of(slide: Slide, picture: Picture, box: Box, margin: int) -> tuple[Window, Window]:
-    """A box with its `margin` in the pixels of one level, and the box within that."""
+def _fullest_place(overview: Cutting, x: int, y: int, side: int) -> list[int] | None:
+    """The x and y at which a window has most tissue, or None if it shows only glass."""
+    from scipy.ndimage import uniform_filter
+
+    left, top, right, bottom = (np.array([x, y, x + side, y + side]) / np.tile(overview.steps, 2)).astype(int)
+    part = overview.photo[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
+    if part.min() >= _GLASS and np.ptp(part, axis=(0, 1)).max() <= _EVEN:
+        return None
+    filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < _GLASS)
+    filled = uniform_filter(filled, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
+    row, column = np.unravel_index(filled.argmax(), filled.shape) if filled.size else (0, 0)
+    return (np.array([left + column, top + row]) * overview.steps).astype(int).tolist()
+
+
+def read_window(slide: Picture, window: SlideWindow, pixel_size: float | None) -> tuple[Picture, Window]:
+    """A window with its margin, from the level that suits a model's pixel size; and its inner part."""
+    level, sample = _level_and_sample(slide, pixel_size, tuple(map(tuple, window.context["sampled"])))
+    outer, inner = _window_in(level, slide, window.box)
+    pixels = Picture.of(level.read(0, outer), level.channels)
+    part = replace(level, shape=pixels.shape, reader=pixels.reader, levels=(), opacity=None, sample=sample)
+    return part, inner
+
+
+@lru_cache(1)
+def _level_and_sample(
+    slide: Picture, pixel_size: float | None, places: tuple[tuple[int, int], ...]
+) -> tuple[Picture, Picture]:
+    step = pixel_size / slide.pixel_size[1] if pixel_size and slide.pixel_size else 1
+    level = Slide(slide).level_for(step)
+    return level, _exposure_sample(level, slide, places)
+
+
+def _window_in(level: Picture, slide: Picture, box: Box) -> tuple[Window, Window]:
+    """A box with its margin in the pixels of one level, and the box within that."""
     outer, inner = [], []
-    for start, length, own, full in zip(box[1::-1], box[:1:-1], picture.shape, slide.full.shape, strict=True):
-        first = min(start * own // full, own - 1)
-        last = min(max((start + length) * own // full, first + 1), own)
-        outer.append(slice(max(first - margin, 0), min(last + margin, own)))
+    for start, length, size, full in zip(box[1::-1], box[:1:-1], level.shape, slide.shape, strict=True):
+        first = min(start * size // full, size - 1)
+        last = min(max((start + length) * size // full, first + 1), size)
+        outer.append(slice(max(first - _MARGIN, 0), min(last + _MARGIN, size)))
         inner.append(slice(first - outer[-1].start, last - outer[-1].start))
     return (outer[0], outer[1]), (inner[0], inner[1])
 
 
-def exposure_sample(slide: Slide, picture: Picture, places: Sequence[tuple[int, int]]) -> Picture:
+def _exposure_sample(picture: Picture, slide: Picture, places: Sequence[tuple[int, int]]) -> Picture:
     """Squares around some x and y, side by side, from which all windows take one exposure."""
     parts, sides = [], np.minimum(picture.shape, _SAMPLE)
     for place in places:
-        middle = np.multiply(place[::-1], picture.shape) // slide.full.shape
+        middle = np.multiply(place[::-1], picture.shape) // slide.shape
         top, left = np.clip(middle - sides // 2, 0, picture.shape - sides).tolist()
         try:
             parts.append(picture.read(0, np.s_[top : top + sides[0], left : left + sides[1]]))
         except ValueError:
-            continue  # The window's own unit reports the damage.
+            continue  # The window itself reports the damage.
     return Picture.of(np.hstack(parts or [np.zeros((*sides, len(picture.channels)))]), picture.channels)
+
+
+def strips(
+    shape: tuple[int, int], windows: Sequence[SlideWindow], plane_of: Callable[[int], np.ndarray]
+) -> Iterator[np.ndarray]:
+    """A slide's uint8 rows from the top, in strips that share one buffer.
+
+    `plane_of` gives the values of the window at a place in `windows`, at any size. What lies in no window
+    gets the commonest value of the glass.
+    """
+    height, width = shape
+    glass = glass_value(windows, plane_of)
+    buffer = np.empty((max(window.box[3] for window in windows), width), np.uint8)
+    done = 0
+    for top, strip_height in [*sorted({window.box[1::2] for window in windows}), (height, 0)]:
+        while done < top:
+            buffer[:] = glass
+            yield buffer[: top - done]
+            done = min(done + len(buffer), top)
+        buffer[:] = glass
+        for place, window in enumerate(windows):
+            x, y, window_width, _ = window.box
+            if y == top and not window.context["glass"]:
+                part = buffer[:strip_height, x : x + window_width]
+                part[:] = resample(plane_of(place), part.shape)
+        if strip_height:
+            yield buffer[:strip_height]
+        done += strip_height
+
+
+def glass_value(windows: Sequence[SlideWindow], plane_of: Callable[[int], np.ndarray]) -> int:
+    """The commonest value in the window of glass, or 0 if the slide has none."""
+    if not windows[-1].context["glass"]:
+        return 0
+    return int(np.bincount(plane_of(len(windows) - 1).ravel()).argmax())
+
+
+def joined(
+    slide: Picture, windows: Sequence[SlideWindow], results: Iterable[Result | ResultWarning]
+) -> Result:
+    """One result in memory from those of the windows. It is 0 where the file is damaged."""
+    if math.prod(slide.shape) > _MOST_JOINED:
+        raise InputError(
+            f"{slide.source}: a mask of {slide.shape[1]} x {slide.shape[0]} pixels is too large to hold in "
+            "memory. Open a smaller level, or use regionmetric predict, which writes it in tiles."
+        )
+    nothing = np.zeros((1, 1), np.uint8)
+    parts = [
+        Result(nothing, nothing, warnings=(result,))
+        if isinstance(result, ResultWarning)
+        else Result(result.mask, result.confidence, warnings=result.warnings)
+        for result in results
+    ]
+
+    def whole(planes: list[np.ndarray]) -> np.ndarray:
+        return np.vstack([strip.copy() for strip in strips(slide.shape, windows, planes.__getitem__)])
+
+    confidences = [part.confidence for part in parts if part.confidence is not None]
+    busy = (part for part, window in zip(parts, windows, strict=True) if not window.context["glass"])
+    return Result(
+        whole([part.mask for part in parts]),
+        whole(confidences) if len(confidences) == len(parts) else None,
+        warnings=tuple(dict.fromkeys(warning for part in busy for warning in part.warnings)),
+    )
 
 
 def write_pyramid(

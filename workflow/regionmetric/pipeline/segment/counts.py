@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from regionmetric.models.segment.records import Drawn
+from regionmetric.pipeline.segment.records import Drawn
 
 
 def frame_counts(drawn: Drawn, classes: Sequence[int]) -> list[dict[str, Any]]:

@@ -1,15 +1,21 @@
-"""The photos of a segment run, each with its seeds and truth."""
+"""The photos of a segment run, each with its marks and truth, and the units that describe them."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from regionmetric.errors import InputError, warn
-from regionmetric.files.marks.keeping import keep_in_boxes
-from regionmetric.files.marks.legend import Legend, assign_colour_ids, read_legend
+from regionmetric.files.marks.legend import Legend, read_legend
+from regionmetric.files.marks.mark_files import MarkFiles, stroke_files
 from regionmetric.files.marks.owners import find_marks
 from regionmetric.files.pictures.listing import pair
-from regionmetric.pipeline.engine.graph import Graph
-from regionmetric.pipeline.segment.arguments import Marking
+from regionmetric.files.pictures.sets import PictureFiles
+from regionmetric.models.segment.methods import METHODS
+from regionmetric.models.segment.specs import SUPERPIXEL_KEYS
+from regionmetric.picture.spec import InputSpec
+from regionmetric.pipeline.engine.graph import Graph, Step
+from regionmetric.pipeline.segment import stages
+from regionmetric.pipeline.segment.arguments import DescriptionUnits, PictureInputs
 from regionmetric.pipeline.study.pictures import Files, Pictures
 from regionmetric.settings.run import Settings
 from regionmetric.text import listed
@@ -22,7 +28,7 @@ class Photo:
     id: str
     files: Files
     truth: Path | None
-    marking: Marking
+    marking: MarkFiles
     legend: Legend
     """The names and colours of its classes."""
 
@@ -42,22 +48,19 @@ def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     if settings.truth and not truths:
         raise InputError(f"{settings.truth}: no file has the name of a photo in {settings.input}")
     legend = read_legend(settings.seeds) if settings.seeds else Legend()
+    boxes = {name: legend.boxes[file.name] for name, file in filed.items() if file.name in legend.boxes}
     brushes = graph.scanner("regionmetric.files.marks.seeds:stroke_colours")
-    found = {name: colours for name, path in seeds.items() if (colours := brushes(path))}
-    colour_ids, colours = assign_colour_ids(found, legend)
-    boxes = {name: legend.boxes[one.name] for name, one in filed.items() if one.name in legend.boxes}
-    keep = boxed = {} if settings.segment.object else legend.keeping()
-    if boxes and not settings.segment.object:
-        ground = graph.scanner("regionmetric.files.marks.seeds:border_colour")
-        boxed = keep_in_boxes(legend, colour_ids, lambda name: ground(seeds[name]))
+    border = graph.scanner("regionmetric.files.marks.seeds:border_colour")
+    strokes = stroke_files(seeds, boxes, legend, settings.segment.object, brushes, border)
+    keep = {} if settings.segment.object else legend.keeping()
     photos = []
-    for name, path in paths.items():
-        if path[0] not in marks:
-            box, ids = boxes.get(name), colour_ids.get(name)
-            own = colours if box else legend.colours | {key: colours[key] for key in (ids or {}).values()}
-            kept = (boxed if box else keep) or None
-            marking = Marking(seeds.get(name), trimaps.get(name), ids, box, outlines.get(name), kept)
-            photos.append(Photo(name, path, truths.get(name), marking, Legend(legend.names, own, keep=keep)))
+    for name, files in paths.items():
+        if files[0] not in marks:
+            unpainted = MarkFiles(trimap=trimaps.get(name), outlines=outlines.get(name)), legend.colours
+            marking, colours = strokes.get(name, unpainted)
+            photos.append(
+                Photo(name, files, truths.get(name), marking, Legend(legend.names, colours, keep=keep))
+            )
     return photos
 
 
@@ -65,3 +68,40 @@ def warn_of(photos: list[Photo], what: str) -> None:
     """One warning that lists `photos`, if there are any."""
     if photos:
         warn(f"{what}: {listed([photo.id for photo in photos])}")
+
+
+class PictureSteps(Pictures):
+    """The pictures at one sweep point, as a model with this `spec` sees them, described on demand."""
+
+    def __init__(self, graph: Graph, settings: Settings, spec: InputSpec | None = None) -> None:
+        """Without a `spec`, each picture is seen as it is."""
+        super().__init__(graph, settings)
+        self.graph = graph
+        self.settings = settings
+        self.spec = spec
+        self._features = Step(graph, stages.features, settings, "photos", *SUPERPIXEL_KEYS)
+        self._graphs = Step(graph, stages.graphs)
+        self._deep = None
+        if settings.features != "handcrafted":
+            self._deep = Step(graph, stages.segment_deep, settings, "photos", "features", "deep")
+        self._described = cache(self._describe)
+
+    def inputs(self, photo: Photo, method: str, regions: bool) -> PictureInputs:
+        """The picture with its marks, and with its `regions` and what else the method builds on."""
+        described = self._described(photo.id, photo.files, regions, "deep" in METHODS[method].builds_on)
+        return PictureInputs(PictureFiles(photo.files), described, photo.marking)
+
+    def spec_for(self, files: Files) -> InputSpec:
+        """The part of the spec that changes this picture's description, so that other runs can share that."""
+        header = self.outline(files)
+        if self.spec is None:
+            return InputSpec(header.channels)
+        return InputSpec(self.spec.channels, white=None if header.dtype == "uint8" else self.spec.white)
+
+    def _describe(self, name: str, files: Files, regions: bool, deep: bool) -> DescriptionUnits:
+        photo = PictureFiles(files)
+        spec = self.spec_for(files)
+        features = self._features.each(name, photo=photo, spec=spec) if regions else None
+        graphs = self._graphs.each(name, features=features) if features else None
+        embeddings = self._deep.each(name, photo=photo, spec=spec) if deep and self._deep else None
+        return DescriptionUnits(features, graphs, embeddings)

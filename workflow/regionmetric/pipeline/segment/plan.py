@@ -7,22 +7,22 @@ from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.picture.channel_names import common_names
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.segment import plan_model, stages
 from regionmetric.pipeline.segment.arguments import Attempt
 from regionmetric.pipeline.segment.kinds import PIXEL_MODEL, algorithm_of, has_both_algorithms
-from regionmetric.pipeline.segment.photos import Photo, find_photos, warn_of
+from regionmetric.pipeline.segment.photos import Photo, PictureSteps, find_photos, warn_of
 from regionmetric.pipeline.segment.plan_model import Fits
-from regionmetric.pipeline.segment.plan_pictures import Shots
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.folds import make_folds
 from regionmetric.pipeline.study.grid import grid
-from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance, read_model
+from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
 from regionmetric.settings.run import Settings
 
 if TYPE_CHECKING:
-    from regionmetric.models.segment.records import Drawn, Simulated
+    from regionmetric.pipeline.segment.records import Drawn, Simulated
     from regionmetric.pipeline.study.comparison import Comparison
 
 _FOLDS = 5
@@ -39,7 +39,7 @@ class Run:
     repeat: int
     point: int
     method: str
-    pictures: Shots
+    pictures: PictureSteps
     attempts: list[Attempt]
 
 
@@ -61,8 +61,10 @@ def plan(graph: Graph, settings: Settings) -> None:
     for repeat in range(len(tries.seeds)):
         for point in range(len(tries.points)):
             chosen = tries.settings(point, repeat)
-            pictures = plan_model.alike(graph, chosen, photos) if across else Shots(graph, chosen)
+            pictures = PictureSteps(graph, chosen)
             for method in tries.methods:
+                if across:
+                    pictures = plan_model.alike(graph, chosen, method, photos)
                 own = plan_model.first_frame(chosen, photos, method) if across else photos
                 fits = fit(pictures, method, own)
                 if across:
@@ -84,17 +86,21 @@ def plan(graph: Graph, settings: Settings) -> None:
 
 
 def plan_prediction(graph: Graph, settings: Settings) -> None:
+    from regionmetric.files.migrate.model import read_model
+    from regionmetric.models.segment.segmenter import Segmenter
+
+    assert settings.model is not None
+    model = Segmenter.from_record(read_model(settings.model), settings.model)
     if settings.seeds or settings.trimaps or settings.objects:
         raise InputError("predict takes no seeds; to learn from more, run segment with `segment.model: true`")
     photos, method = find_photos(graph, settings), settings.methods[0]
     graph.choose_shards(len(photos), settings)
-    pictures, fits, slides = plan_model.predict(graph, settings, photos)
+    pictures, fits, slides = plan_model.predict(graph, settings, model, photos)
     photos = [photo for photo in photos if photo.id in fits]
     run = Run(0, 0, method, pictures, score(pictures, method, photos, fits))
-    fingerprints = read_model(settings, [], [], ["fingerprints"]).get("fingerprints")
-    if fingerprints is None and settings.truth:
+    if not model.fingerprints and settings.truth:
         warn("this model does not record which pictures it learned from, so leave them out of `truth`")
-    seen = plan_model.seen_in_training(pictures, photos, fingerprints or ())
+    seen = plan_model.seen_in_training(pictures, photos, model.fingerprints)
     conclude(graph, settings, photos, [run], [], [], seen, slides)
 
 
@@ -103,7 +109,7 @@ def _fit_keys(settings: Settings, method: str) -> list[str]:
     return ["photos", "segment.object", *["deep"] * prompts]
 
 
-def fit(pictures: Shots, method: str, photos: list[Photo]) -> Fits:
+def fit(pictures: PictureSteps, method: str, photos: list[Photo]) -> Fits:
     """Each photo segmented from its own seeds."""
     graph, settings, line = pictures.graph, pictures.settings, METHODS[method]
     keys = _fit_keys(settings, method)
@@ -119,37 +125,40 @@ def fit(pictures: Shots, method: str, photos: list[Photo]) -> Fits:
     for photo in photos:
         kernels = None
         own = _algorithm(pictures, method, photo) == PIXEL_MODEL
-        shot = pictures.shot(photo, method, regions=not own)
+        inputs = pictures.inputs(photo, method, regions=not own)
         if "kernels" in line.builds_on:
-            kernels = columns.each(photo.id, described=shot.described, marking=shot.marking, kernels=kinds)
+            kernels = columns.each(
+                photo.id, described=inputs.described, marking=inputs.marking, kernels=kinds
+            )
         step = by_model if own else by_function
-        fits[photo.id] = shot, step.each(photo.id, method=method, shot=shot, kernels=kernels)
+        spec = pictures.spec_for(photo.files)
+        fits[photo.id] = inputs, step.each(photo.id, method=method, inputs=inputs, spec=spec, kernels=kernels)
     return fits
 
 
-def _algorithm(pictures: Shots, method: str, photo: Photo) -> str:
+def _algorithm(pictures: PictureSteps, method: str, photo: Photo) -> str:
     return algorithm_of(method, pictures.outline(photo.files), bool(photo.marking.box), pictures.settings)
 
 
-def score(pictures: Shots, method: str, photos: list[Photo], fits: Fits) -> list[Attempt]:
+def score(pictures: PictureSteps, method: str, photos: list[Photo], fits: Fits) -> list[Attempt]:
     """Split each mask's objects if that is asked for, and score it if it has truth."""
     graph, settings, attempts = pictures.graph, pictures.settings, []
     split = Step(graph, stages.segment_split, settings, "photos")
     step = Step(graph, stages.segment_score, settings, "photos", "segment.truth")
     for photo in photos:
-        (shot, own), scored = fits[photo.id], None
-        regions, truth, colours = shot.described.features, photo.truth, photo.legend.colours
+        (inputs, own), scored = fits[photo.id], None
+        regions, truth, colours = inputs.described.features, photo.truth, photo.legend.colours
         if settings.segment.split and "outlines" not in METHODS[method].builds_on:
-            own = split.each(photo.id, photo=shot.photo, fit=own)
+            own = split.each(photo.id, photo=inputs.photo, fit=own)
         if truth:
             scored = step.each(
-                photo.id, photo=shot.photo, fit=own, features=regions, truth=truth, colours=colours
+                photo.id, photo=inputs.photo, fit=own, features=regions, truth=truth, colours=colours
             )
         attempts.append(Attempt(regions, own, scored))
     return attempts
 
 
-def simulate(pictures: Shots, method: str, photos: list[Photo]) -> list[Unit["Simulated"]]:
+def simulate(pictures: PictureSteps, method: str, photos: list[Photo]) -> list[Unit["Simulated"]]:
     """One unit for each photo that has seeds and truth."""
     settings, line = pictures.settings, replace(METHODS[method], model=None)
     if not settings.truth:
@@ -160,7 +169,8 @@ def simulate(pictures: Shots, method: str, photos: list[Photo]) -> list[Unit["Si
         step.each(
             photo.id,
             method=method,
-            shot=pictures.shot(photo, method, regions=True),
+            inputs=pictures.inputs(photo, method, regions=True),
+            spec=pictures.spec_for(photo.files),
             truth=photo.truth,
             colours=photo.legend.colours,
         )
@@ -199,13 +209,15 @@ def conclude(
     step = Step(graph, stages.segment_draw, tolerant=True, keeps=20_000)
     first = [run for run in runs if run.repeat == 0 and (choice or run.point == 0)]
     main = first[:: len(design.methods)]
-    reading = [run.pictures.settings.photos.model_dump(exclude_none=True) for run in main]
+    specs = [run.pictures.spec or InputSpec() for run in main]
+    reading = [
+        {"white": spec.white} | run.pictures.settings.photos.model_dump(exclude_none=True)
+        for run, spec in zip(main, specs, strict=True)
+    ]
     folds = {trial.test[0]: trial.fold for trial in design.trials if choice and trial.repeat == 0}
     channel_names = [
-        common_names(
-            [run.pictures.outline(photo.files).channels for photo in photos], run.pictures.channels or ()
-        )
-        for run in main
+        common_names([run.pictures.outline(photo.files).channels for photo in photos], spec.channels or ())
+        for run, spec in zip(main, specs, strict=True)
     ]
     drawn = {}
     for place, photo in enumerate(photos):

@@ -1,35 +1,38 @@
-"""The units of one model across photos, and of sequences of frames."""
+"""The units that fit one model across photos or frames, and that apply a saved one."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, warn
+from regionmetric.files.marks.mark_files import MarkFiles
 from regionmetric.files.pictures.listing import natural_order
 from regionmetric.files.pictures.sets import source_of
-from regionmetric.models.segment.learners import common_pixel_size, kept_settings, learner_of
 from regionmetric.models.segment.methods import METHODS
+from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.segment import stages
-from regionmetric.pipeline.segment.arguments import Marking, Shot
-from regionmetric.pipeline.segment.photos import Photo
-from regionmetric.pipeline.segment.plan_pictures import Shots
-from regionmetric.pipeline.segment.plan_slides import plan_slide
-from regionmetric.pipeline.study.inputs import read_model
-from regionmetric.pipeline.study.pictures import Pictures
+from regionmetric.pipeline.segment.arguments import PictureInputs
+from regionmetric.pipeline.segment.photos import Photo, PictureSteps
+from regionmetric.pipeline.study.pictures import Pictures, slide_batch
 from regionmetric.settings.run import Settings
+from regionmetric.settings.subset import pick
 
 if TYPE_CHECKING:
-    from regionmetric.models.segment.records import Drawn, Segmented, Trained, Verdict
+    from regionmetric.models.segment.records import RegionScores
+    from regionmetric.models.segment.segmentation import Segmentation
+    from regionmetric.models.segment.segmenter import Fitted, Segmenter
+    from regionmetric.pipeline.segment.records import Drawn
     from regionmetric.pipeline.study.comparison import Comparison
 
+_OF_SLIDES = ("masks/{}.tif", "overlays/{}.jpg")
 # A frame looks this far back for one that is readable.
 _LOOK_BACK = 3
 
 
-Fits = dict[str, tuple[Shot, Unit["Segmented"]]]
+Fits = dict[str, tuple[PictureInputs, Unit["Segmentation"]]]
 """Each photo as a method saw it, and its mask, by id."""
 
 
@@ -65,19 +68,29 @@ def _check_extra(method: str) -> None:
         require_torch()
 
 
-def alike(graph: Graph, settings: Settings, photos: Sequence[Photo]) -> Shots:
-    """The photos as one model needs them: in the marked ones' channels and, for regions, on one scale."""
-    pictures, sequence = Pictures(graph, settings), settings.segment.sequence
-    for photo in photos if sequence else ():
+def _learner_of(method: str, settings: Settings) -> str:
+    """The line of `METHODS` that has the method's model. A sequence needs one of regions."""
+    return "nime-regions" if settings.segment.sequence and method == "nime-plus" else method
+
+
+def alike(graph: Graph, settings: Settings, method: str, photos: Sequence[Photo]) -> PictureSteps:
+    """The photos as the method's one model sees them."""
+    pictures = Pictures(graph, settings)
+    for photo in photos if settings.segment.sequence else ():
         if pictures.outline(photo.files).planes > 1:
             raise InputError(
                 f"{photo.files[0]}: segment.sequence joins files of one plane each. A stack's planes are "
                 "neighbours without it, so leave it out"
             )
-    channels = pictures.shared_channels(photo.files for photo in photos if photo.marking)
-    if any("regions" in METHODS[learner_of(method, sequence)].builds_on for method in settings.methods):
-        settings = pictures.with_one_white(photo.files for photo in photos)
-    return Shots(graph, settings, channels)
+    headers = [pictures.outline(photo.files) for photo in photos if photo.marking]
+    spec = common_spec(
+        METHODS[_learner_of(method, settings)],
+        settings,
+        [header.channels for header in headers],
+        [header.pixel_size for header in headers],
+        lambda: pictures.white_levels(photo.files for photo in photos),
+    )
+    return PictureSteps(graph, settings, spec)
 
 
 def arrange(photos: Sequence[Photo]) -> list[Photo]:
@@ -93,30 +106,33 @@ def first_frame(settings: Settings, photos: Sequence[Photo], method: str) -> lis
     return [photo for photo in photos if photo.marking][:1] if starts else []
 
 
-def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> tuple[Fits, Unit["Trained"]]:
+def fit(
+    pictures: PictureSteps, method: str, photos: Sequence[Photo], start: Fits
+) -> tuple[Fits, Unit["Fitted"]]:
     """Each photo's mask, and the model behind them. `start` holds the fit of the `first_frame`."""
     graph, settings = pictures.graph, pictures.settings
-    learner = learner_of(method, settings.segment.sequence)
+    learner = _learner_of(method, settings)
     line, keys = replace(METHODS[learner], function=None), ("photos", "segment.object")
     regions = "regions" in line.builds_on
     linked = regions and settings.segment.sequence and settings.segment.time_neighbours
-    shots = [pictures.shot(photo, learner, regions) for photo in photos]
-    frames = [shot.described for shot in shots]
+    inputs = [pictures.inputs(photo, learner, regions) for photo in photos]
+    frames = [frame.described for frame in inputs]
     videos = _videos(photos)
     for place, photo in enumerate(photos):
         beside = [frames[other] for other in (place - 1, place + 1) if linked and other in videos[place]]
-        shots[place] = replace(shots[place], adjacent=beside, start=start.get(photo.id, (None, None))[1])
+        inputs[place] = replace(inputs[place], adjacent=beside, start=start.get(photo.id, (None, None))[1])
 
     painted = [place for place, photo in enumerate(photos) if photo.marking]
     collect = Step(graph, stages.segment_examples, settings, *keys, method=line, tolerant=True, keeps=4e6)
-    size = common_pixel_size(pictures.outline(photos[place].files).pixel_size for place in painted)
+    spec = pictures.spec
+    assert spec is not None
     examples = [
-        collect.each(photos[place].id, learner=learner, shot=shots[place], pixel_size=size)
+        (inputs[place], collect.each(photos[place].id, learner=learner, spec=spec, inputs=inputs[place]))
         for place in painted
     ]
     learn = Step(graph, stages.segment_model, settings, *keys, method=line, tolerant=True, keeps=0)
-    model = learn.add("all", "", learner=learner, painted=examples, shots=[shots[place] for place in painted])
-    carried: dict[int, Unit[Verdict]] = {}
+    model = learn.add("all", "", learner=learner, spec=spec, painted=examples)
+    carried: dict[int, Unit[RegionScores]] = {}
     if linked and "carry" in line.builds_on:
         carry = Step(graph, stages.segment_carry, settings, *keys, method=line, tolerant=True, keeps=0)
         # Forwards from the first painted frame, then backwards from it.
@@ -128,18 +144,17 @@ def fit(pictures: Shots, method: str, photos: Sequence[Photo], start: Fits) -> t
                 if other in carried and other in videos[place]
             ]
             carried[place] = carry.add(
-                "all", photos[place].id, learner=learner, shot=shots[place], model=model, earlier=earlier
+                "all", photos[place].id, learner=learner, inputs=inputs[place], model=model, earlier=earlier
             )
     apply = Step(graph, stages.segment_apply, settings, *keys, method=replace(line, reads=()), tolerant=True)
     fits = {}
-    for place, (photo, shot) in enumerate(zip(photos, shots, strict=True)):
+    for place, (photo, marked) in enumerate(zip(photos, inputs, strict=True)):
         # Outlines are only learned from.
-        seen, verdict = (
-            replace(shot, marking=Marking()) if shot.marking.outlines else shot,
-            carried.get(place),
+        shown = replace(marked, marking=MarkFiles()) if marked.marking.outlines else marked
+        mask = marked.start or apply.each(
+            photo.id, learner=learner, inputs=shown, fitted=model, carried=carried.get(place)
         )
-        own = shot.start or apply.each(photo.id, learner=learner, shot=seen, fitted=model, carried=verdict)
-        fits[photo.id] = shot, own
+        fits[photo.id] = marked, mask
     return fits, model
 
 
@@ -156,7 +171,7 @@ def _videos(photos: Sequence[Photo]) -> list[set[int]]:
 
 def save(
     graph: Graph,
-    models: Sequence[tuple[Shots, Unit["Trained"]]],
+    models: Sequence[tuple[PictureSteps, Unit["Fitted"]]],
     choice: Unit["Comparison"] | None,
     photos: Sequence[Photo],
 ) -> None:
@@ -166,7 +181,8 @@ def save(
         "all",
         "",
         method=method,
-        models=[(kept_settings(pictures.settings, method), model) for pictures, model in models],
+        learner=_learner_of(method, models[0][0].settings),
+        models=[(pick(pictures.settings, *KEPT_SETTINGS), model) for pictures, model in models],
         choice=choice,
         legend=photos[0].legend,
         fingerprints=[painted_fingerprints(pictures, photos) for pictures, _ in models],
@@ -189,24 +205,65 @@ def seen_in_training(pictures: Pictures, photos: Sequence[Photo], fingerprints: 
 
 
 def predict(
-    graph: Graph, settings: Settings, photos: Sequence[Photo]
-) -> tuple[Shots, Fits, dict[str, Unit["Drawn"]]]:
-    """Each photo's mask from the saved `settings.model`, and each slide's outputs."""
-    model = read_model(settings, [], [], ["learner", "channels"])
-    learner = model.get("learner") or learner_of(settings.methods[0], on_regions=True)
-    if learner not in METHODS:
-        raise InputError(f"{settings.model}: its model {learner!r} is unknown; upgrade regionmetric")
-    _check_extra(learner)
-    pictures, line = Shots(graph, settings, model.get("channels")), METHODS[learner]
-    apply = Step(
-        graph, stages.segment_apply, settings, "photos", method=replace(line, function=None, reads=())
-    )
-    regions, fits, slides = "regions" in line.builds_on, {}, dict[str, "Unit[Drawn]"]()
+    graph: Graph, settings: Settings, model: "Segmenter", photos: Sequence[Photo]
+) -> tuple[PictureSteps, Fits, dict[str, Unit["Drawn"]]]:
+    """Each photo's mask from the `model` in the file `settings.model`, and each slide's outputs."""
+    pictures = PictureSteps(graph, settings, model.spec)
+    line = replace(model.line, function=None, reads=())
+    apply = Step(graph, stages.segment_apply, settings, "photos", method=line)
+    fits = {}
+    slides: dict[str, Unit[Drawn]] = {}
     for photo in photos:
-        # Superpixels and networks see a picture shrunk as a whole, so a window would be at another scale.
-        if pictures.outline(photo.files).slide and not regions and settings.features == "handcrafted":
-            slides[photo.id] = plan_slide(pictures, learner, photo, len(slides))
+        if pictures.outline(photo.files).slide and model.takes_windows:
+            slides[photo.id] = _predict_slide(pictures, model, photo, len(slides))
         else:
-            shot = pictures.shot(photo, learner, regions)
-            fits[photo.id] = shot, apply.each(photo.id, learner=learner, shot=shot, model=settings.model)
+            inputs = pictures.inputs(photo, model.method, "regions" in line.builds_on)
+            fits[photo.id] = (
+                inputs,
+                apply.each(photo.id, learner=model.method, inputs=inputs, model=settings.model),
+            )
     return pictures, fits, slides
+
+
+def _predict_slide(pictures: PictureSteps, model: "Segmenter", photo: Photo, number: int) -> Unit["Drawn"]:
+    from regionmetric.models.segment.slides import SIDE
+    from regionmetric.picture.slide import SlideWindow
+
+    graph = pictures.graph
+    settings = pictures.settings
+    assert settings.model is not None
+    graph.check_names(photo.id, _OF_SLIDES)
+    if photo.truth or settings.segment.split or "outlines" in model.line.builds_on:
+        warn(
+            f"{photo.id}: a slide gets a mask, but no scores and no single objects. For those, set "
+            "photos.level"
+        )
+    files = pictures.in_windows(photo.files)
+    scanned = graph.scanner("regionmetric.models.segment.slides:scan_windows", settings.photos, SIDE)(
+        photo.files
+    )
+    # If the scan is refused, the stages of one window meet the fault again, and report it.
+    windows = [
+        SlideWindow(*window) for window in scanned or [((0, 0, 1, 1), {"sampled": [[0, 0]], "glass": False})]
+    ]
+    step = Step(graph, stages.segment_window, settings, "photos", method=model.line, keeps=1e6)
+    masks = [
+        step.add(
+            slide_batch(settings, number, place, len(windows)),
+            photo.id,
+            photo=files,
+            model=settings.model,
+            window=window,
+        )
+        for place, window in enumerate(windows)
+    ]
+    whole = Step(graph, stages.segment_slide, settings, "photos", keeps=1e5).add(
+        f"slide-{number}",
+        photo.id,
+        method=settings.methods[0],
+        photo=files,
+        model=settings.model,
+        windows=windows,
+        masks=masks,
+    )
+    return graph.publishes(whole, *(name.format(photo.id) for name in _OF_SLIDES))

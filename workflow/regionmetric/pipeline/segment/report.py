@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regionmetric.models.segment.records import Drawn, Learned, Simulated, Sketch
+from regionmetric.pipeline.segment.records import Drawn, Learned, Simulated, Sketch
 from regionmetric.pipeline.segment.stages.results import Results
 from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.report.plots import figure, plot_uri

@@ -112,23 +112,10 @@ class Pictures:
             self._graph.weigh(path, _WINDOW_BYTES // len(files))
         return argument
 
-    def with_one_white(self, pictures: Iterable[Files]) -> Settings:
-        """Settings that show all these pictures on one scale, as one model of their colours needs."""
-        settings = self._settings
-        if settings.photos.white:
-            return settings
-        return with_white(settings, self.white_levels(pictures))
-
     def white_levels(self, pictures: Iterable[Files]) -> Iterator[float | None]:
         """The `white_level` of each picture of more than 8 bits. Each is read only when its turn comes."""
         scan = self._graph.scanner("regionmetric.files.pictures.photos:white_level", self._settings.photos)
         return (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
-
-
-def with_white(settings: Settings, levels: Iterable[float | None]) -> Settings:
-    """The highest of the pictures' own white levels serves them all."""
-    white = max(filter(None, levels), default=None)
-    return settings.model_copy(update={"photos": settings.photos.model_copy(update={"white": white})})
 
 
 def slide_batch(settings: Settings, slide: int, part: int, parts: int) -> str:

@@ -1,9 +1,9 @@
 """The segmentation methods: a file each, and this table.
 
 function: `(scene, seeds, settings, **options) -> Result` segments a photo from its own seeds.
-model: a `frame.Model`, which is fitted on the marked pictures and segments any other.
+model: a subclass of `Segmenter`, which is fitted on the marked pictures and segments any other.
 builds_on: "deep", for a network's features; "kernels", for the keyword `columns`; and for a model "regions"
-(`frame.scene`), "carry" (`frame.carried`) or "outlines" (`frame.outlines`, in place of seeds).
+(a `RegionModel`), "carry" (through a sequence) or "outlines" (in place of strokes).
 """
 
 from functools import partial
@@ -20,11 +20,11 @@ _kernels = partial(
     _line, "paper:nime", "region_model:RegionModel", ("kernels", *_METRIC), ("deep", "kernels", "regions")
 )
 _plus = partial(_line, "plus.labelling:nime_plus")
-_outlines = partial(_line, None, "outlines:Outlines", _PIXELS, ("outlines",))
+_outlines = partial(_line, None, "object_model:ObjectModel", _PIXELS, ("outlines",))
 
 METHODS = {
-    "nime-plus": _plus("pixel_models:Pixels", (*_PLUS, *_PIXELS), ("deep",)),
-    "nime-regions": _plus("plus.model:SmoothedModel", _PLUS, ("deep", "regions", "carry")),
+    "nime-plus": _plus("pixel_models:PixelModel", (*_PLUS, *_PIXELS), ("deep",)),
+    "nime-regions": _plus("plus.model:SmoothedRegionModel", _PLUS, ("deep", "regions", "carry")),
     "nime-ck": _kernels({"kernels": ("dp", "hd", "mp")}),
     "nime-dp": _kernels({"kernels": ("dp",)}),
     "nime-hd": _kernels({"kernels": ("hd",)}),
@@ -39,7 +39,7 @@ METHODS = {
     "random-walker": _line("random_walker:segment"),
     "geodesic-cut": _line("geodesic_cut:segment"),
     "convex-contour": _line("convex_contour:segment"),
-    "pixel-forest": _line(None, "pixel_models:Forest", _PIXELS),
+    "pixel-forest": _line(None, "pixel_models:ForestModel", _PIXELS),
     "objects": _outlines(),
     "objects-deep": _outlines({"deep": True}),
 }

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import ndimage
 
 from regionmetric.errors import SetupError
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.models.segment.marks import mark_regions
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.methods.pixel_grid import on_pixels
+from regionmetric.models.segment.region_marks import mark_regions
 from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.scene import Scene
 from regionmetric.settings.run import Settings
@@ -41,7 +41,7 @@ def grabcut(photo: np.ndarray, seeds: np.ndarray, seed: int = 0, boxed: int | No
     return np.where(claims, away, away + seeds.size).argmin(axis=0)
 
 
-def segment(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
+def segment(scene: Scene, seeds: Marks, settings: Settings) -> Result:
     """Unlike the other rivals, it can start from a box alone."""
     marks = mark_regions(scene.regions.labels, seeds)
     if marks.unpainted.any() and (marks.pixels < 0).any():

@@ -25,7 +25,7 @@ def lazy_snapping(photo: np.ndarray, seeds: np.ndarray, seed: int = 0) -> np.nda
 
     The paper's boundary editing, which is manual, is left out.
     """
-    # Seeds split the basins that they cross, so that no region holds two classes.
+    # Marks split the basins that they cross, so that no region holds two classes.
     pieces = basins(photo) * (int(seeds.max()) + 2) + seeds
     regions = np.unique(pieces, return_inverse=True)[1].reshape(seeds.shape)
     sizes = np.bincount(regions.ravel())

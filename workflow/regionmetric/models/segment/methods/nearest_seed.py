@@ -4,8 +4,8 @@ import numpy as np
 from scipy import ndimage
 
 from regionmetric.files.marks.labels import values_in
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.models.segment.marks import shrink_seeds
+from regionmetric.files.marks.seeds import Marks
+from regionmetric.models.segment.rescaling import shrink_seeds
 from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.scene import Scene
 from regionmetric.settings.run import Settings
@@ -17,7 +17,7 @@ def nearest_seed(seeds: np.ndarray) -> np.ndarray:
     return seeds[tuple(nearest)]
 
 
-def segment(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
+def segment(scene: Scene, seeds: Marks, settings: Settings) -> Result:
     """With a box alone, the object fills the box."""
     if seeds.object_id is not None and seeds.object_id not in values_in(seeds.labels):
         return Result(np.where(seeds.labels > 0, seeds.labels, np.uint8(seeds.object_id)))

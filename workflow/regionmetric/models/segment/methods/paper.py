@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.files.marks.seeds import Seeds
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.learn.kernel_metric import fit_metric
 from regionmetric.learn.linear_metric import fit_linear
 from regionmetric.models.segment.columns import Columns, learning_columns, scaled_features
@@ -19,7 +19,7 @@ _SHOWN_DIMENSIONS = 10
 
 
 def nime(
-    scene: Scene, seeds: Seeds, settings: Settings, kernels: Sequence[str], columns: Columns | None = None
+    scene: Scene, seeds: Marks, settings: Settings, kernels: Sequence[str], columns: Columns | None = None
 ) -> Result:
     """NIME on graph kernels; with the plain "rbf" it is LMCA."""
     columns = columns or learning_columns(scene, seeds, kernels, settings)
@@ -30,7 +30,7 @@ def nime(
     return _classify(scene, seeds, metric, metric.transform(stacked), weights)
 
 
-def lmnn(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
+def lmnn(scene: Scene, seeds: Marks, settings: Settings) -> Result:
     """A linear map of each region's own features."""
     chosen = learning_columns(scene, seeds, (), settings)
     features = scaled_features(scene.regions, scene.deep)
@@ -39,7 +39,7 @@ def lmnn(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
 
 
 def _classify(
-    scene: Scene, seeds: Seeds, metric: Any, embedding: np.ndarray, weights: dict[str, float]
+    scene: Scene, seeds: Marks, metric: Any, embedding: np.ndarray, weights: dict[str, float]
 ) -> Result:
     margins = metric.svm.decision(embedding)
     ids = np.array(seeds.classes, np.uint8)[metric.classes]

@@ -11,9 +11,9 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 from threadpoolctl import threadpool_limits
 
-from regionmetric.files.marks.seeds import Seeds
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.learn.maxflow import potts_labels
-from regionmetric.models.segment.marks import mark_regions
+from regionmetric.models.segment.region_marks import mark_regions
 from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.scene import Scene
 from regionmetric.settings.run import Settings
@@ -21,10 +21,10 @@ from regionmetric.settings.run import Settings
 _CORE = 0.7  # of a box: the pixels at least this deep in it, as a share of the deepest
 
 
-def on_pixels(rival: Callable[..., np.ndarray]) -> Callable[[Scene, Seeds, Settings], Result]:
+def on_pixels(rival: Callable[..., np.ndarray]) -> Callable[[Scene, Marks, Settings], Result]:
     """A rival as a method. It needs seeds of every class, so a box's middle stands in for its object's."""
 
-    def segment(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
+    def segment(scene: Scene, seeds: Marks, settings: Settings) -> Result:
         marks = mark_regions(scene.regions.labels, seeds)
         painted = marks.pixels
         if marks.unpainted.any() and (painted < 0).any():

@@ -1,96 +1,90 @@
 """The models that classify every pixel of a picture, in any number of channels and planes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Iterator, Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 
-from regionmetric.files.marks.labels import label_shape, values_in
-from regionmetric.models.segment.frame import Frame
+from regionmetric.files.marks.labels import values_in
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.pixels import examples, forest
 from regionmetric.models.segment.pixels.describe import Deep
-from regionmetric.models.segment.pixels.model import PixelModel
+from regionmetric.models.segment.pixels.model import PixelWeights
 from regionmetric.models.segment.pixels.options import PixelOptions
-from regionmetric.models.segment.result import Result, first_warning
+from regionmetric.models.segment.pixels.shapes import FOREST_SHAPES, PIXEL_SHAPES
+from regionmetric.models.segment.result import Result, exposure_warnings
+from regionmetric.models.segment.segmenter import Collected, Features, Segmenter
 from regionmetric.settings.run import Settings
 
 
-class _ByPixel:
-    pixels: Any
+class PixelModel(Segmenter):
+    """Finds all that looks like the strokes."""
 
-    @property
-    def ids(self) -> np.ndarray:
-        return self.pixels.ids
+    weights: PixelWeights
+    shapes = PIXEL_SHAPES
 
-    @property
+    def sample(self, features: Features, marks: Marks) -> examples.PixelExamples:
+        options = PixelOptions(absolute=self.settings.segment.absolute)
+        return examples.collect(features.picture, _labels(features, marks), options, _deep(features))
+
+    def learn(self, examples: list[examples.PixelExamples]) -> PixelWeights:
+        options = PixelOptions(absolute=self.settings.segment.absolute)
+        return PixelWeights.fit(examples, options, self.settings.seed)
+
     def background(self) -> int:
-        return self.pixels.background
+        return self.weights.background
 
-    def predict(self, frame: Frame) -> Result:
-        picture, planes = frame.picture, None if frame.plane is None else [frame.plane]
-        found = self.pixels.predict_planes(picture, planes, _deep(frame))
-        if planes or picture.planes == 1:
-            mask, confidence, warning = next(found)
-            return Result(mask, confidence, warnings=first_warning([warning]))
-        mask, confidence = np.empty((2, *label_shape(picture)), np.uint8)
-        warnings: list[str | None] = [None] * picture.times
-        for plane, classified in enumerate(found):
-            mask[plane], confidence[plane], warnings[plane // picture.depth] = classified
-        return Result(mask, confidence, warnings=first_warning(warnings))
+    def classify(self, features: Features, planes: Sequence[int]) -> Iterator[Result]:
+        for mask, confidence, warning in self.weights.predict_planes(
+            features.picture, planes, _deep(features)
+        ):
+            yield Result(mask, confidence, warnings=exposure_warnings(warning))
 
-
-@dataclass(frozen=True)
-class Pixels(_ByPixel):
-    pixels: PixelModel
-
-    @staticmethod
-    def collect(frame: Frame, settings: Settings) -> examples.PixelExamples:
-        options = PixelOptions(absolute=settings.segment.absolute)
-        return examples.collect(frame.picture, _labels(frame), options, _deep(frame))
-
-    @classmethod
-    def fit(cls, parts: Iterable[examples.PixelExamples], settings: Settings) -> Self:
-        options = PixelOptions(absolute=settings.segment.absolute)
-        return cls(PixelModel.fit(list(parts), options, settings.seed))
-
-    def adjusted(self, parts: list[examples.PixelExamples]) -> Self:
-        """The paint page's draft."""
-        return type(self)(self.pixels.adjusted(parts))
+    def draft(self, collected: Sequence[Collected]) -> Self:
+        draft = copy(self)
+        draft.weights = self.weights.adjusted([part.examples for part in collected if part.examples])
+        return draft
 
 
-@dataclass(frozen=True)
-class Forest(_ByPixel):
-    pixels: forest.ForestModel
+class ForestModel(Segmenter):
+    """A random forest on a filter bank, as in ilastik."""
 
-    @staticmethod
-    def collect(frame: Frame, settings: Settings) -> forest.ForestExamples:
-        options = forest.ForestOptions(absolute=settings.segment.absolute)
-        return forest.collect(frame.picture, _labels(frame), options)
+    weights: forest.ForestWeights
+    shapes = FOREST_SHAPES
 
-    @classmethod
-    def fit(cls, parts: Iterable[forest.ForestExamples], settings: Settings) -> Self:
-        options = forest.ForestOptions(absolute=settings.segment.absolute)
-        return cls(forest.ForestModel.fit(list(parts), options, settings.seed))
+    def sample(self, features: Features, marks: Marks) -> forest.ForestExamples:
+        options = forest.ForestOptions(absolute=self.settings.segment.absolute)
+        return forest.collect(features.picture, _labels(features, marks), options)
+
+    def learn(self, examples: list[forest.ForestExamples]) -> forest.ForestWeights:
+        options = forest.ForestOptions(absolute=self.settings.segment.absolute)
+        return forest.ForestWeights.fit(examples, options, self.settings.seed)
+
+    def background(self) -> int:
+        return self.weights.background
+
+    def classify(self, features: Features, planes: Sequence[int]) -> Iterator[Result]:
+        for mask, confidence, warning in self.weights.predict_planes(features.picture, planes):
+            yield Result(mask, confidence, warnings=exposure_warnings(warning))
 
 
-def _labels(frame: Frame) -> np.ndarray:
+def _labels(features: Features, marks: Marks) -> np.ndarray:
     """(planes, h, w) strokes. A box without any on its object stands for the object that is cut from it."""
-    picture, seeds, labels = frame.picture, frame.seeds, frame.seeds.labels
-    if seeds.box and picture.planes == 1 and seeds.classes != values_in(labels):
-        from regionmetric.models.segment.api import make_scene
-        from regionmetric.models.segment.methods.plus.labelling import nime_plus
-        from regionmetric.models.segment.segmenting import keep_painted
+    picture = features.picture
+    if not (marks.box and picture.planes == 1 and marks.classes != values_in(marks.labels)):
+        return marks.planes
+    from regionmetric.models.segment.cut_out import keep_painted, make_scene
+    from regionmetric.models.segment.methods.plus.labelling import nime_plus
 
-        defaults = Settings.model_validate({})
-        scene = make_scene(picture.rgb(), defaults)
-        labels = keep_painted(nime_plus(scene, seeds, defaults), scene, seeds).mask
-    return labels.reshape(picture.planes, *picture.shape)
+    defaults = Settings.model_validate({})
+    scene = make_scene(picture.rgb(), defaults)
+    return keep_painted(nime_plus(scene, marks, defaults), scene, marks).mask[None]
 
 
-def _deep(frame: Frame) -> Deep | None:
-    if not frame.deep:
+def _deep(features: Features) -> Deep | None:
+    if not features.deep:
         return None
     from regionmetric.models.segment.embedding import unpack
 
-    return lambda plane: unpack(frame.deep[plane].levels[-1])
+    return lambda plane: unpack(features.deep[plane].levels[-1])

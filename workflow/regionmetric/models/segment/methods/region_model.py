@@ -1,25 +1,37 @@
 """One learned metric for many photos, fitted on the strokes of a few."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
 from regionmetric.errors import InputError
+from regionmetric.files.marks.seeds import Marks
+from regionmetric.files.shapes import within
 from regionmetric.learn.kernel_metric import KernelMetric, fit_metric
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernels_between
+from regionmetric.learn.stored_shapes import LANDMARKS, METRIC
 from regionmetric.models.segment.columns import training_regions
-from regionmetric.models.segment.frame import Frame
-from regionmetric.models.segment.marks import mark_regions
-from regionmetric.models.segment.records import Verdict
+from regionmetric.models.segment.cut_out import keep_painted, make_scene
+from regionmetric.models.segment.records import Embedding, RegionScores
+from regionmetric.models.segment.region_graph import RegionGraph, neighbourhoods, scaling
+from regionmetric.models.segment.region_marks import mark_regions
 from regionmetric.models.segment.result import Result, confidence_of
-from regionmetric.models.segment.views import neighbourhoods, scaling
-from regionmetric.settings.run import Settings
+from regionmetric.models.segment.scene import Scene
+from regionmetric.models.segment.segmenter import Features, Segmenter
+from regionmetric.picture.picture import Picture
 
 _MOST_PER_CLASS = 1000
 _MOST_EXAMPLES = 4000
 _MOST_LANDMARKS = 300
+_SHAPES = {
+    "centre": "landmark_features",
+    "factor": "landmark_features",
+    "kernels": "kernels",
+    **within("landmarks", LANDMARKS),
+    **within("metric", METRIC),
+}
 
 
 @dataclass(frozen=True)
@@ -48,9 +60,7 @@ class Examples:
 
 
 @dataclass(frozen=True)
-class RegionModel:
-    """NIME on the regions of any photo. It ignores position, so it finds a class wherever it lies."""
-
+class RegionWeights:
     centre: np.ndarray
     factor: np.ndarray
     """(d,) each: features are scaled as (features - centre) * factor."""
@@ -60,58 +70,100 @@ class RegionModel:
     """Scaled."""
     metric: KernelMetric
 
-    @staticmethod
-    def collect(frame: Frame, settings: Settings) -> Examples:
-        view, marks = frame.view, mark_regions(frame.view.regions.labels, frame.seeds)
-        chosen, classes = training_regions(marks, view.scaled, view.neighbours, _MOST_PER_CLASS)
-        ranks = _turns(classes, np.arange(len(chosen)) * 0.6180339887 % 1)
-        return Examples(neighbourhoods(view, frame.adjacent).subset(chosen), marks.ids[classes], ranks)
 
-    @classmethod
-    def fit(cls, parts: Iterable[Examples], settings: Settings, kernels: Sequence[str] = ("dp",)) -> Self:
-        examples = Examples.pool(parts)
-        assert examples is not None
-        centre, factor = scaling(examples.regions.features)
-        train = replace(examples.regions, features=(examples.regions.features - centre) * factor)
+@dataclass(frozen=True, kw_only=True)
+class RegionFeatures(Features):
+    scene: Scene
+    graph: RegionGraph
+    adjacent: Sequence[RegionGraph] = ()
+    """The frames before and after it in a sequence."""
+    scores: RegionScores | None = None
+    """Those of its regions, if they are known already."""
+
+
+class RegionModel(Segmenter):
+    """NIME on the regions of any photo. It ignores position, so it finds a class wherever it lies."""
+
+    weights: RegionWeights
+    shapes = _SHAPES
+
+    @property
+    def takes_windows(self) -> bool:
+        return False
+
+    def describe(
+        self, picture: Picture, deep: Sequence[Embedding] | None = None, graph: RegionGraph | None = None
+    ) -> RegionFeatures:
+        """`graph` has the photo's regions, if they are known already."""
+        picture = self.spec.conform(picture)
+        picture.check_size()
+        if picture.planes > 1:
+            raise InputError(f"{picture.source}: {self.method} takes no stacks, but PixelModel does.")
+        if graph is None:
+            scene = make_scene(picture.rgb(), self.settings)
+            graph = RegionGraph(scene.regions, scene.neighbours, scene.deep)
+        else:
+            scene = Scene(picture.rgb(), graph.regions, graph.neighbours, graph.deep)
+        return RegionFeatures(picture, picture, scene=scene, graph=graph)
+
+    def sample(self, features: RegionFeatures, marks: Marks) -> Examples:
+        graph = features.graph
+        marked = mark_regions(graph.regions.labels, marks)
+        chosen, classes = training_regions(marked, graph.scaled, graph.neighbours, _MOST_PER_CLASS)
+        ranks = _turns(classes, np.arange(len(chosen)) * 0.6180339887 % 1)
+        return Examples(neighbourhoods(graph, features.adjacent).subset(chosen), marked.ids[classes], ranks)
+
+    def learn(self, examples: list[Examples]) -> RegionWeights:
+        settings = self.settings
+        kernels = tuple(self.line.options.get("kernels", ("dp",)))
+        pooled = Examples.pool(examples)
+        assert pooled is not None
+        centre, factor = scaling(pooled.regions.features)
+        train = replace(pooled.regions, features=(pooled.regions.features - centre) * factor)
         landmarks = train.subset(np.arange(min(len(train), _MOST_LANDMARKS)))
         alphas = bandwidths(train.features, settings.kernels.bandwidth)
         columns = kernels_between(train, landmarks, *alphas, kernels)
-        metric = fit_metric(columns, columns[:, : len(landmarks)], examples.ids, settings.nime, settings.seed)
-        return cls(centre, factor, tuple(kernels), alphas, landmarks, metric)
+        metric = fit_metric(columns, columns[:, : len(landmarks)], pooled.ids, settings.nime, settings.seed)
+        return RegionWeights(centre, factor, kernels, alphas, landmarks, metric)
 
     @property
     def ids(self) -> np.ndarray:
         """(k,) uint8 class ids, ascending."""
-        return self.metric.classes.astype(np.uint8)
+        return self.weights.metric.classes.astype(np.uint8)
 
-    @property
-    def background(self) -> None:
-        return None
+    def segment_planes(self, features: RegionFeatures, marks: Marks, planes: Sequence[int]) -> Result:
+        features = replace(features, scores=features.scores or self.score_regions(features, marks))
+        return keep_painted(next(self.classify(features, planes)), features.scene, marks)
 
-    def predict(self, frame: Frame) -> Result:
-        verdict, labels = self.classify(frame), frame.scene.regions.labels
-        result = Result(self.ids[verdict.classes][labels], confidence_of(verdict.scores)[labels])
-        return self.explained(result, verdict)
-
-    def explained(self, result: Result, verdict: Verdict) -> Result:
-        """`result` with what was learned."""
-        weights = dict(zip(self.kernels, self.metric.weights.tolist(), strict=True))
-        learned = self.metric.objective, weights, {"nime.lambda": float(self.metric.lambda_)}
-        return Result(result.mask, result.confidence, verdict.embedding, *learned)
-
-    def classify(self, frame: Frame) -> Verdict:
+    def score_regions(self, features: RegionFeatures, marks: Marks) -> RegionScores:
         """The paper's rule: each region by the SVM alone. The adjacent frames enter through the kernel."""
-        regions = neighbourhoods(frame.view, frame.adjacent)
-        if regions.features.shape[1] != len(self.centre):
+        weights = self.weights
+        regions = neighbourhoods(features.graph, features.adjacent)
+        if regions.features.shape[1] != len(weights.centre):
             raise InputError(
-                f"the model was fitted on {len(self.centre)} features a region, but this photo has "
+                f"the model was fitted on {len(weights.centre)} features a region, but this photo has "
                 f"{regions.features.shape[1]}; use the network that the model was trained with"
             )
-        regions = replace(regions, features=(regions.features - self.centre) * self.factor)
-        columns = kernels_between(regions, self.landmarks, *self.alphas, self.kernels)
-        embedding = self.metric.transform(columns)
-        margins = self.metric.svm.decision(embedding).astype(np.float32)
-        return Verdict(embedding, margins, margins.argmax(axis=1))
+        regions = replace(regions, features=(regions.features - weights.centre) * weights.factor)
+        columns = kernels_between(regions, weights.landmarks, *weights.alphas, weights.kernels)
+        embedding = weights.metric.transform(columns)
+        margins = weights.metric.svm.decision(embedding).astype(np.float32)
+        return RegionScores(embedding, margins, margins.argmax(axis=1))
+
+    def classify(self, features: RegionFeatures, planes: Sequence[int]) -> Iterator[Result]:
+        assert features.scores is not None
+        metric = self.weights.metric
+        yield replace(
+            self.to_pixels(features.scene, features.scores),
+            embedding=features.scores.embedding,
+            objective=metric.objective,
+            weights=dict(zip(self.weights.kernels, metric.weights.tolist(), strict=True)),
+            chosen={"nime.lambda": float(metric.lambda_)},
+        )
+
+    def to_pixels(self, scene: Scene, regions: RegionScores) -> Result:
+        labels = scene.regions.labels
+        return Result(self.ids[regions.classes][labels], confidence_of(regions.scores)[labels])
 
 
 def _turns(groups: np.ndarray, priority: np.ndarray) -> np.ndarray:

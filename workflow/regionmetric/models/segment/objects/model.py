@@ -5,20 +5,16 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 from scipy import ndimage
 
 from regionmetric.errors import InputError, SetupError
-from regionmetric.files import store
-from regionmetric.files.records import from_record
 from regionmetric.learn.perceptron import Perceptron
 from regionmetric.models.segment.objects.cascade import SCALES, apply_cascade, fit_cascade
 from regionmetric.models.segment.objects.examples import OPTIONS, Examples, spread
 from regionmetric.models.segment.objects.maps import Thresholds, best_thresholds, objects_of, true_maps
-from regionmetric.models.segment.objects.stored import check_object_model
 from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference, check_channels
 from regionmetric.picture.filters import enlarge, smooth
 from regionmetric.picture.picture import Picture
@@ -37,7 +33,7 @@ _NETWORK_STEPS, _PERCEPTRON_STEPS, _PERCEPTRON_CROPS = 9000, 9000, 600
 
 
 @dataclass(frozen=True)
-class ObjectModel:
+class ObjectWeights:
     """Maps each plane to the chance and the depth of objects, whose hills are the objects in 2D or 3D."""
 
     channels: tuple[str, ...]
@@ -199,22 +195,6 @@ class ObjectModel:
         """(h, w, c) as the learners see it: shrunk, and from about 0 to 1."""
         planes = own.apply(pixels)
         return np.ascontiguousarray(_shrunk(np.moveaxis(planes.clip(*self.limits), 0, 2), self.shrink))
-
-
-def read_object_model(path: Path) -> ObjectModel:
-    """The object model in a `model.h5` of the segment job."""
-    record = store.read(path, "model", ["objects"]).get("objects")
-    if not isinstance(record, dict):
-        raise InputError(
-            f"{path}: this model was not learned from outlines. "
-            "Train one with: regionmetric segment IMAGES --objects OUTLINES"
-        )
-    with store.complete(path, "object model"):
-        model = from_record(ObjectModel, record)
-    if model.network:
-        require_torch()
-    check_object_model(path, record)
-    return model
 
 
 def require_torch() -> None:

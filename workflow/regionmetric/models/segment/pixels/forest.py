@@ -60,7 +60,7 @@ def collect(
 
 
 @dataclass(frozen=True)
-class ForestModel:
+class ForestWeights:
     """The nodes of all trees, one after the other."""
 
     options: ForestOptions
@@ -75,7 +75,7 @@ class ForestModel:
     thresholds: np.ndarray
     chances: np.ndarray
     """(nodes, k) float32."""
-    exposure: Reference | None = None
+    exposure: Reference | None
     """A forest without one does not know the scale of the painted pictures."""
 
     @classmethod

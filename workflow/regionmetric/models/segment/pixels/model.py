@@ -41,7 +41,7 @@ class Classified(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PixelModel:
+class PixelWeights:
     """A perceptron on a filter bank, then the votes of regions, their neighbours and adjacent planes."""
 
     options: PixelOptions

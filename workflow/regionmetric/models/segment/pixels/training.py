@@ -42,23 +42,24 @@ def train(
     plain, targets = _inputs(pixels, factors), np.eye(len(ids), dtype=np.float32)[classes]
     weights = painted / np.bincount(pixels.ids)[pixels.ids] / len(ids)
 
-    lessons = [
-        _Lesson(pixels, channels, factors, options, levels, textures, seed) for levels, textures in _STRENGTHS
+    learners = [
+        _NoisyLearner(pixels, channels, factors, options, levels, textures, seed)
+        for levels, textures in _STRENGTHS
     ]
     others = [weights * (half if (weights * half).any() else 1) for half in (~pixels.folds, pixels.folds)]
-    halves = [[lesson.fit(targets, other, options.steps // 5) for other in others] for lesson in lessons]
+    halves = [[learner.fit(targets, other, options.steps // 5) for other in others] for learner in learners]
     errors = [weights @ (_held_out(pair, plain, pixels.folds).argmax(axis=1) != classes) for pair in halves]
     gentle = 0
-    for other in range(1, len(lessons)):
+    for other in range(1, len(learners)):
         gentle = other if errors[other] < errors[gentle] / 2 - _GAIN / 2 else gentle
 
-    network = lessons[gentle].fit(targets, weights, options.steps // (2 if options.unpainted else 1))
+    network = learners[gentle].fit(targets, weights, options.steps // (2 if options.unpainted else 1))
     logits = network.logits(plain[~painted])
     shares = _shares(softmax(logits, axis=1))
     if options.unpainted:
         targets[~painted] = softmax(2 * (logits + np.log(shares)), axis=1)
         weights[~painted] = options.unpainted / len(logits)
-        network = lessons[gentle].fit(targets, weights, options.steps)
+        network = learners[gentle].fit(targets, weights, options.steps)
     prior = (options.prior * np.log(shares)).astype(np.float32)
     network = replace(network, biases=(*network.biases[:-1], network.biases[-1] + prior))
 
@@ -80,12 +81,12 @@ def train_on(
         2 * known.network.logits(_inputs(pixels.take(~painted), known.factors)), axis=1
     )
     weights = np.where(painted, 1 / len(ids), options.unpainted) / np.bincount(pixels.ids)[pixels.ids]
-    lesson = _Lesson(pixels, channels, known.factors, options, *_DRAFT_STRENGTH, 0)
-    return replace(known, network=lesson.fit(targets, weights, _DRAFT_STEPS, known.network))
+    learner = _NoisyLearner(pixels, channels, known.factors, options, *_DRAFT_STRENGTH, 0)
+    return replace(known, network=learner.fit(targets, weights, _DRAFT_STEPS, known.network))
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class _NoisyLearner:
     """Pixels shown as if each came from another exposure, and with noise."""
 
     pixels: Samples

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from regionmetric.models.segment.records import Scored
 from regionmetric.pipeline.engine.task import Task
+from regionmetric.pipeline.segment.records import Scored
 from regionmetric.pipeline.segment.scores import METRICS, OBJECT_METRICS
 from regionmetric.pipeline.study.certainty import Sample
 from regionmetric.pipeline.study.comparison import Comparison, Scores, compare

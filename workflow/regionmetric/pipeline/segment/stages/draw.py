@@ -11,11 +11,11 @@ from regionmetric.files.marks.legend import Legend
 from regionmetric.files.marks.masks import palette
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.counting import kept_pixels, telling_plane
-from regionmetric.models.segment.records import Drawn, Learned, Scored, Segmented, Sketch, Superpixels
+from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.segment.arguments import Attempt
 from regionmetric.pipeline.segment.outputs import publish_masks, publish_objects
+from regionmetric.pipeline.segment.records import Drawn, Learned, Scored, Sketch, Superpixels
 from regionmetric.pipeline.segment.scores import informative_plane, region_classes
 from regionmetric.pipeline.study.comparison import Comparison
 from regionmetric.report.overlays import hatched, overlay, thumbnail
@@ -46,13 +46,14 @@ def segment_draw(
     for method, by_point in attempts.items():
         point = comparison.choice(method).get(fold, 0)
         attempt, main = by_point[point], not drawn.methods
-        if (fit := attempt.fit.get(Segmented)) is None:
+        if (fit := attempt.fit.get(Segmentation)) is None:
             if main:
                 break
             continue
         picture = opened(point)
-        merged = Legend(fit.legend.names | legend.names, fit.legend.colours | legend.colours)
-        colours, truth = palette(merged.colours), attempt.score.get(Scored) if attempt.score else None
+        fit = replace(fit, classes=fit.classes.named(legend))
+        object_id = fit.classes.object_id
+        colours, truth = palette(fit.classes.colours), attempt.score.get(Scored) if attempt.score else None
         confidence = None if fit.confidence is None else float(fit.confidence.mean() / 255)
         scores = truth.scores if truth else {}
         drawn.methods[method] = Learned(point, scores, confidence, fit.objective, fit.weights, fit.chosen)
@@ -67,25 +68,25 @@ def segment_draw(
             drawn.times = picture.times
             drawn.time_step = picture.time_step
             named = replace(picture, channels=channel_names[point])
-            drawn.objects = publish_objects(publish, named, fit, merged)
-        plane = telling_plane(fit, picture.times, picture.depth)
+            drawn.objects = publish_objects(publish, named, fit)
+        plane = fit.shown_plane(picture)
         pixels = picture.rgb(plane) if attempt.features else picture.legible(plane)
         mask, painted = (labels.reshape(-1, *picture.shape)[plane] for labels in (fit.mask, fit.painted))
-        objects = None if fit.objects is None else fit.objects.reshape(-1, *picture.shape)[plane]
-        small = thumbnail(pixels, mask, colours, fit.object_id, objects=objects)
+        objects = None if fit.instances is None else fit.instances.reshape(-1, *picture.shape)[plane]
+        small = thumbnail(pixels, mask, colours, object_id, objects=objects)
         sketch = jpeg(hatched(small, truth.wrong) if truth else small, quality=75)
         drawn.sketches[method] = Sketch(sketch, space, colours[classes[classes > 0]])
         if main:
             drawn.seeds = jpeg(thumbnail(pixels, painted, colours, strokes=True), quality=75)
             drawn.truth = (
-                jpeg(thumbnail(pixels, truth.truth, colours, fit.object_id), quality=75) if truth else b""
+                jpeg(thumbnail(pixels, truth.truth, colours, object_id), quality=75) if truth else b""
             )
-            unpainted, kept = fit.painted == 0, kept_pixels(fit)
+            unpainted, kept = fit.painted == 0, fit.kept
             drawn.empty = not (kept & unpainted if unpainted.mean() > 0.9 else kept).any()
             # An unpainted picture may well be a negative control.
             if drawn.empty and fit.painted.any():
                 warn("nothing was found: the mask is empty, but for any strokes")
-            publish_masks(publish, picture, pixels, fit, merged)
-            tinted = overlay(pixels, mask, colours, fit.object_id, objects)
+            publish_masks(publish, picture, pixels, fit)
+            tinted = overlay(pixels, mask, colours, object_id, objects)
             publish("overlays/{}.jpg", jpeg(tinted, quality=90))
     return drawn

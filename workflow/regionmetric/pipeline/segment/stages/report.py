@@ -1,7 +1,7 @@
 """The report of the segment job."""
 
-from regionmetric.models.segment.records import Drawn
 from regionmetric.pipeline.engine.task import Task, Unit
+from regionmetric.pipeline.segment.records import Drawn
 from regionmetric.pipeline.segment.report import TEMPLATE, context
 from regionmetric.pipeline.segment.stages.results import Results
 from regionmetric.report.page import publish_page

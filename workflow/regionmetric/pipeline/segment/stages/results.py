@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.models.segment.records import Drawn, Learned, Simulated
 from regionmetric.pipeline.engine.task import Notes, Task, Unit
 from regionmetric.pipeline.segment.counts import frame_counts, picture_counts
 from regionmetric.pipeline.segment.kinds import remarks_on
+from regionmetric.pipeline.segment.records import Drawn, Learned, Simulated
 from regionmetric.pipeline.segment.scores import METRICS, OBJECT_METRICS
 from regionmetric.pipeline.segment.stages.choice import compare_photos, load_scores, sample_of
 from regionmetric.pipeline.study.design import Design, Provenance
@@ -57,7 +57,9 @@ def segment_results(
     """
     ids, scores, every = list(drawn), load_scores(design), []
     records = {photo: unit.get(Drawn, *_READ) or Drawn() for photo, unit in drawn.items()}
-    task.notes.warnings += [(photo, text) for photo, record in records.items() for text in record.warnings]
+    task.notes.warnings += [
+        (photo, warning.detail) for photo, record in records.items() for warning in record.warnings
+    ]
     photos, main = {photo: record.methods for photo, record in records.items()}, design.methods[0]
     objects = _joined({photo: record.objects for photo, record in records.items() if record.objects})
     classes = sorted(set(objects["class"]))

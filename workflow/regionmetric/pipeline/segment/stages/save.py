@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from regionmetric.files import store
 from regionmetric.files.marks.legend import Legend
-from regionmetric.models.segment.learning import model_bytes
-from regionmetric.models.segment.records import Trained
+from regionmetric.models.segment.segmenter import Fitted, make_segmenter
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.study.comparison import Comparison
 
@@ -12,7 +12,8 @@ from regionmetric.pipeline.study.comparison import Comparison
 def segment_save(
     task: Task,
     method: str,
-    models: list[tuple[dict[str, Any], Unit[Trained]]],
+    learner: str,
+    models: list[tuple[dict[str, Any], Unit[Fitted]]],
     choice: Unit[Comparison] | None,
     legend: Legend,
     fingerprints: list[list[str]],
@@ -21,5 +22,11 @@ def segment_save(
     comparison = (choice and choice.get(Comparison)) or Comparison()
     point = comparison.choice(method).get("all", 0)
     settings, unit = models[point]
-    if trained := unit.get(Trained):
-        task.publish("model.h5", model_bytes(trained, settings, legend, fingerprints[point]))
+    if fitted := unit.get(Fitted):
+        model = make_segmenter(learner, settings).restore(fitted)
+        model.classes = model.classes.named(legend)
+        model.fingerprints = sorted(fingerprints[point])
+        record = model.to_record()
+        # In a sequence, the method that the user named is not the learner.
+        record["settings"]["methods"] = [method]
+        task.publish("model.h5", store.to_bytes(record, "model"))

@@ -12,61 +12,65 @@ from regionmetric.files.marks.objects import holds_objects, read_objects
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.counting import kept_pixels, objects_by_time, telling_plane
-from regionmetric.models.segment.records import Scored, Segmented, Superpixels
+from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.resize import resample
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.segment.counts import mean_count
+from regionmetric.pipeline.segment.records import Scored, Superpixels
 from regionmetric.pipeline.segment.scores import mask_scores, region_classes
 from regionmetric.regions.objects.scores import score_objects
 from regionmetric.report.overlays import thumbnail_shape
 from regionmetric.text import listed
 
 _CONTRADICTED = 0.9
-_SCORED = ("mask", "painted", "object_id", "classes", "legend", "background", "objects", "parents")
+_SCORED = ("mask", "painted", "classes", "instances", "parents")
 
 
 def segment_score(
     task: Task,
     photo: PictureFiles,
-    fit: Unit[Segmented],
+    fit: Unit[Segmentation],
     features: Unit[Superpixels] | None,
     truth: Path,
     colours: dict[int, Colour],
 ) -> Scored:
-    found, picture = fit.load(Segmented, *_SCORED), open_picture(photo, task.settings.photos)
+    result, picture = fit.load(Segmentation, *_SCORED), open_picture(photo, task.settings.photos)
     kind, counted = task.settings.segment.truth, {}
-    expected = found.objects is not None
-    if kind == "instances" or (kind == "auto" and holds_objects(truth, picture, found.classes, expected)):
+    expected = result.instances is not None
+    if kind == "instances" or (
+        kind == "auto" and holds_objects(truth, picture, result.classes.ids, expected)
+    ):
         objects = read_objects(truth, picture)
-        target: int | None = found.object_id or found.classes[0]
-        rest = next(key for key in found.classes[::-1] if key != target)
-        inside = kept_pixels(found), objects > 0
+        target: int | None = result.classes.object_id or result.classes.ids[0]
+        rest = next(key for key in result.classes.ids[::-1] if key != target)
+        inside = result.kept, objects > 0
         mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
-        counted = _object_scores(found, objects, picture)
+        counted = _object_scores(result, objects, picture)
     else:
-        colours = found.legend.colours | colours
-        true, target, rest = load_truth(task, truth, picture, found.classes, found.object_id, colours)
-        mask = np.where(found.mask == target, found.mask, np.uint8(rest)) if target else found.mask
-    seeded, given = mask[found.painted > 0], true[found.painted > 0]
-    known = np.isin(given, found.classes)
+        colours = result.classes.colours | colours
+        true, target, rest = load_truth(
+            task, truth, picture, result.classes.ids, result.classes.object_id, colours
+        )
+        mask = np.where(result.mask == target, result.mask, np.uint8(rest)) if target else result.mask
+    seeded, given = mask[result.painted > 0], true[result.painted > 0]
+    known = np.isin(given, result.classes.ids)
     if np.count_nonzero((seeded != given) & known) > _CONTRADICTED * np.count_nonzero(known):
         warn(f"{truth}: it contradicts nearly all of the seeds, so its object and background may be swapped.")
     regions = region_classes(features.load(Superpixels, "labels").labels, true) if features else None
-    plane = telling_plane(found, picture.times, picture.depth)
+    plane = result.shown_plane(picture)
     said, shown = (
         resample(part.reshape(-1, *picture.shape)[plane], thumbnail_shape(picture.shape))
         for part in (mask, true)
     )
-    scores = mask_scores(mask, true, found.painted == 0, target) | counted
+    scores = mask_scores(mask, true, result.painted == 0, target) | counted
     return Scored(scores, regions, shown, (said != shown) & (shown > 0))
 
 
-def _object_scores(found: Segmented, truth: np.ndarray, picture: Picture) -> dict[str, float | None]:
+def _object_scores(result: Segmentation, truth: np.ndarray, picture: Picture) -> dict[str, float | None]:
     """Pooled over the time points. The true count is their mean."""
     frames = truth.reshape(picture.times, -1, *picture.shape)
-    pairs = zip(objects_by_time(found, picture), frames, strict=True)
+    pairs = zip(result.objects_by_time(picture), frames, strict=True)
     each = [score_objects(objects.ids, true) for (_, objects), true in pairs]
     count, true_count = sum(one.count for one in each), sum(one.true_count for one in each)
     weights = [one.count + one.true_count for one in each] if count + true_count else None

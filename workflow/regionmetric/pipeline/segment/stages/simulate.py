@@ -9,12 +9,14 @@ from scipy import ndimage
 
 from regionmetric.files.marks.labels import values_in
 from regionmetric.files.marks.legend import Colour
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.models.segment.records import Simulated
-from regionmetric.models.segment.segmenting import run_method
+from regionmetric.files.marks.seeds import Marks
+from regionmetric.models.segment.cut_out import run_method
+from regionmetric.models.segment.scene import Scene
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.task import Task
-from regionmetric.pipeline.segment.arguments import Shot
-from regionmetric.pipeline.segment.loading import load_frame
+from regionmetric.pipeline.segment.arguments import PictureInputs
+from regionmetric.pipeline.segment.loading import load_graph, load_marked
+from regionmetric.pipeline.segment.records import Simulated
 from regionmetric.pipeline.segment.scores import mask_scores
 from regionmetric.pipeline.segment.stages.score import load_truth
 
@@ -24,15 +26,16 @@ _LENGTH = 0.2
 
 
 def segment_simulate(
-    task: Task, method: str, shot: Shot, truth: Path, colours: dict[int, Colour]
+    task: Task, method: str, inputs: PictureInputs, spec: InputSpec, truth: Path, colours: dict[int, Colour]
 ) -> Simulated:
-    frame = load_frame(task, shot, need_two=True)
-    scene, seeds = frame.scene, frame.seeds
+    picture, seeds = load_marked(task, inputs, need_two=True)
+    graph = load_graph(inputs.described)
+    scene = Scene(spec.conform(picture).rgb(), graph.regions, graph.neighbours, graph.deep)
     true, target, rest = load_truth(
         task, truth, seeds.labels.shape, seeds.classes, seeds.object_id, seeds.colours | colours
     )
 
-    def segment(painted: Seeds) -> np.ndarray:
+    def segment(painted: Marks) -> np.ndarray:
         mask = run_method(method, scene, painted, task.settings).mask
         return np.where(mask == target, mask, np.uint8(rest)) if target else mask
 
@@ -42,7 +45,7 @@ def segment_simulate(
 
 
 def simulate(
-    segment: Callable[[Seeds], np.ndarray], seeds: Seeds, truth: np.ndarray, strokes: int
+    segment: Callable[[Marks], np.ndarray], seeds: Marks, truth: np.ndarray, strokes: int
 ) -> Iterator[np.ndarray]:
     """The masks after 0, 1, ... `strokes` corrections of `seeds`. `truth` is (h, w) ids, 0 where ignored."""
     mask = segment(seeds)

@@ -1,78 +1,50 @@
 """A saved model on a slide: each window's mask, and then the whole."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
-from regionmetric.errors import InputError, machine_trouble, warn
-from regionmetric.files import store
+from regionmetric.errors import warn
 from regionmetric.files.marks.masks import palette
-from regionmetric.files.marks.seeds import Seeds
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.frame import Frame
-from regionmetric.models.segment.learning import predict
-from regionmetric.models.segment.records import Drawn, Learned, Sketch, Trained
-from regionmetric.models.segment.slides import cropped, exposure_sample, window_of, write_pyramid
+from regionmetric.models.segment.slides import glass_value, strips, write_pyramid
+from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.resize import resample
-from regionmetric.picture.slide import Box, Slide
+from regionmetric.picture.slide import Slide, SlideWindow
 from regionmetric.pipeline.engine.task import Task, Unit
-from regionmetric.pipeline.segment.loading import load_model
+from regionmetric.pipeline.segment.loading import load_saved
+from regionmetric.pipeline.segment.records import Drawn, Learned, Sketch
 from regionmetric.report.overlays import overlay, thumbnail
 from regionmetric.report.pictures import jpeg
 from regionmetric.settings.photos import PhotoSettings
 
-_MARGIN = 192
-
 
 @dataclass(frozen=True)
-class Patch:
+class WindowMask:
     mask: np.ndarray
-    """At the model's scale. It is 0 where the file is damaged."""
-    confidence: float
-    background: int | None
-    warnings: tuple[str, ...] = ()
+    """At the level that was read. It is 0 where the file is damaged."""
+    confidence: float | None
+    warnings: tuple[ResultWarning, ...] = ()
 
 
-def segment_window(
-    task: Task, learner: str, photo: PictureFiles, model: Path, box: Box, sampled: list[tuple[int, int]]
-) -> Patch:
-    """The exposure is that of the `sampled` places."""
-    trained = load_model(learner, model)
-    slide, picture, sample = _opened(
-        photo, task.settings.photos.model_dump_json(), trained.pixel_size, tuple(sampled)
-    )
-    outer, inner = window_of(slide, picture, box, _MARGIN)
-    part = replace(cropped(picture, outer), sample=sample)
-    try:
-        part = replace(part, reader=Picture.of(part.read(), part.channels).reader)
-    except InputError as error:
-        if machine_trouble(error):
-            raise
-        warn(f"the window at x = {box[0]}, y = {box[1]} ({box[2]} x {box[3]} pixels) is left out: {error}")
-        return Patch(np.zeros((1, 1), np.uint8), 0, None)
-    found = predict(trained, Frame(part, Seeds(np.zeros(part.shape, np.uint8))))
-    assert found.confidence is not None
-    return Patch(
-        found.mask[inner],
-        float(found.confidence.mean() / 255),
-        found.background,
-        found.warnings,
-    )
+def segment_window(task: Task, photo: PictureFiles, model: Path, window: SlideWindow) -> WindowMask:
+    slide = _opened(photo, task.settings.photos.model_dump_json())
+    result = next(load_saved(model).predict_windows(slide, [window]))
+    if isinstance(result, ResultWarning):
+        warn(result.detail)
+        return WindowMask(np.zeros((1, 1), np.uint8), 0)
+    confidence = None if result.confidence is None else float(result.confidence.mean() / 255)
+    return WindowMask(result.mask, confidence, result.warnings)
 
 
 @lru_cache(1)
-def _opened(
-    photo: PictureFiles, settings: str, pixel_size: float | None, sampled: tuple[tuple[int, int], ...]
-) -> tuple[Slide, Picture, Picture]:
-    slide = Slide(open_picture(photo, PhotoSettings.model_validate_json(settings)))
-    own = slide.full.pixel_size
-    picture = slide.level_for(pixel_size / own[1] if own and pixel_size else 1)
-    return slide, picture, exposure_sample(slide, picture, sampled)
+def _opened(photo: PictureFiles, settings: str) -> Picture:
+    return open_picture(photo, PhotoSettings.model_validate_json(settings))
 
 
 def segment_slide(
@@ -80,53 +52,44 @@ def segment_slide(
     method: str,
     photo: PictureFiles,
     model: Path,
-    side: int,
-    windows: list[tuple[int, int, Unit[Patch]]],
-    glass: Unit[Patch] | None,
+    windows: list[SlideWindow],
+    masks: list[Unit[WindowMask]],
 ) -> Drawn:
-    """`windows` have their x and y. All others are like `glass`, and get its commonest class."""
-    slide, trained = (
-        Slide(open_picture(photo, task.settings.photos)),
-        store.load(model, "model", Trained, ["colours", "object"]),
-    )
-    (height, width), areas = slide.full.shape, np.zeros(256, np.int64)
-    blank = int(np.bincount(glass.load(Patch).mask.ravel()).argmax()) if glass else 0
-    rows: dict[int, list[tuple[int, Unit[Patch]]]] = {y: [] for y in range(0, height, side)}
-    for x, y, unit in windows:
-        rows[y].append((x, unit))
+    """`masks` has the unit of each of the `windows`."""
+    slide = open_picture(photo, task.settings.photos)
+    classes = load_saved(model).classes
 
-    def strips() -> Iterator[np.ndarray]:
-        areas[:], buffer = 0, np.empty((side, width), np.uint8)
-        for y, row in rows.items():
-            strip = buffer[: height - y]
-            strip[:] = blank
-            areas[blank] += strip.size
-            for x, unit in row:
-                part = strip[:, x : x + side]
-                part[:] = resample(unit.load(Patch).mask, part.shape)
-                areas[:] += np.bincount(part.ravel(), minlength=256)
-                areas[blank] -= part.size
-            yield strip
+    def mask_of(place: int) -> np.ndarray:
+        return masks[place].load(WindowMask).mask
 
     with task.publishing(f"masks/{task.label}.tif") as file:
-        small = write_pyramid(file, slide.full, strips, trained.colours)
-    shown, colours = slide.overview(width / small.shape[1]).photo, palette(trained.colours)
+        small = write_pyramid(file, slide, lambda: strips(slide.shape, windows, mask_of), classes.colours)
+    shown = Slide(slide).overview(slide.shape[1] / small.shape[1]).photo
+    colours = palette(classes.colours)
     mask = resample(small, shown.shape)
     task.publish(
-        f"overlays/{task.label}.jpg", jpeg(overlay(shown, mask, colours, trained.object), quality=90)
+        f"overlays/{task.label}.jpg", jpeg(overlay(shown, mask, colours, classes.object_id), quality=90)
     )
-    patches = [unit.load(Patch, "confidence", "background", "warnings") for *_, unit in windows]
-    background = next(filter(None, (patch.background for patch in patches)), blank)
-    area = int(
-        areas[trained.object] if trained.object else areas[1:].sum() - areas[background] * bool(background)
-    )
-    confidence = float(np.mean([patch.confidence for patch in patches])) if patches else None
-    size = slide.full.pixel_size
+
+    busy = [place for place, window in enumerate(windows) if not window.context["glass"]]
+    glass = glass_value(windows, mask_of)
+    areas = np.zeros(256, np.int64)
+    for place in busy:
+        width, height = windows[place].box[2:]
+        areas += np.bincount(resample(mask_of(place), (height, width)).ravel(), minlength=256)
+    areas[glass] += math.prod(slide.shape) - areas.sum()
+    classes = replace(classes, background=classes.background or glass or int(areas.argmax()))
+    ids = np.array(classes.ids)
+    area = int(areas[ids[classes.kept(ids)]].sum())
+
+    parts = [masks[place].load(WindowMask, "confidence", "warnings") for place in busy]
+    confidences = [part.confidence for part in parts if part.confidence is not None]
+    size = slide.pixel_size
     return Drawn(
-        {method: Learned(0, {}, confidence, None, {}, {})},
-        {method: Sketch(jpeg(thumbnail(shown, mask, colours, trained.object)), None, colours[:0])},
+        {method: Learned(0, {}, float(np.mean(confidences)) if confidences else None, None, {}, {})},
+        {method: Sketch(jpeg(thumbnail(shown, mask, colours, classes.object_id)), None, colours[:0])},
         jpeg(thumbnail(shown, np.zeros_like(mask), colours, strokes=True)),
         empty=not area,
         extent={"area": area, "area_mm2": size and area * size[0] * size[1] / 1e6},
-        warnings=tuple(dict.fromkeys(sentence for patch in patches for sentence in patch.warnings)),
+        warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
     )

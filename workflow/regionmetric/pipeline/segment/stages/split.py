@@ -2,10 +2,9 @@
 
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.counting import with_split_objects
-from regionmetric.models.segment.records import Segmented
+from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.pipeline.engine.task import Task, Unit
 
 
-def segment_split(task: Task, photo: PictureFiles, fit: Unit[Segmented]) -> Segmented:
-    return with_split_objects(fit.load(Segmented), open_picture(photo, task.settings.photos))
+def segment_split(task: Task, photo: PictureFiles, fit: Unit[Segmentation]) -> Segmentation:
+    return fit.load(Segmentation).split(open_picture(photo, task.settings.photos))

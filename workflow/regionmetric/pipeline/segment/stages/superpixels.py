@@ -2,19 +2,20 @@
 
 import numpy as np
 
-from regionmetric.files.pictures.photos import read_photo
+from regionmetric.files.pictures.photos import open_single
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.records import Adjacency, Superpixels
 from regionmetric.models.segment.scene import describe
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.task import Task, Unit
+from regionmetric.pipeline.segment.records import Adjacency, Superpixels
 from regionmetric.regions.graphs import adjacent
 
 
-def features(task: Task, photo: PictureFiles) -> Superpixels:
-    pixels = read_photo(photo, task.settings.photos)
-    found = describe(pixels, task.settings)
-    labels = found.labels.astype(np.min_scalar_type(len(found.features)))
-    return Superpixels(labels, found.features, pixels.shape[:2])
+def features(task: Task, photo: PictureFiles, spec: InputSpec) -> Superpixels:
+    pixels = spec.conform(open_single(photo, task.settings.photos)).rgb()
+    regions = describe(pixels, task.settings)
+    labels = regions.labels.astype(np.min_scalar_type(len(regions.features)))
+    return Superpixels(labels, regions.features, pixels.shape[:2])
 
 
 def graphs(task: Task, features: Unit[Superpixels]) -> Adjacency:

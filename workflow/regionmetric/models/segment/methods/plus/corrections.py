@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from regionmetric.files.marks.seeds import Seeds, fill_outside
+from regionmetric.files.marks.seeds import Marks, fill_outside
 
 
-def box_alone(seeds: Seeds) -> Seeds:
-    """Seeds of two classes, without their strokes."""
+def box_alone(seeds: Marks) -> Marks:
+    """Marks of two classes, without their strokes."""
     assert seeds.box is not None
     (background,) = set(seeds.classes) - {seeds.object_id}
     return replace(seeds, labels=fill_outside(np.zeros_like(seeds.labels), seeds.box, background))

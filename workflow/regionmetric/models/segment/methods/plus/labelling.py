@@ -3,24 +3,24 @@
 import numpy as np
 from scipy.sparse.csgraph import connected_components, dijkstra
 
-from regionmetric.files.marks.seeds import Seeds
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.learn.kernel_metric import KernelMetric, fit_metric
 from regionmetric.learn.kernels import bandwidths, kernel_columns
 from regionmetric.learn.maxflow import potts_labels
 from regionmetric.learn.training import DEFAULT_LAMBDA
 from regionmetric.models.segment.columns import landmarks_among, scaled_features
-from regionmetric.models.segment.marks import (
-    Marks,
-    guess_unpainted,
-    mark_regions,
-    steps_to_unmarked,
-    thin_out,
-)
 from regionmetric.models.segment.methods.plus.corrections import box_alone, corrected
 from regionmetric.models.segment.methods.plus.enlarge import enlarge
 from regionmetric.models.segment.methods.plus.layout import Layout, layout_of
 from regionmetric.models.segment.methods.plus.recipe import Recipe
 from regionmetric.models.segment.methods.plus.refine import cut_pixels
+from regionmetric.models.segment.region_marks import (
+    RegionMarks,
+    guess_unpainted,
+    mark_regions,
+    steps_to_unmarked,
+    thin_out,
+)
 from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.scene import Scene
 from regionmetric.settings.run import Settings
@@ -28,7 +28,7 @@ from regionmetric.settings.run import Settings
 _MOST_LANDMARKS = 240
 
 
-def nime_plus(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
+def nime_plus(scene: Scene, seeds: Marks, settings: Settings) -> Result:
     """The default method."""
     recipe = Recipe() if settings.segment.connected else Recipe(geodesic=0, connected=False)
     evidence = None
@@ -41,7 +41,7 @@ def nime_plus(scene: Scene, seeds: Seeds, settings: Settings) -> Result:
 
 
 def from_seeds(
-    scene: Scene, seeds: Seeds, settings: Settings, recipe: Recipe, evidence: np.ndarray | None = None
+    scene: Scene, seeds: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None = None
 ) -> Result:
     """Label the regions, cut their borders again pixel by pixel, and enlarge the mask to the photo's size.
 
@@ -64,7 +64,12 @@ def from_seeds(
 
 
 def _from_box(
-    scene: Scene, seeds: Seeds, marks: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None
+    scene: Scene,
+    seeds: Marks,
+    marks: RegionMarks,
+    settings: Settings,
+    recipe: Recipe,
+    evidence: np.ndarray | None,
 ) -> np.ndarray | None:
     """The (h, w) classes that the box gives without the strokes; None if there are none to leave out."""
     key = (seeds.box, marks.object, recipe, settings.kernels, settings.nime, settings.seed)
@@ -91,7 +96,7 @@ def from_scores(
 
 
 def label_regions(
-    scene: Scene, marks: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None = None
+    scene: Scene, marks: RegionMarks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray, KernelMetric, np.ndarray]:
     """The regions' classes (n,) and log-odds (n, k), the metric, and the regions in its space."""
     layout = layout_of(scene)

@@ -9,10 +9,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from regionmetric.files.marks.seeds import Seeds
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.embedding import unpack
-from regionmetric.models.segment.marks import shrink_seeds
 from regionmetric.models.segment.records import Embedding
+from regionmetric.models.segment.rescaling import shrink_seeds
 from regionmetric.picture.resize import resample
 from regionmetric.regions.sam import Prompter
 from regionmetric.settings.networks import DeepSettings
@@ -30,7 +30,7 @@ _EIGHT_NEIGHBOURS = np.ones((3, 3), bool)
 Box = tuple[float, float, float, float]
 
 
-def sam_evidence(deep: Embedding, seeds: Seeds, shape: tuple[int, ...], settings: DeepSettings) -> np.ndarray:
+def sam_evidence(deep: Embedding, seeds: Marks, shape: tuple[int, ...], settings: DeepSettings) -> np.ndarray:
     """(classes, h, w) float32 logits at `shape`, in the order of `seeds.classes`.
 
     A background that surrounds the one object is all that the object is not: it is not prompted, and its

@@ -4,11 +4,11 @@ import numpy as np
 from numba import njit
 from scipy import ndimage
 
-from regionmetric.models.segment.marks import Marks
 from regionmetric.models.segment.methods.plus.band import cut_band, edge_scale
 from regionmetric.models.segment.methods.plus.colour_models import RegionColours, colour_bins, histogram_costs
 from regionmetric.models.segment.methods.plus.layout import layout_of
 from regionmetric.models.segment.methods.plus.recipe import Recipe
+from regionmetric.models.segment.region_marks import RegionMarks
 from regionmetric.models.segment.result import confidence_of
 from regionmetric.models.segment.scene import Scene
 
@@ -20,7 +20,7 @@ def cut_pixels(
     scene: Scene,
     labels: np.ndarray,
     scores: np.ndarray,
-    marks: Marks | None,
+    marks: RegionMarks | None,
     recipe: Recipe,
     evidence: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +72,9 @@ def cut_pixels(
     return pixels, confidence
 
 
-def _add_distances(costs: np.ndarray, marks: Marks, at: np.ndarray, step: float, recipe: Recipe) -> None:
+def _add_distances(
+    costs: np.ndarray, marks: RegionMarks, at: np.ndarray, step: float, recipe: Recipe
+) -> None:
     """A stroke speaks for the pixels right beside it; the border tends to run mid-way through a band."""
     for label in np.flatnonzero(~marks.unpainted):
         distance = chamfer_distance(marks.pixels == label).ravel()[at]
@@ -82,7 +84,7 @@ def _add_distances(costs: np.ndarray, marks: Marks, at: np.ndarray, step: float,
             costs[:, label] -= recipe.stroke_pull * np.exp(-2 * distance / step)
 
 
-def _drop_strays(pixels: np.ndarray, marks: Marks) -> None:
+def _drop_strays(pixels: np.ndarray, marks: RegionMarks) -> None:
     if marks.object is None or len(marks.ids) != 2 or marks.boxed:
         return
     parts, count = ndimage.label(pixels == marks.object, np.ones((3, 3)))

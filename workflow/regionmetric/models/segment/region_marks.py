@@ -1,4 +1,4 @@
-"""Seeds as the methods need them: at the working size, and as labelled regions."""
+"""Marks as labelled regions."""
 
 from dataclasses import dataclass
 
@@ -6,14 +6,13 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 
-from regionmetric.files.marks.labels import values_in
-from regionmetric.files.marks.seeds import Seeds
-from regionmetric.picture.resize import resample
+from regionmetric.files.marks.seeds import Marks
+from regionmetric.models.segment.rescaling import shrink_seeds
 
 
 @dataclass(frozen=True)
-class Marks:
-    """Seeds on a photo's regions. Classes are numbered by their position in `ids`."""
+class RegionMarks:
+    """Marks on a photo's regions. Classes are numbered by their position in `ids`."""
 
     ids: np.ndarray
     """(k,) uint8: the user's class ids, ascending."""
@@ -54,7 +53,7 @@ class Marks:
         return seeded
 
 
-def mark_regions(labels: np.ndarray, seeds: Seeds) -> Marks:
+def mark_regions(labels: np.ndarray, seeds: Marks) -> RegionMarks:
     """Lay `seeds` on the regions of `labels`, (h, w) at the working size."""
     ids = np.array(seeds.classes, np.uint8)
     position = np.full(256, -1, np.int16)
@@ -65,30 +64,12 @@ def mark_regions(labels: np.ndarray, seeds: Seeds) -> Marks:
     target = int(position[seeds.object_id]) if seeds.object_id in seeds.classes else None
     banded = seeds.kind == "trimap" and seeds.box is None
     boxed = seeds.box is not None and target is not None and len(ids) == 2
-    return Marks(ids, pixels, counts.reshape(count, -1), np.bincount(labels.ravel()), target, banded, boxed)
+    return RegionMarks(
+        ids, pixels, counts.reshape(count, -1), np.bincount(labels.ravel()), target, banded, boxed
+    )
 
 
-def shrink_seeds(labels: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """(H, W) seed ids at the (h, w) of `shape`, with even the thinnest stroke kept."""
-    if labels.shape == shape[:2]:
-        return labels
-    highest = labels
-    for axis in (1, 0):
-        starts = np.arange(shape[axis]) * labels.shape[axis] // shape[axis]
-        highest = np.maximum.reduceat(highest, starts, axis=axis)
-    nearest = resample(labels, shape)
-    small = np.where(nearest > 0, nearest, highest)
-    for lost in sorted(set(values_in(labels)) - set(values_in(small))):
-        # A dot that shares its pixel with another class moves to the closest unmarked one.
-        y, x = np.unravel_index((labels == lost).argmax(), labels.shape)
-        rows, columns = np.indices(small.shape)
-        away = np.hypot(rows - y * shape[0] // labels.shape[0], columns - x * shape[1] // labels.shape[1])
-        alone = np.bincount(small.ravel())[small] == 1
-        small.flat[(away + small.size * (alone & (small > 0)) + 2 * (small > 0)).argmin()] = lost
-    return small
-
-
-def guess_unpainted(marks: Marks, lengths: sparse.csr_array, features: np.ndarray) -> np.ndarray:
+def guess_unpainted(marks: RegionMarks, lengths: sparse.csr_array, features: np.ndarray) -> np.ndarray:
     """`marks.seeded()`, with guessed examples for the object in a box.
 
     They are the quarter of the unmarked regions that is most foreign to the other classes: far from them both
@@ -127,7 +108,7 @@ def thin_out(
     return np.concatenate(chosen), np.repeat(np.arange(len(chosen)), [len(part) for part in chosen])
 
 
-def steps_to_unmarked(marks: Marks, neighbours: sparse.csr_array) -> np.ndarray:
+def steps_to_unmarked(marks: RegionMarks, neighbours: sparse.csr_array) -> np.ndarray:
     """(n,): how many regions lie between each one and the unmarked part of the photo."""
     if not marks.open.any():
         return np.zeros(len(marks.sizes))

@@ -12,22 +12,19 @@ from functools import cached_property
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Seeds, Strokes, make_seeds
+from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks, Strokes, make_seeds
 from regionmetric.files.pictures.photos import outline
-from regionmetric.models.segment import learning
-from regionmetric.models.segment.api import make_scene
-from regionmetric.models.segment.background import object_is_given, with_object_checked
-from regionmetric.models.segment.counting import with_split_objects
-from regionmetric.models.segment.frame import Frame
-from regionmetric.models.segment.marks import shrink_seeds
+from regionmetric.models.segment.cut_out import cut_out, make_scene, run_method
 from regionmetric.models.segment.methods import DEFAULT, METHODS
-from regionmetric.models.segment.records import Segmented
+from regionmetric.models.segment.rescaling import marks_at
 from regionmetric.models.segment.scene import Scene
-from regionmetric.models.segment.segmenting import run_method
+from regionmetric.models.segment.segmentation import Segmentation
+from regionmetric.models.segment.segmenter import Features, Segmenter
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.strokes import stamp_of
 from regionmetric.paint.teacher import Teacher
 from regionmetric.picture.picture import Picture
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.segment.kinds import PIXEL_MODEL, algorithm_of
 from regionmetric.pipeline.study.pictures import Outline
 from regionmetric.settings.run import Settings
@@ -54,7 +51,7 @@ class Answer:
 
     revision: str
     marked: list[int]
-    found: Segmented | None
+    result: Segmentation | None
     """None while fewer than two classes are marked. A draft's may be smaller than the photo."""
     draft: bool = False
 
@@ -65,7 +62,7 @@ class _Kept:
     picture: Picture
     outline: Outline
     settings: Settings
-    frame: Frame | None = None
+    features: tuple[InputSpec, Features] | None = None
     answer: tuple[object, Answer] | None = None
 
     @cached_property
@@ -78,7 +75,7 @@ class _Kept:
         return replace(self.scene, photo=self.scene.small)
 
 
-class Segmenter:
+class Worker:
     """Runs the main method on the saved seeds, as the workflow does."""
 
     def __init__(self, folder: SeedFolder, settings: Settings) -> None:
@@ -90,7 +87,7 @@ class Segmenter:
         self._folder, self._settings = folder, settings
         # One thread: the methods set process-wide thread limits, and fill a scene's cache as they go.
         self._worker = ThreadPoolExecutor(1, "segmenter")
-        self._teacher = Teacher(folder, self.method, settings, self._frame)
+        self._teacher = Teacher(folder, self.method, settings, self._described)
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
         self._doubts: dict[str, tuple[object, float]] = {}
         self._ahead: list[Future[None]] = []
@@ -131,13 +128,11 @@ class Segmenter:
             self._kept.popitem(last=False)
         return self._kept[name]
 
-    def _frame(self, name: str) -> Frame:
-        kept, teacher = self._open(name), self._teacher
-        seeds = self._folder.seeds(name, kept.picture)[0]
-        kept.frame = kept.frame or learning.make_frame(
-            teacher.picture(name), seeds, self.method, teacher.settings
-        )
-        return replace(kept.frame, seeds=seeds)
+    def _described(self, model: Segmenter, name: str) -> tuple[Features, Marks]:
+        kept = self._open(name)
+        if kept.features is None or kept.features[0] != model.spec:
+            kept.features = model.spec, model.describe(kept.picture)
+        return kept.features[1], self._folder.seeds(name, kept.picture)[0]
 
     def _by_model(self, kept: _Kept, boxed: bool) -> bool:
         if algorithm_of(self.method, kept.outline, boxed, self._settings) == PIXEL_MODEL:
@@ -166,47 +161,39 @@ class Segmenter:
         stamp = replace(question, draft=False), self._teacher.lesson(taught)
         if kept.answer and kept.answer[0] == stamp:
             return kept.answer[1]
+        result = None
+        draft = False
         if question.model or self._by_model(kept, bool(seeds.box)):
-            trained, marked, draft = self._teacher.model(taught, question.draft)
-            found = (
-                learning.predict(trained, replace(self._frame(name), plane=question.plane))
-                if trained
-                else None
-            )
-        else:
-            marked = seeds.classes
-            found, draft = self._alone(kept, seeds, question.draft) if marked[1:] else (None, False)
-        if found and question.split and not draft:
-            found = with_split_objects(found, kept.picture)
-        answer = Answer(revision, marked, found, draft)
+            model, marked, draft = self._teacher.model(taught, question.draft)
+            if model:
+                result = model.predict_features(*self._described(model, name), question.plane)
+        elif len(marked := seeds.classes) > 1:
+            result, draft = self._alone(kept, seeds, question.draft)
+        if result and question.split and not draft:
+            result = result.split(kept.picture)
+        answer = Answer(revision, marked, result, draft)
         kept.answer = kept.answer if draft else (stamp, answer)
         return answer
 
-    def _alone(self, kept: _Kept, seeds: Seeds, draft: bool) -> tuple[Segmented, bool]:
+    def _alone(self, kept: _Kept, seeds: Marks, draft: bool) -> tuple[Segmentation, bool]:
         """The draft of a large photo has the working size."""
-        scene, shape = kept.scene, kept.scene.regions.labels.shape
-        if draft := draft and shape != seeds.labels.shape:
-            scene, zoom = kept.small, shape[1] / seeds.labels.shape[1]
-            x0, y0, x1, y1 = (round(side * zoom) for side in seeds.box or (0, 0, 0, 0))
-            box = seeds.box and (x0, y0, max(x1, x0 + 1), max(y1, y0 + 1))
-            seeds = replace(seeds, labels=shrink_seeds(seeds.labels, shape), box=box)
-        result = learning.segmented(run_method(self.method, scene, seeds, self._settings), seeds)
-        return result if object_is_given(seeds, self._settings) else with_object_checked(result), draft
+        shape = kept.scene.regions.labels.shape
+        if draft and shape != seeds.labels.shape:
+            return cut_out(self.method, kept.small, marks_at(seeds, shape), self._settings), True
+        return cut_out(self.method, kept.scene, seeds, self._settings), False
 
     def _measure_doubts(self) -> tuple[dict[str, float], int]:
         revisions, teacher = self._folder.revisions(), self._teacher
-        lesson, trained = teacher.lesson(revisions), self.has_model and teacher.model(revisions)[0]
-        if not trained:
+        lesson = teacher.lesson(revisions)
+        if not self.has_model or (model := teacher.model(revisions)[0]) is None:
             return {}, 0
         stale = [name for name in self._folder.photos if self._doubts.get(name, [None])[0] != lesson]
         deadline = time.monotonic() + _DOUBT_SECONDS
         while stale and time.monotonic() < deadline:
             self._doubts[name := stale.pop(0)] = lesson, 0.0
             with suppress(InputError, OSError):
-                picture = teacher.picture(name)
-                frame = learning.make_frame(
-                    picture, self._folder.seeds(name, picture)[0], self.method, teacher.settings
-                )
-                sure = learning.predict(trained, replace(frame, plane=picture.planes // 2)).confidence
+                picture = self._folder.picture(name)
+                marks = self._folder.seeds(name, picture)[0]
+                sure = model.predict_features(model.describe(picture), marks, picture.planes // 2).confidence
                 self._doubts[name] = lesson, 0.0 if sure is None else 1 - float(sure.mean()) / 255
         return {name: doubt for name, (_, doubt) in self._doubts.items()}, len(stale)

@@ -20,8 +20,8 @@ _ROWS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
-class View:
-    """A described photo, without its pixels."""
+class RegionGraph:
+    """A photo's regions and which of them touch, without its pixels."""
 
     regions: Regions
     neighbours: sparse.csr_array
@@ -66,13 +66,13 @@ def scaling(features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return centre.astype(np.float32), factor.astype(np.float32)
 
 
-def time_links(view: View, other: View) -> tuple[np.ndarray, np.ndarray]:
+def time_links(graph: RegionGraph, other: RegionGraph) -> tuple[np.ndarray, np.ndarray]:
     """Each region's neighbours in time: the few regions of the frame `other` most like it in look and place.
 
     Returns their (n, links) numbers and squared distances; two unrelated looks are about 2 apart.
     """
-    centre, factor = scaling(view.features)
-    here, there = (np.hstack([(v.features - centre) * factor, v.positions / _REACH]) for v in (view, other))
+    centre, factor = scaling(graph.features)
+    here, there = (np.hstack([(v.features - centre) * factor, v.positions / _REACH]) for v in (graph, other))
     count, norms = min(_LINKS, len(there)), np.square(there).sum(axis=1)
     nearest = np.empty((len(here), count), np.intp)
     with one_blas_thread():
@@ -82,14 +82,14 @@ def time_links(view: View, other: View) -> tuple[np.ndarray, np.ndarray]:
     return nearest, np.square(here[:, None] - there[nearest]).sum(axis=2)
 
 
-def neighbourhoods(view: View, frames: Sequence[View] = ()) -> Landmarks:
-    """All regions of `view`, each with its neighbours in space and in the adjacent `frames`; not scaled."""
-    count, blocks = len(view.features), [view.neighbours]
+def neighbourhoods(graph: RegionGraph, frames: Sequence[RegionGraph] = ()) -> Landmarks:
+    """All regions of `graph`, each with its neighbours in space and in the adjacent `frames`; not scaled."""
+    count, blocks = len(graph.features), [graph.neighbours]
     for frame in frames:
-        nearest, _ = time_links(view, frame)
+        nearest, _ = time_links(graph, frame)
         starts = np.arange(0, nearest.size + 1, nearest.shape[1])
         links = (np.ones(nearest.size), nearest.ravel(), starts)
         blocks.append(sparse.csr_array(links, (count, len(frame.features))))
-    graph = sparse.hstack(blocks, format="csr")
-    graph.resize(graph.shape[1], graph.shape[1])
-    return Landmarks.take(np.vstack([part.features for part in (view, *frames)]), graph, np.arange(count))
+    linked = sparse.hstack(blocks, format="csr")
+    linked.resize(linked.shape[1], linked.shape[1])
+    return Landmarks.take(np.vstack([part.features for part in (graph, *frames)]), linked, np.arange(count))
