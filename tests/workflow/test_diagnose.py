@@ -15,7 +15,7 @@ from regionmetric.files.marks.cells import read_cells
 from regionmetric.models.diagnose.fitting import Case
 from regionmetric.pipeline.diagnose.demo import generate
 from tests.generated_cells import NAMES, QUICK, cohort, tissue, write_cells, write_cohort
-from tests.workflow_runs import in_process, regionmetric, table
+from tests.workflow_runs import in_process, table
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 
@@ -46,7 +46,7 @@ def messages(notes):
 
 @pytest.fixture(scope="module")
 def slides(tmp_path_factory):
-    """The real command on generated tiles, with a blank tile, a broken file and a row without a label."""
+    """A run on generated tiles, with a blank tile, a broken file and a row without a label."""
     folder = tmp_path_factory.mktemp("slides")
     lines = ["image,label,group"]
     for number in range(13):
@@ -57,9 +57,8 @@ def slides(tmp_path_factory):
     Image.new("RGB", (90, 60), "white").save(folder / "blank.png")
     (folder / "broken.png").write_text("not an image")
     (folder / "sheet.csv").write_text("\n".join([*lines, "blank.png,malignant,p0", "broken.png,benign,p1"]))
-    words = ["--set", "folds=2", "--set", "shards=1", "--set", "diagnose.landmarks=60"]
-    done = regionmetric("diagnose", folder / "sheet.csv", "-o", folder / "out", *words, status=1)
-    assert "broken" in done.stdout + done.stderr
+    notes = diagnose(folder / "sheet.csv", folder / "out", **{"diagnose.landmarks": 60})
+    assert [item for item, _ in notes.errors] == ["broken"]
     return folder
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -32,11 +33,17 @@ def write_sheet(folder, count=10):
     return {"job": "diagnose", "input": folder / "sheet.csv", "folds": 2, "out": folder / "out", **QUICK}
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
+@cache
+def trained_once(tmp_path_factory):
+    """The output folder of a run, which the tests of slides share."""
     config = write_sheet(tmp_path_factory.mktemp("trained"))
     assert not in_process(config).errors
     return config["out"]
+
+
+@pytest.fixture
+def trained(tmp_path_factory):
+    return trained_once(tmp_path_factory)
 
 
 def predict(trained, folder, images, sizes=None, **settings):

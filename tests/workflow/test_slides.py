@@ -19,7 +19,7 @@ from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.settings.photos import PhotoSettings
 from tests.generated_cells import QUICK
 from tests.mosaics import GLASS, write_mosaic
-from tests.workflow.test_other_labs import SIDE, centres, tile, write_sheet
+from tests.workflow.test_other_labs import SIDE, centres, tile, trained_once, write_sheet
 from tests.workflow_runs import fresh_outputs, in_process, outputs, planned, regionmetric, table
 
 IMAGES = [np.array(tile(number)) for number in range(20, 36)]
@@ -28,9 +28,7 @@ CLASSES = ["benign", "malignant"]
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    config = write_sheet(tmp_path_factory.mktemp("trained"))
-    in_process(config)
-    return config["out"] / "model.h5"
+    return trained_once(tmp_path_factory) / "model.h5"
 
 
 def mosaic(path, grid, seed=0):

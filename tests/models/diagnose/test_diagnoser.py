@@ -147,6 +147,7 @@ def test_a_model_of_given_cells_warns_when_it_has_to_detect_them(tmp_path):
         (lambda: rm.Diagnoser().fit(PHOTOS[:8], LABELS, ["a"]), "8 images, so groups"),
         (lambda: rm.Diagnoser().fit(PHOTOS[:3], ["a", np.nan, None]), "at 1, 2 have no label"),
         (lambda: rm.Diagnoser().fit(PHOTOS[:2], ["a", "A"]), "different labels, not 1"),
+        (lambda: rm.Diagnoser().fit([PHOTOS[0], np.full((9, 9), np.nan)] * 2, list("abab")), "NaN"),
         (lambda: rm.Diagnoser(rule="any").fit(PHOTOS[:6], list("abcabc")), "needs two labels"),
     ],
 )

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from regionmetric.errors import InputWarning
-from regionmetric.pipeline.study.folds import make_folds, repeat_folds
+from regionmetric.learn.folds import make_folds
+from regionmetric.pipeline.study.folds import repeat_folds
 
 
 def test_labels_are_spread_evenly():

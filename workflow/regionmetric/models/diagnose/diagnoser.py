@@ -114,14 +114,12 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         examples = []
         for place, picture in enumerate(pictures):
             name = f"image {place:0{len(str(len(images)))}}"
-            marks = LabelledImage(name, labels[place], groups[place])
-            if picture and picture.is_slide:
-                tiles = [
-                    partial(model._read_tile, picture, tile) for tile in model.find_windows(picture) or ()
-                ]
-                examples.append(replace(marks, tiles=tiles))
-            else:
-                examples.append(model.collect(model.describe(picture, files[place], coarse=True), marks))
+            try:
+                examples.append(
+                    model._example(picture, files[place], LabelledImage(name, labels[place], groups[place]))
+                )
+            except InputError as error:
+                raise InputError(f"{name}: {error}") from error
         model.fit_examples(examples, classes, own_cells=all(files))
         fingerprints = [of_picture(picture, settings) for picture in pictures if picture]
         fingerprints += [file_digest(file) for file in files if file]
@@ -328,6 +326,12 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
 
     def _zoom(self, picture: Picture) -> float:
         return self.spec.zoom(self.settings.cells, self._pixel_size(picture))
+
+    def _example(self, picture: Picture | None, cells: Path | None, marks: LabelledImage) -> LabelledImage:
+        if picture and picture.is_slide:
+            tiles = [partial(self._read_tile, picture, tile) for tile in self.find_windows(picture) or ()]
+            return replace(marks, tiles=tiles)
+        return self.collect(self.describe(picture, cells, coarse=True), marks)
 
     def _read_tile(self, slide: Picture, tile: SlideWindow) -> CellFeatures | None:
         (cells,) = self.describe_windows(slide, [tile])

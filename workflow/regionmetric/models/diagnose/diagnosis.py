@@ -35,7 +35,7 @@ class Call:
         """The call of the class that leads. Without `leads`, there are no cells."""
         if leads is None:
             return cls(NO_CELLS, dict.fromkeys(classes, math.nan), **fields)
-        return cls(classes[leads.argmax()], dict(zip(classes, leads.tolist(), strict=True)), **fields)
+        return cls(classes[int(leads.argmax())], dict(zip(classes, leads.tolist(), strict=True)), **fields)
 
     @property
     def leads(self) -> np.ndarray:

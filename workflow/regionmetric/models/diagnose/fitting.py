@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regionmetric.errors import InputError, warn
+from regionmetric.learn.folds import make_folds
 from regionmetric.learn.logistic import fit_logistic
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.limits import MAX_CLASSES
@@ -16,7 +17,6 @@ from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 from regionmetric.models.diagnose.labels import is_negative
 from regionmetric.models.diagnose.methods import METHODS
 from regionmetric.models.diagnose.weights import Weights, pool
-from regionmetric.pipeline.study.folds import make_folds
 from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
 from regionmetric.text import listed, usual_spellings, word_key

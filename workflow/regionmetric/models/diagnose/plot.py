@@ -19,7 +19,7 @@ def plot_diagnosis(diagnosis: Diagnosis, ax: Axes | None) -> Axes:
     assert shapes is not None
     colours = cell_colours(classes, diagnosis.cell_scores.shares, len(shapes.numbers))
     if picture is None:
-        ax.scatter(*shapes.centres.T, c=colours / 255, edgecolors="grey")
+        ax.scatter(shapes.centres[:, 0], shapes.centres[:, 1], c=colours / 255, edgecolors="grey")
         ax.set_aspect("equal")
         ax.yaxis.set_inverted(True)
     else:
@@ -33,7 +33,7 @@ def plot_diagnosis(diagnosis: Diagnosis, ax: Axes | None) -> Axes:
             drawn = overlay(picture.rgb(), shapes, colours, steps_of(picture))
         ax.imshow(drawn, extent=(0, width, height, 0))
     if classes:
-        patches = [Patch(color=np.divide(colour, 255)) for colour in class_colours(classes).values()]
+        patches = [Patch(color=tuple(np.divide(colour, 255))) for colour in class_colours(classes).values()]
         for text in ax.legend(patches, classes, loc="upper right").get_texts():
             text.set_parse_math(False)
     kinds = ", ".join(dict.fromkeys(warning.kind for warning in diagnosis.warnings))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.sets import PictureFiles
+from regionmetric.learn.folds import make_folds
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.picture.channel_names import common_names
 from regionmetric.picture.spec import InputSpec
@@ -16,7 +17,6 @@ from regionmetric.pipeline.segment.kinds import PIXEL_MODEL, algorithm_of, has_b
 from regionmetric.pipeline.segment.photos import Photo, PictureSteps, find_photos, warn_of
 from regionmetric.pipeline.segment.plan_model import Fits
 from regionmetric.pipeline.study.design import Design, Trial
-from regionmetric.pipeline.study.folds import make_folds
 from regionmetric.pipeline.study.grid import grid
 from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
 from regionmetric.settings.run import Settings

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from regionmetric.errors import InputError, warn
+from regionmetric.learn.folds import make_folds
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.study.design import Design, Role, Trial
-from regionmetric.pipeline.study.folds import make_folds, repeat_folds
+from regionmetric.pipeline.study.folds import repeat_folds
 from regionmetric.pipeline.study.grid import grid
 from regionmetric.pipeline.study.seen import Item
 from regionmetric.settings.run import Settings
