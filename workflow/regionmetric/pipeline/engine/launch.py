@@ -23,6 +23,7 @@ def main(program: str, path: str, threads: str) -> int:
 
 
 if __name__ == "__main__":
-    # Collecting the libraries' objects at the end would take a tenth of a short job.
+    # Imports make many objects and little garbage. Collecting them, then or at the end, slows a short job.
     atexit.register(gc.freeze)
+    gc.set_threshold(50_000)
     sys.exit(main(*sys.argv[1:]))
