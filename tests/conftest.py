@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,11 @@ from hypothesis import HealthCheck, settings
 # Several workers share the cores, so an idle thread must sleep rather than spin.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+
+# The libraries, and numba as it compiles, make millions of objects that are no garbage.
+gc.set_threshold(50_000)
+# The folders whose tests take longest. They go first, so that no worker is left with one at the end.
+SLOW_FOLDERS = ("workflow", "paint", "release", "models")
 
 settings.register_profile(
     "seeded",
@@ -28,5 +34,9 @@ def pytest_runtest_setup(item):
 
 
 def pytest_collection_modifyitems(items):
-    """The `system` tests mostly wait, so they go first, beside the others."""
-    items.sort(key=lambda item: not item.get_closest_marker("system"))
+    def place(item):
+        folder = item.nodeid.split("/")[1]
+        return SLOW_FOLDERS.index(folder) if folder in SLOW_FOLDERS else len(SLOW_FOLDERS)
+
+    items.sort(key=place)
+    gc.freeze()

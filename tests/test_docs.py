@@ -12,12 +12,11 @@ import pytest
 from PIL import Image
 
 from regionmetric import cli
-from regionmetric.command import run
 from regionmetric.locations import ROOT
 from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.settings.load import check, read_config
 from tests.scenes import write_scenes
-from tests.workflow_runs import run_batches
+from tests.workflow_runs import without_snakemake
 
 PAGES = sorted([ROOT / "README.md", ROOT / "config" / "README.md", *(ROOT / "docs").rglob("*.md")])
 
@@ -72,18 +71,15 @@ def test_python_examples(page, tmp_path, monkeypatch):
 def test_commands(page, tmp_path, monkeypatch):
     """Without Snakemake's start-up. Demos, paint, benchmarks and networks have tests of their own."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        run, "_snakemake", lambda work, options, stale, shows_output: run_batches(work, stale)
-    )
     write_examples(tmp_path, page.stem)
     if commands(page)[0][0] == "status":
-        assert cli.main(["segment", "photos", "--seeds", "strokes", "-o", "out"]) == 0
+        without_snakemake("segment", "photos", "--seeds", "strokes", "-o", "out")
     for words in commands(page):
         options = cli.parser().parse_args(words)
         if options.command == "run":
             assert (ROOT / options.config).is_file()
         elif options.command not in ("paint", "demo") and not getattr(options, "features", None):
-            assert cli.main(words) == 0, words
+            without_snakemake(*words)
 
 
 @pages_with(lambda page: blocks(page, "yaml"))

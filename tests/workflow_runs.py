@@ -1,6 +1,8 @@
 """Running the real command in tests, and reading what it left."""
 
+import contextlib
 import csv
+import io
 import json
 import os
 import re
@@ -11,7 +13,10 @@ import tempfile
 from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
+from unittest import mock
 
+from regionmetric import cli
+from regionmetric.command import run
 from regionmetric.locations import PACKAGE, ROOT
 from regionmetric.pipeline.engine import runner
 from regionmetric.pipeline.engine.locks import release
@@ -32,6 +37,17 @@ def regionmetric(*words, status=0, timeout=900, **options):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+def without_snakemake(*words, status=0):
+    """Run the command in this process, its jobs too. It must end with `status`; returns what it printed."""
+
+    def run_jobs(work, options, stale, shows_output):
+        return run_batches(work, stale)
+
+    with mock.patch.object(run, "_snakemake", run_jobs), contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert cli.main([str(word) for word in words]) == status, words
+    return printed.getvalue()
 
 
 def planned(config, forced=()):
@@ -95,6 +111,16 @@ def rerun(out, *words, **options):
             for line in log.read_text().splitlines():
                 if line.startswith(("computed\t", "failed\t")):
                     computed.setdefault(log.parent.name, []).append(line.split("\t")[1])
+    return {stage: sorted(labels) for stage, labels in computed.items()}
+
+
+def recomputed(config):
+    """The same for dotted settings that are run in this process."""
+    with mock.patch.object(runner, "_attempt", wraps=runner._attempt) as attempt:
+        in_process(config)
+    computed = {}
+    for *_, task in (call.args for call in attempt.call_args_list):
+        computed.setdefault(task.stage, []).append(task.label)
     return {stage: sorted(labels) for stage, labels in computed.items()}
 
 

@@ -23,10 +23,11 @@ from tests.workflow_runs import (
     in_process,
     outputs,
     planned,
-    regionmetric,
+    recomputed,
     rerun,
     run_batches,
     three_jobs,
+    without_snakemake,
 )
 
 ENDING = {"segment_results": [""], "segment_report": [""], "publish": [""]}
@@ -45,7 +46,7 @@ def test_touching_files_reruns_nothing(done, tmp_path):
     config, out = done
     for path in [*tmp_path.glob("*/*.png"), *out.rglob("*.json")]:
         path.touch()
-    assert "up to date" in regionmetric(*as_words(config), "-o", out).stdout
+    assert "up to date" in without_snakemake(*as_words(config), "-o", out)
 
 
 def test_an_edited_an_added_and_a_removed_photo(done, tmp_path):
@@ -53,7 +54,8 @@ def test_an_edited_an_added_and_a_removed_photo(done, tmp_path):
     write_scene(tmp_path, "a", seed=7)
     write_scene(tmp_path, "d", seed=8)
     (tmp_path / "photos" / "b.png").unlink()
-    assert rerun(out, *as_words(config)) == dict.fromkeys(PER_PHOTO, ["a", "d"]) | ENDING  # noqa: RUF024
+    computed = rerun(out, *as_words(config), "--profile", "local")
+    assert computed == {stage: ["a", "d"] for stage in PER_PHOTO} | ENDING
     assert outputs(out) == fresh_outputs(config)
     assert sorted(path.name for path in (out / "masks").iterdir()) == ["a.png", "c.png", "d.png"]
 
@@ -66,10 +68,10 @@ def test_changed_strokes_with_an_older_mtime(done, tmp_path):
     path.write_bytes(mask_png(strokes))
     os.utime(path, (1e9, 1e9))
 
-    status = regionmetric("status", out).stdout
+    status = without_snakemake("status", out)
     assert "segment_kernels: seeds file changed: b" in status
     assert "features:" not in status
-    assert rerun(out, *as_words(config)) == {stage: ["b"] for stage in LEARNING} | ENDING
+    assert recomputed(config | {"out": out}) == {stage: ["b"] for stage in LEARNING} | ENDING
     assert outputs(out) == fresh_outputs(config)
     assert (np.array(Image.open(out / "masks" / "b.png"))[-6:-3, 3:20] == 1).all()
 
@@ -77,7 +79,7 @@ def test_changed_strokes_with_an_older_mtime(done, tmp_path):
 def test_a_changed_setting_going_back_and_pruning(done):
     config, out = done
     before, changed = outputs(out), config | {"nime.lambda": 0.3}
-    assert rerun(out, *as_words(changed)) == {stage: list("abc") for stage in LEARNING[1:]} | ENDING
+    assert recomputed(changed | {"out": out}) == {stage: list("abc") for stage in LEARNING[1:]} | ENDING
     assert outputs(out) == fresh_outputs(changed) != before
 
     records = set(out.glob("work/segment_fit/records/*/*.h5"))
@@ -86,15 +88,16 @@ def test_a_changed_setting_going_back_and_pruning(done):
     assert set(out.glob("work/segment_fit/records/*/*.h5")) == records
 
     (mine := next(iter(records)).with_name("notes.txt")).write_text("mine")
-    regionmetric("prune", out)
+    without_snakemake("prune", out)
     assert len(list(out.glob("work/segment_fit/records/*/*.h5"))) == len(records) / 2
     assert mine.exists()
-    status = regionmetric("status", out).stdout
+    status = without_snakemake("status", out)
     assert "up to date" in status and "would free 0.0 MB" in status
 
 
-def test_changed_library_code(done, tmp_path):
-    config, out = done
+def test_changed_library_code(tmp_path):
+    config, out = write_scenes(tmp_path, methods=["nearest-seed"]), tmp_path / "out"
+    in_process(config | {"out": out})
     package, environment = copy_source(tmp_path)
     module = package / "regions" / "objects" / "measure.py"
     module.write_text(module.read_text().replace('"area"', '"pixels"'))
@@ -106,8 +109,10 @@ def test_changed_library_code(done, tmp_path):
     assert b"pixels" not in before["objects.tsv"] and b"\tpixels\t" in outputs(out)["objects.tsv"]
 
 
-def test_a_change_that_leaves_no_job_fresh(done):
-    config, out = done
+def test_a_change_that_leaves_no_job_fresh(tmp_path):
+    config, out = write_scenes(tmp_path, methods=["nearest-seed"]), tmp_path / "out"
+    del config["truth"]
+    in_process(config | {"out": out})
     computed = rerun(out, *as_words(config | {"superpixels.count": 77}))
     assert computed["features"] == computed["segment_draw"] == list("abc")
 

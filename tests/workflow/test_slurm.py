@@ -12,7 +12,7 @@ from regionmetric.locations import PROFILES
 from tests.mosaics import write_mosaic
 from tests.scenes import write_scenes
 from tests.workflow.test_other_labs import tile, write_sheet
-from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, regionmetric
+from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs
 
 # What a cluster without accounting needs, and shorter waits.
 TEST_CLUSTER = {
@@ -41,12 +41,12 @@ def on_slurm(tmp_path, *words):
 
 
 def test_slurm_and_local_runs_give_the_same_outputs(tmp_path):
-    words = as_words(write_scenes(tmp_path))
-    jobs = on_slurm(tmp_path, *words)
+    config = write_scenes(tmp_path)
+    local = fresh_outputs(config)
+    jobs = on_slurm(tmp_path, *as_words(config))
     assert len(jobs) >= 8 and {state for state, _, _ in jobs} == {"COMPLETED"}
     assert len({memory for _, memory, _ in jobs}) > 3
-    regionmetric(*words, "--profile", "local", "-o", tmp_path / "local")
-    assert outputs(tmp_path / "slurm") == outputs(tmp_path / "local")
+    assert outputs(tmp_path / "slurm") == local
 
 
 def test_one_slide_is_spread_over_slurm_jobs(tmp_path):

@@ -13,7 +13,7 @@ import time
 import pytest
 from PIL import Image
 
-from regionmetric.command import targets
+from regionmetric.command import run, targets
 from regionmetric.locations import ROOT
 from regionmetric.pipeline.planning import build
 from tests.scenes import write_scene, write_scenes
@@ -26,6 +26,7 @@ from tests.workflow_runs import (
     rerun,
     table,
     three_jobs,
+    without_snakemake,
 )
 
 
@@ -63,10 +64,9 @@ def test_looking_changes_nothing(tmp_path):
     before, changed = everything(out), config | {"segment.truth": "object"}
     shown = regionmetric(*as_words(changed), "-o", out, "--", "-n").stdout
     assert "rule segment_score" in shown and "rule segment_fit" not in shown
-    (tmp_path / "config.json").write_text(json.dumps(changed | {"out": "out"}))
     for look in ("--dag", "--lint"):
-        snakemake("--configfile", tmp_path / "config.json", look, folder=tmp_path)
-    assert "up to date" in regionmetric("status", out).stdout
+        snakemake(*configured(tmp_path, changed | {"out": "out"}), look, folder=tmp_path)
+    assert "up to date" in without_snakemake("status", out)
     assert everything(out) == before
 
 
@@ -140,15 +140,18 @@ def test_an_input_is_not_taken_for_a_result_of_the_same_name(tmp_path):
     assert re.fullmatch(pattern, f"{tmp_path}/masks") and not re.fullmatch(pattern, f"{tmp_path}/tiles")
 
 
-def test_the_command_carries_on_from_what_snakemake_calls_incomplete(tmp_path):
+def test_the_command_ignores_snakemakes_incomplete_marks_and_learns_of_its_retries(tmp_path):
     config, out = write_scenes(tmp_path, "a", methods=["nearest-seed"]), tmp_path / "out"
     in_process(config | {"out": out})
     marks = out / "work" / ".snakemake" / "incomplete"
     marks.mkdir(parents=True)
     (marks / base64.urlsafe_b64encode(b"features/shard-0.tsv").decode()).write_text("{}")
+    (profile := tmp_path / "profile").mkdir()
+    (profile / "config.yaml").write_text("cores: 1\nretries: 2\n")
     # No other unit needs this one's record, so only the plan knows that it is missing.
     next(out.glob("work/segment_report/records/*/*.h5")).unlink()
-    assert rerun(out, *as_words(config)) == {"segment_report": [""]}
+    assert rerun(out, *as_words(config), "--profile", profile) == {"segment_report": [""]}
+    assert (out / "work" / "retries" / "allowed").read_text() == "2"
     assert not (out / "logs" / "features").exists()
 
 
@@ -165,6 +168,14 @@ use rule * from {name} as {name}_*
 def parent(folder, *parts):
     (folder / "Snakefile").write_text("".join(parts))
     return "--snakefile", folder / "Snakefile"
+
+
+def test_the_command_repeats_what_snakemake_says_of_a_job_that_left_no_log(tmp_path):
+    (tmp_path / "Snakefile").write_text('rule silent:\n    shell: "exit 3"\n')
+    log = tmp_path / "snakemake.log"
+    log.write_text(snakemake("--snakefile", tmp_path / "Snakefile", folder=tmp_path, status=1))
+    causes = run._snakemake_causes(log)
+    assert "error: Error in rule silent:" in causes and any("exit status 3" in cause for cause in causes)
 
 
 def test_a_module_is_the_default_target_only_if_the_parent_has_none(tmp_path):
