@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from regionmetric import PixelModel, load
 from regionmetric.cli import main
 from regionmetric.files.marks.legend import read_legend
 from regionmetric.paint.messages import runs_of
@@ -31,6 +32,12 @@ def test_the_command_and_the_saved_model_give_the_masks_of_the_page(start, image
     (tmp_path / "model.h5").write_bytes(page.client.get("/api/model.h5").data)
     config = {"job": "predict", "input": str(images), "model": str(tmp_path / "model.h5")}
     assert not in_process(config | {"out": str(tmp_path / "predicted")}).errors
+    photos = [images / "b9 it's.png", images / "b10.png"]
+    painted = [tmp_path / "seeds" / photo.name for photo in photos]
+    in_python = PixelModel(settings={"seed": 3, "photos.channels": ["red", "blue"]}).fit(photos, painted)
+    for model in (in_python, load(tmp_path / "model.h5")):
+        assert np.array_equal(model.predict(photos[1], painted[1]).mask, page.picture("mask.png", "b10"))
+        assert model.fingerprints == in_python.fingerprints
     for name in page.photos:
         for out in ("seeds-results", "predicted"):
             assert np.array_equal(

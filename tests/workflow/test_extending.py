@@ -57,3 +57,40 @@ def test_a_method_is_one_file_and_one_line_and_a_stage_four_steps(tmp_path):
 
 def test_the_diagram_is_the_real_rule_graph():
     assert rule_graph.diagram() in rule_graph.PAGE.read_text(), "run python -m tests.rule_graph"
+
+
+USE_THE_MODEL = """
+import sys
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+import regionmetric as rm
+from regionmetric.models.segment import slides
+from tests.mosaics import write_pyramid
+from tests.scenes import draw_scene, write_scenes
+from tests.workflow_runs import in_process
+
+folder = Path(sys.argv[1])
+config = write_scenes(folder, "ab", methods=["nearest-mean"]) | {"segment.model": True}
+assert not in_process(config | {"out": folder / "out"}).errors
+photos, strokes, _ = zip(*map(draw_scene, range(2)))
+rm.NearestMean().fit(photos, strokes).save(folder / "model.h5")
+photo, _, truth = draw_scene(5, 300)
+write_pyramid(folder / "slide.tif", photo)
+slides.SIDE = 128
+for number, model in enumerate((folder / "model.h5", folder / "out/model.h5")):
+    out = folder / f"predicted{number}"
+    assert not in_process({"job": "predict", "model": model, "input": folder / "slide.tif", "out": out}).errors
+    assert len(list(out.glob("work/segment_window/records/*/*.h5"))) == 9
+    mask = rm.load(model).predict(folder / "slide.tif").mask
+    assert np.array_equal(mask, tifffile.imread(out / "masks/slide.tif"))
+    assert ((mask == 1) == (truth > 0)).mean() > 0.99
+"""
+
+
+def test_a_model_is_one_file_and_one_line_and_serves_python_predict_and_slides(tmp_path):
+    package, environment = copy_source(tmp_path)
+    follow(rule_graph.PAGE.read_text().partition("## Adding a model")[2].partition("\n## ")[0], package)
+    subprocess.run([sys.executable, "-c", USE_THE_MODEL, tmp_path], env=environment, check=True)

@@ -9,6 +9,7 @@ from PIL import Image
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.marks.masks import mask_png
+from regionmetric.files.migrate.model import read_model
 from regionmetric.pipeline.planning import build
 from tests.frames import draw_frame, iou
 from tests.scenes import draw_scene, write_scene, write_scenes
@@ -49,15 +50,14 @@ def test_a_model_segments_the_unpainted_photos_and_predict_agrees(tmp_path):
         (tmp_path / "seeds" / f"{name}.png").write_bytes(mask_png(strokes * (strokes == key)))
     for name in "cd":
         (tmp_path / "seeds" / f"{name}.png").unlink()
-    regionmetric(*as_words(config), "-o", tmp_path / "out")
+    assert not in_process(config | {"out": tmp_path / "out"}).errors
     rows = table(tmp_path / "out" / "items.tsv")
     assert [row["id"] for row in rows] == list("abcd") and min(float(row["iou"]) for row in rows) > 0.88
 
     write_scene(tmp_path / "new", "same as d", 3)
     write_scene(tmp_path / "new", "unseen", 9)
-    regionmetric(
-        "predict", tmp_path / "out" / "model.h5", tmp_path / "new" / "photos", "-o", tmp_path / "again"
-    )
+    predict = {"job": "predict", "model": tmp_path / "out" / "model.h5", "input": tmp_path / "new" / "photos"}
+    assert not in_process(predict | {"out": tmp_path / "again"}).errors
     assert np.array_equal(mask_of(tmp_path / "again", "same as d"), mask_of(tmp_path / "out", "d"))
     assert iou(mask_of(tmp_path / "again", "unseen") == 1, draw_scene(9)[2] > 0) > 0.88
 
@@ -84,7 +84,7 @@ def test_a_format_1_model_still_predicts(tmp_path):
     assert not in_process(config).errors
     assert iou(mask_of(tmp_path / "out", "new") == 1, draw_scene(5)[2] > 0) > 0.9
 
-    store.write(tmp_path / "cut.h5", store.read(FORMAT_1, "model") | {"model": {}}, "model")
+    store.write(tmp_path / "cut.h5", read_model(FORMAT_1) | {"weights": {}}, "model")
     with pytest.raises(InputError, match=r"cut\.h5: not a complete model"):
         in_process(config | {"model": tmp_path / "cut.h5"})
 
