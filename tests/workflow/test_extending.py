@@ -68,8 +68,8 @@ import tifffile
 
 import regionmetric as rm
 from regionmetric.models.segment import slides
-from tests.mosaics import write_pyramid
 from tests.scenes import draw_scene, write_scenes
+from tests.workflow.test_slides import write_pyramid
 from tests.workflow_runs import in_process
 
 folder = Path(sys.argv[1])
@@ -82,7 +82,8 @@ write_pyramid(folder / "slide.tif", photo)
 slides.SIDE = 128
 for number, model in enumerate((folder / "model.h5", folder / "out/model.h5")):
     out = folder / f"predicted{number}"
-    assert not in_process({"job": "predict", "model": model, "input": folder / "slide.tif", "out": out}).errors
+    predict = {"job": "predict", "model": model, "input": folder / "slide.tif", "out": out}
+    assert not in_process(predict).errors
     assert len(list(out.glob("work/segment_window/records/*/*.h5"))) == 9
     mask = rm.load(model).predict(folder / "slide.tif").mask
     assert np.array_equal(mask, tifffile.imread(out / "masks/slide.tif"))

@@ -83,8 +83,8 @@ def test_ids_run_on_through_a_film_and_a_warning_has_its_kind(forest):
 def test_the_ground_is_found_whatever_its_id_unless_the_marks_name_the_object():
     swapped = np.choose(STROKES, [0, 2, 1])
     with pytest.warns(InputWarning, match="class 1 lies all around class 2"):
-        assert rm.ForestModel().fit([PHOTO], [swapped]).classes.object_id == 2
-    assert rm.ForestModel().fit([PHOTO], [rm.Marks(swapped, object_id=1)]).classes.object_id == 1
+        assert rm.PixelModel().fit([PHOTO], [swapped]).classes.object_id == 2
+    assert rm.PixelModel().fit([PHOTO], [rm.Marks(swapped, object_id=1)]).classes.object_id == 1
     assert rm.ForestModel().fit([PHOTO], [rm.Marks(STROKES, names={1: "background"})]).classes.object_id == 2
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.seeds import Marks
+from regionmetric.files.pictures.photos import single_plane
 from regionmetric.files.shapes import within
 from regionmetric.learn.kernel_metric import KernelMetric, fit_metric
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernels_between
@@ -95,10 +96,7 @@ class RegionModel(Segmenter):
         self, picture: Picture, deep: Sequence[Embedding] | None = None, graph: RegionGraph | None = None
     ) -> RegionFeatures:
         """`graph` has the photo's regions, if they are known already."""
-        picture = self.spec.conform(picture)
-        picture.check_size()
-        if picture.planes > 1:
-            raise InputError(f"{picture.source}: {self.method} takes no stacks, but PixelModel does.")
+        picture = single_plane(self.spec.conform(picture))
         if graph is None:
             scene = make_scene(picture.rgb(), self.settings)
             graph = RegionGraph(scene.regions, scene.neighbours, scene.deep)

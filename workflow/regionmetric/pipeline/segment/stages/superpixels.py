@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from regionmetric.files.pictures.photos import open_single
+from regionmetric.files.pictures.photos import open_picture, single_plane
 from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.models.segment.scene import describe
 from regionmetric.picture.spec import InputSpec
@@ -12,7 +12,7 @@ from regionmetric.regions.graphs import adjacent
 
 
 def features(task: Task, photo: PictureFiles, spec: InputSpec) -> Superpixels:
-    pixels = spec.conform(open_single(photo, task.settings.photos)).rgb()
+    pixels = single_plane(spec.conform(open_picture(photo, task.settings.photos))).rgb()
     regions = describe(pixels, task.settings)
     labels = regions.labels.astype(np.min_scalar_type(len(regions.features)))
     return Superpixels(labels, regions.features, pixels.shape[:2])
