@@ -22,7 +22,7 @@ from regionmetric.models.base import Model
 from regionmetric.models.diagnose.cells import CellShapes, DescribedCells, steps_of
 from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.detector import detect, detector_of, read_detector
-from regionmetric.models.diagnose.diagnosis import Diagnosis, SlideScale
+from regionmetric.models.diagnose.diagnosis import NOT_READ, Diagnosis, SlideScale
 from regionmetric.models.diagnose.drivers import find_drivers
 from regionmetric.models.diagnose.examples import LabelledImage, training_cases
 from regionmetric.models.diagnose.features import CellFeatures
@@ -114,10 +114,9 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         examples = []
         for place, picture in enumerate(pictures):
             name = f"image {place:0{len(str(len(images)))}}"
+            marks = LabelledImage(name, labels[place], groups[place])
             try:
-                examples.append(
-                    model._example(picture, files[place], LabelledImage(name, labels[place], groups[place]))
-                )
+                examples.append(model._example(picture, files[place], marks))
             except InputError as error:
                 raise InputError(f"{name}: {error}") from error
         model.fit_examples(examples, classes, own_cells=all(files))
@@ -267,7 +266,7 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         for cells in super().describe_windows(slide, windows):
             if isinstance(cells, ResultWarning):
                 warn(cells.detail)
-                yield ResultWarning("damaged", "not read")
+                yield NOT_READ
             else:
                 yield cells
 

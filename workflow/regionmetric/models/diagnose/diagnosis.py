@@ -15,6 +15,9 @@ from regionmetric.picture.picture import Picture
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+NOT_READ = ResultWarning("damaged", "not read")
+"""What stands for a damaged tile."""
+
 
 @dataclass(frozen=True)
 class Call:
@@ -88,7 +91,7 @@ class TileScores:
         scores = self.leads[:, 1] if len(classes) == 2 else self.leads.max(axis=1)
         predicted = []
         for leads, warnings in zip(self.leads, self.warnings, strict=True):
-            if any(warning.kind == "damaged" for warning in warnings):
+            if NOT_READ in warnings:
                 predicted.append("")
             else:
                 predicted.append(NO_CELLS if np.isnan(leads[0]) else classes[leads.argmax()])

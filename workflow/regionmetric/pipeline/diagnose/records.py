@@ -9,7 +9,6 @@ from regionmetric.files.records import Record
 from regionmetric.models.diagnose.cells import DescribedCells
 from regionmetric.models.diagnose.diagnosis import Call, CellScores, Diagnosis, SlideScale
 from regionmetric.models.diagnose.weights import Driver
-from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.slide import SlideWindow
 
 
@@ -26,8 +25,6 @@ class Part:
     windows: list[SlideWindow]
     cells: list[DescribedCells | None]
     """With those of each tile's margin. None where the file is damaged."""
-    damage: ResultWarning | None
-    """What stands for the cells of a damaged tile."""
     scale: SlideScale
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionmetric.models.diagnose.cells import DescribedCells
+from regionmetric.models.diagnose.diagnosis import NOT_READ
 from regionmetric.models.diagnose.examples import LabelledImage
 from regionmetric.models.diagnose.features import CellFeatures
 from regionmetric.models.warning import ResultWarning
@@ -50,12 +51,8 @@ def described_cells(source: Source) -> Iterator[DescribedCells | ResultWarning]:
         described = source.cells.load(DescribedCells, "features", "shapes")
         yield DescribedCells(described.features.within(regions), described.shapes)
     for unit in source.parts:
-        part = unit.load(Part)
-        for cells in part.cells:
-            if cells:
-                yield replace(cells, features=cells.features.within(regions))
-            elif part.damage:
-                yield part.damage
+        for cells in unit.load(Part, "cells").cells:
+            yield replace(cells, features=cells.features.within(regions)) if cells else NOT_READ
 
 
 def _read(regions: Path | None) -> "Annotations | None":

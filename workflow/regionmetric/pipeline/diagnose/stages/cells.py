@@ -9,7 +9,6 @@ from regionmetric.models.diagnose.cells import DescribedCells
 from regionmetric.models.diagnose.detector import read_detector
 from regionmetric.models.diagnose.diagnoser import Diagnoser
 from regionmetric.models.diagnose.spec import CellSpec, with_cell_settings
-from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.slide import SlideWindow
 from regionmetric.pipeline.diagnose.records import Part, Patches
 from regionmetric.pipeline.engine.task import Task, Unit
@@ -51,10 +50,9 @@ def diagnose_tiles(
     slide = open_picture(image, task.settings.photos)
     if windows is None:
         windows = model.find_windows(slide) or []
-    tiles = list(model.describe_windows(slide, windows))
+    tiles = model.describe_windows(slide, windows)
     cells = [tile if isinstance(tile, DescribedCells) else None for tile in tiles]
-    damage = next((tile for tile in tiles if isinstance(tile, ResultWarning)), None)
-    return Part(windows, cells, damage, model.scale_of(slide))
+    return Part(windows, cells, model.scale_of(slide))
 
 
 def _model(task: Task, spec: CellSpec, pixel_size: float | None, detector: Path | None = None) -> Diagnoser:

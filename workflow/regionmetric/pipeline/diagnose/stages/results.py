@@ -9,8 +9,6 @@ import numpy as np
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.records import Record
-from regionmetric.models.diagnose.detector import read_detector
-from regionmetric.models.diagnose.diagnoser import Diagnoser
 from regionmetric.models.diagnose.diagnosis import CellScores, as_text
 from regionmetric.models.diagnose.weights import Driver, load_weights
 from regionmetric.pipeline.diagnose.arguments import Image, Saving
@@ -97,6 +95,9 @@ def diagnose_results(
 
 
 def _save(task: Task, final: Trial, saving: Saving) -> None:
+    from regionmetric.models.diagnose.detector import read_detector
+    from regionmetric.models.diagnose.diagnoser import Diagnoser
+
     weights = final.unit.load(Called, "weights").weights
     assert weights is not None
     model = Diagnoser(final.method, saving.settings[final.point])
