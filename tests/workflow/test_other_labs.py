@@ -34,16 +34,17 @@ def write_sheet(folder, count=10):
 
 
 @cache
-def trained_once(tmp_path_factory):
+def trained_once(base):
     """The output folder of a run, which the tests of slides share."""
-    config = write_sheet(tmp_path_factory.mktemp("trained"))
+    (base / "trained-once").mkdir()
+    config = write_sheet(base / "trained-once")
     assert not in_process(config).errors
     return config["out"]
 
 
 @pytest.fixture
 def trained(tmp_path_factory):
-    return trained_once(tmp_path_factory)
+    return trained_once(tmp_path_factory.getbasetemp())
 
 
 def predict(trained, folder, images, sizes=None, **settings):

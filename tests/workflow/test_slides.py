@@ -28,7 +28,7 @@ CLASSES = ["benign", "malignant"]
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):
-    return trained_once(tmp_path_factory) / "model.h5"
+    return trained_once(tmp_path_factory.getbasetemp()) / "model.h5"
 
 
 def mosaic(path, grid, seed=0):
