@@ -17,7 +17,7 @@ def migrate(record: Record, version: int) -> Record:
             "settings": settings,
             "fingerprints": record.get("fingerprints") or [],
         }
-    spec = {"channels": record["channels"], "pixel_size": None, "white": None, "margin": 0}
+    spec = {"channels": record["channels"], "pixel_size": None, "white": None, "margin": 0, "value_type": None}
     if "pixels" in record["model"]:
         weights = _with_exposure(record["model"]["pixels"])
         ids = weights["ids"].tolist()
@@ -53,7 +53,7 @@ def migrate(record: Record, version: int) -> Record:
 def migrate_object_model(objects: Record) -> Record:
     """The whole record of an `ObjectModel`, from the entry `objects` of any job's model of format 2."""
     learner = "objects-deep" if objects["network"] else "objects"
-    spec = {"channels": objects["channels"], "pixel_size": objects["pixel_size"], "white": None, "margin": 0}
+    spec = {"channels": objects["channels"], "pixel_size": objects["pixel_size"], "white": None, "margin": 0, "value_type": None}
     classes = {
         "ids": [1, 2],
         "names": {"1": "object", "2": "background"},
@@ -78,4 +78,5 @@ def _with_exposure(weights: Record) -> Record:
     """Format 2 knew only the levels of the painted pictures, and its forest not even those."""
     if "exposure" not in weights:
         return weights | {"exposure": None, "options": {"tail": 1.0} | weights["options"]}
-    return weights | {"exposure": {"blocks": np.empty((0, 0, 4), np.float32)} | weights["exposure"]}
+    blocks = weights["exposure"].get("blocks", np.empty((0, 0, 4), np.float32))
+    return weights | {"exposure": weights["exposure"] | {"blocks": blocks}}
