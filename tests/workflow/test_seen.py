@@ -88,8 +88,8 @@ def test_a_model_holds_no_names_paths_or_photos(trained):
 def test_photos_and_ids_are_shared_on_request(tmp_path):
     sheet = write_sheet(tmp_path / "sheet.csv", [(f"t{seed}.png", seed, "") for seed in range(4)])
     train("tag", sheet, tmp_path / "out", **{"tag.share_photos": True})
-    model = store.read(tmp_path / "out/model.h5", "model")
-    assert model["catalogue"]["ids"][0] == "t0" and b"JFIF" in model["pictures"]["picture"]["content"]
+    weights = store.read(tmp_path / "out/model.h5", "model")["weights"]
+    assert weights["catalogue"]["ids"][0] == "t0" and b"JFIF" in weights["thumbnails"]["picture"]["content"]
 
 
 def test_a_model_without_fingerprints_knows_its_images_from_its_results(tmp_path):
@@ -138,7 +138,7 @@ def test_a_bag_tables_patient_is_a_group_and_no_feature(tmp_path):
     rows = [[*header, "patient"], *([*row, str(int(row[0][1:]) // 4)] for row in rows)]
     train("tag", write_rows(tmp_path / "bags.csv", rows), tmp_path / "out")
     assert len({(item["group"], item["fold"]) for item in table(tmp_path / "out/items.tsv")}) == 6
-    assert "patient" not in store.read(tmp_path / "out/model.h5", "model")["columns"]
+    assert "patient" not in store.read(tmp_path / "out/model.h5", "model")["weights"]["columns"]
 
 
 def test_a_picture_of_8_bits_is_not_tagged_by_its_values_among_16_bit_ones(tmp_path):
