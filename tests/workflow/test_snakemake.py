@@ -114,12 +114,15 @@ def test_results_are_asked_for_by_path_and_snakemake_deletes_nothing_of_the_user
     (out / "items.tsv").unlink()
     (out / "masks" / "b.png").unlink()
     # As if the folder came from a machine whose clock is a day ahead.
-    (out / "logs").mkdir()
-    (out / "logs" / "finished.txt").touch()
-    for path in [*out.glob("*"), out / "logs" / "finished.txt"]:
-        os.utime(path, (time.time() + 86_400,) * 2)
+    tomorrow = (time.time() + 86_400,) * 2
+    for path in out.iterdir():
+        os.utime(path, tomorrow)
     shown = snakemake("./out/masks/", out / "report.html", "out/items.tsv", *words, folder=tmp_path)
     assert "rule result_folder" in shown and "rule result_file" in shown
+    assert outputs(out) == expected
+    (finished := out / "logs" / "finished.txt").write_text("tomorrow")
+    os.utime(finished, tomorrow)
+    assert "rule result_folder" in snakemake("out/masks", *words, folder=tmp_path)
     assert outputs(out) == expected
 
     shown = snakemake("out/masks", *words, "--delete-all-output", folder=tmp_path, status=1)

@@ -77,6 +77,10 @@ class Rules:
         _or_exit(targets.keep_users_files, self._work.out / name)
         if name not in self.schedule.results:
             raise InputError(f"this run writes no {name}, only {', '.join(self.schedule.results)}")
+        # Snakemake deletes the outputs of a job whose input is dated in the future.
+        is_ahead = self.finished.exists() and self.finished.stat().st_mtime > time.time()
+        if is_ahead and (self._runs or self._workflow.touch):
+            self.finished.touch()
         return str(self.finished)
 
     def awaited(self, wildcards: Any) -> list[str]:
@@ -92,11 +96,8 @@ class Rules:
         """An input that makes `summarise` run until the plan is finished, although the results exist."""
         if self._planned:
             return []
-        finished = self._work.finished
-        # If a rule's input is dated in the future, Snakemake deletes its outputs.
-        due = bool(self._stale) or not finished.exists() or finished.stat().st_mtime > time.time()
+        due = bool(self._stale) or not self._work.finished.exists()
         if due and self._runs:
-            finished.unlink(missing_ok=True)
             # An output from 1970 is older than the trigger, whatever clock dated the results.
             page = self._work.root / "summarise" / "report.html"
             self._work.write(page, b"")

@@ -47,7 +47,7 @@ def keep_users_files(result: Path) -> None:
     users_files = [
         str(path)
         for path in (result, *sorted(result.rglob("*")))
-        if path.is_file()
+        if (path.is_file() or path.is_symlink())
         and path.name != ".snakemake_timestamp"
         and file_digest(path) not in written.get(str(path.relative_to(out)), ())
     ]
