@@ -1,6 +1,5 @@
 """A model with a wrong shape, NaN or infinity in any array is refused by name before any work."""
 
-import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,7 @@ from regionmetric import cli
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.migrate.model import read_model
+from regionmetric.models.loading import model_of
 from tests.release.archives import MODELS, RUNS, needs_network
 
 # Any length along these axes is a model that works, or the axis has no other array to agree with.
@@ -53,15 +53,15 @@ def test_every_change_of_an_array_is_refused(release, name, monkeypatch):
         pytest.importorskip("transformers")
     source = Path(RUNS[release][name]["model"])
     record = read_model(source)
-    check = pkgutil.resolve_name(f"regionmetric.models.{record['job']}.stored:check_model")
-    check(source, record)
+
+    model_of(record, source)
     monkeypatch.setattr(store, "read", lambda *_: record)
     accepted = []
     for path, holder, array in list(arrays_in(record)):
         for change, changed in mutations(path, array):
             holder[path[-1]] = changed
             try:
-                check(source, record)
+                model_of(record, source)
                 accepted.append((path, change))
             except InputError as error:
                 assert str(error).startswith(f"{source}: ")

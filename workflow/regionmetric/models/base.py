@@ -33,6 +33,8 @@ class Model(ABC, Generic[Features, Result]):
     default_method: ClassVar[str]
     kept_settings: ClassVar[tuple[str, ...]]
     """The dotted keys and sections that a saved model passes on to `predict`."""
+    fixed_settings: ClassVar[tuple[str, ...]] = ()
+    """Those of them that went into the fit, and that `predict` cannot change."""
 
     def __init__(
         self, method: str | None = None, settings: Settings | Mapping[str, Any] | None = None, **keys: Any

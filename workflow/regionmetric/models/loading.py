@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from regionmetric.files.migrate.model import read_model
+from regionmetric.files.records import Record
 from regionmetric.models.base import Model
 
 # By name, so that loading one job's model imports no other's.
@@ -18,5 +19,8 @@ _CLASSES = {
 
 def load(path: str | PathLike[str]) -> Model[Any, Any]:
     """The model in a model.h5 that Python, the command or the paint page has saved, in any release."""
-    record = read_model(Path(path))
-    return resolve_name(_CLASSES[record["job"]]).from_record(record, path)
+    return model_of(read_model(Path(path).expanduser()), path)
+
+
+def model_of(record: Record, source: object) -> Model[Any, Any]:
+    return resolve_name(_CLASSES[record["job"]]).from_record(record, source)

@@ -20,9 +20,10 @@ from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.engine.locks import hold
 from regionmetric.pipeline.engine.plan import Plan
 from regionmetric.pipeline.engine.work import Work, read_sealed, sealed
+from regionmetric.pipeline.predict import plan_prediction
 from regionmetric.pipeline.study.grid import grid
 from regionmetric.regions.networks import require_extra
-from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS, check, dump, flatten
+from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS, check, dump
 from regionmetric.settings.run import Settings
 
 
@@ -75,12 +76,11 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", InputWarning)
             warnings.showwarning = lambda message, *_, **__: graph.warnings.append(str(message))
-            job, entry = str(settings.job), "plan"
-            if job == "predict":
-                (job, settings), entry = _as_trained(settings, config, source), "plan_prediction"
+            if settings.job == "predict":
+                plan_prediction(graph, settings, config, source)
             else:
-                _check_choices(job, settings, source)
-            resolve_name(f"regionmetric.pipeline.{job}.plan:{entry}")(graph, settings)
+                _check_choices(settings.job, settings, source)
+                resolve_name(f"regionmetric.pipeline.{settings.job}.plan:plan")(graph, settings)
         return Plan(graph, work, {key: value for key, value in explicit.items() if key != "out"})
     finally:
         gc.enable()
@@ -89,8 +89,6 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
 def _check_choices(job: str, settings: Settings, source: str) -> None:
     known = list(resolve_name(f"regionmetric.models.{job}.methods:METHODS"))
     for name in grid(settings).methods:
-        if name not in known and settings.job == "predict":
-            raise InputError(f"{settings.model}: its method {name!r} is unknown; upgrade regionmetric")
         if name not in known:
             nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
             raise InputError(
@@ -101,32 +99,6 @@ def _check_choices(job: str, settings: Settings, source: str) -> None:
         if features == "sam2" and job != "segment":
             raise InputError(f"{source}: features 'sam2' serve segment only; use 'dinov2'")
         require_extra(features)
-
-
-def _as_trained(settings: Settings, config: Mapping[str, Any], source: str) -> tuple[str, Settings]:
-    """Check the model that is to predict. Returns its job, and the settings that it passes on."""
-    from regionmetric.files.migrate.model import read_model
-
-    if settings.model is None:
-        raise InputError(f"{source}: `model` is not set; it names the model.h5 of an earlier run")
-    if settings.sweep or settings.repeats > 1:
-        raise InputError(f"{source}: predict applies one model, so it takes no `sweep` or `repeats`")
-    if not settings.model.is_file():
-        raise InputError(
-            f"{settings.model}: no such file. A run saves its model as model.h5 in its output folder; "
-            "segment does so only with --set segment.model=true"
-        )
-    model = read_model(settings.model)
-    trained = flatten(model["settings"])
-    for key in {"features", "methods"} & config.keys() & trained.keys():
-        if getattr(check(trained, source), key) != getattr(settings, key):
-            raise InputError(
-                f"{settings.model}: trained with {key} {trained[key]!r}; predict cannot change that"
-            )
-    settings = check(trained | dict(config), source)
-    _check_choices(model["job"], settings, source)
-    resolve_name(f"regionmetric.models.{model['job']}.stored:check_model")(settings.model, model)
-    return model["job"], settings
 
 
 def _demo(job: str, which: bool | str, work: Work, keep: bool) -> dict[str, Any]:

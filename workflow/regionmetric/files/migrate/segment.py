@@ -17,7 +17,13 @@ def migrate(record: Record, version: int) -> Record:
             "settings": settings,
             "fingerprints": record.get("fingerprints") or [],
         }
-    spec = {"channels": record["channels"], "pixel_size": None, "white": None, "margin": 0, "value_type": None}
+    spec = {
+        "channels": record["channels"],
+        "pixel_size": None,
+        "white": None,
+        "margin": 0,
+        "value_type": None,
+    }
     if "pixels" in record["model"]:
         weights = _with_exposure(record["model"]["pixels"])
         ids = weights["ids"].tolist()
@@ -53,7 +59,13 @@ def migrate(record: Record, version: int) -> Record:
 def migrate_object_model(objects: Record) -> Record:
     """The whole record of an `ObjectModel`, from the entry `objects` of any job's model of format 2."""
     learner = "objects-deep" if objects["network"] else "objects"
-    spec = {"channels": objects["channels"], "pixel_size": objects["pixel_size"], "white": None, "margin": 0, "value_type": None}
+    spec = {
+        "channels": objects["channels"],
+        "pixel_size": objects["pixel_size"],
+        "white": None,
+        "margin": 0,
+        "value_type": None,
+    }
     classes = {
         "ids": [1, 2],
         "names": {"1": "object", "2": "background"},

@@ -63,6 +63,7 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
     job = "diagnose"
     default_method = "nime-plus"
     kept_settings = ("photos", "cells", "features", "deep.dinov2", "diagnose")
+    fixed_settings = ("diagnose", "cells.neighbours")
     spec: CellSpec
     weights: Weights | None
 

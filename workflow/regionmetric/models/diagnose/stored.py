@@ -29,12 +29,6 @@ _IMAGES = {
 }
 
 
-def check_model(source: object, record: Record) -> None:
-    from regionmetric.models.diagnose.diagnoser import Diagnoser
-
-    Diagnoser.from_record(record, source)
-
-
 def checked_weights(source: object, record: Record) -> Weights:
     """It refuses a model that is not complete, whose arrays do not fit each other, or that is not finite."""
     check_numbers(source, record, _MAY_BE_INFINITE)

@@ -11,6 +11,7 @@ import numpy as np
 from regionmetric.errors import InputError
 from regionmetric.files.marks.masks import palette
 from regionmetric.files.pictures.photos import Paths, open_picture
+from regionmetric.files.records import to_record
 from regionmetric.models.segment.result import Result
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import COLOURS, Picture, Window
@@ -50,9 +51,9 @@ def find_windows(picture: Picture, side: int) -> list[SlideWindow]:
     return [SlideWindow(box, {"sampled": sampled, "glass": box in blank[:1]}) for box in busy + blank[:1]]
 
 
-def scan_windows(paths: Paths, settings: PhotoSettings, side: int) -> list[tuple[Box, Any]]:
+def scan_windows(paths: Paths, settings: PhotoSettings, side: int) -> list[Any]:
     """`find_windows` in plain values, which a plan remembers."""
-    return [(window.box, window.context) for window in find_windows(open_picture(paths, settings), side)]
+    return to_record(find_windows(open_picture(paths, settings), side))
 
 
 def _fullest_place(overview: Cutting, x: int, y: int, side: int) -> list[int] | None:
@@ -141,9 +142,10 @@ def strips(
 
 def glass_value(windows: Sequence[SlideWindow], plane_of: Callable[[int], np.ndarray]) -> int:
     """The commonest value in the window of glass, or 0 if the slide has none."""
-    if not windows[-1].context["glass"]:
-        return 0
-    return int(np.bincount(plane_of(len(windows) - 1).ravel()).argmax())
+    for place, window in enumerate(windows):
+        if window.context["glass"]:
+            return int(np.bincount(plane_of(place).ravel()).argmax())
+    return 0
 
 
 def joined(

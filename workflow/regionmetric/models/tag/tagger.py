@@ -43,6 +43,7 @@ class Tagger(Model[PhotoRegions, Tags]):
     job = "tag"
     default_method = "rb2c-plus"
     kept_settings = choices.KEPT_SETTINGS
+    fixed_settings = ("bags", "superpixels.compactness", "superpixels.algorithm")
     weights: TagWeights
 
     def __init__(

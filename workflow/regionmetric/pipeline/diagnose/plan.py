@@ -1,10 +1,9 @@
 """The units of the diagnose job, and of predicting with its model."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.sets import PictureFiles, source_of
@@ -18,17 +17,20 @@ from regionmetric.pipeline.diagnose.arguments import Image, Saving, Source
 from regionmetric.pipeline.diagnose.seen import seen_rows, training_fingerprints, with_fingerprints
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
+from regionmetric.pipeline.predict import warn_of_unknown_labels
+from regionmetric.pipeline.slides import plan_windows
 from regionmetric.pipeline.study.crossval import Split, plan_fits
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.grid import grid
 from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
-from regionmetric.pipeline.study.pictures import Outline, Pictures, slide_batch
+from regionmetric.pipeline.study.pictures import Outline, Pictures
 from regionmetric.pipeline.study.seen import with_copies_grouped
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
-from regionmetric.text import listed, word_key
+from regionmetric.text import listed
 
 if TYPE_CHECKING:
+    from regionmetric.models.diagnose.diagnoser import Diagnoser
     from regionmetric.pipeline.diagnose.records import Called, Part
 
 _FOLDS = 10
@@ -101,25 +103,16 @@ def plan(graph: Graph, settings: Settings) -> None:
     _conclude(graph, settings, points, classes, design, saving)
 
 
-def plan_prediction(graph: Graph, settings: Settings) -> None:
-    from regionmetric.files.migrate.model import read_model
-    from regionmetric.models.diagnose.diagnoser import Diagnoser
-
+def plan_outputs_of(graph: Graph, settings: Settings, model: "Diagnoser") -> None:
+    """The units that apply `model`, which is stored in `settings.model`."""
     assert settings.input is not None and settings.model is not None
-    model = Diagnoser.from_record(read_model(settings.model), settings.model)
     weights = model.fitted_weights
-    given = pick(settings, "diagnose", "cells.neighbours")
-    for key, trained in pick(model.settings, *given).items():
-        if given[key] != trained:
-            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
     if _is_images(settings.input):
         images = Pictures(graph, settings).listed(settings.input, [settings.out])
         rows = [SheetRow(name, source_of(paths), (), None, None, None, 0) for name, paths in images.items()]
     else:
         rows = read_sheet(settings.input, "diagnose", need_labels=False)
-    known = {word_key(label) for label in weights.classes}
-    if unknown := sorted({label for row in rows for label in row.labels if word_key(label) not in known}):
-        warn(f"{settings.input}: the model does not know {listed(unknown)}; those rows are not scored")
+    warn_of_unknown_labels(settings, (label for row in rows for label in row.labels), weights.classes)
     _check_rows(graph, settings, rows)
     detector = settings.cells.detector or (settings.model if model.detector else None)
     if weights.own_cells and not detector and (detected := _rows_without(rows, "cells")):
@@ -213,28 +206,17 @@ class CellPlan:
             )
             windows = scan(image.paths)
         except InputError:
+            zoom = 1
             windows = None
         if windows and regions:
             boxes = [window["box"] for window in windows]
             touched = graph.scanner("regionmetric.files.marks.annotations:touched", boxes)(regions)
             windows = [window for window, kept in zip(windows, touched, strict=True) if kept]
-        squares: dict[tuple[int, int], Any] = defaultdict(list)
-        for window in windows or ():
-            x, y = window["box"][:2]
-            squares[int(y * zoom // _PART), int(x * zoom // _PART)].append(window)
-        parts = [squares[square] for square in sorted(squares)] or [windows]
         keys = _CELL_KEYS if settings.features == "handcrafted" else (*_CELL_KEYS, "deep")
         step = Step(graph, stages.diagnose_tiles, settings, *keys, keeps=5e6)
-        slide = sum(bool(source.parts) for source in self.sources)
-        units = []
-        for number, part in enumerate(parts):
-            batch = slide_batch(settings, slide, number, len(parts))
-            unit = step.add(
-                batch, name, image=image, windows=part, spec=spec, pixel_size=size, detector=self._detector
-            )
-            graph.nodes[unit.key].count = max(len(part or ()), 1)
-            units.append(unit)
-        return units
+        slide = (sum(bool(source.parts) for source in self.sources), name)
+        described = {"image": image, "spec": spec, "pixel_size": size, "detector": self._detector}
+        return plan_windows(step, settings, slide, windows, _PART / zoom, **described)
 
     def chunks(self) -> list[tuple[list[int], str, str]]:
         """The rows in groups, each with its batch and label. A slide is a group by itself."""

@@ -22,6 +22,7 @@ from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
 from regionmetric.settings.run import Settings
 
 if TYPE_CHECKING:
+    from regionmetric.models.segment.segmenter import Segmenter
     from regionmetric.pipeline.segment.records import Drawn, Simulated
     from regionmetric.pipeline.study.comparison import Comparison
 
@@ -85,12 +86,8 @@ def plan(graph: Graph, settings: Settings) -> None:
         plan_model.save(graph, models, choice, photos)
 
 
-def plan_prediction(graph: Graph, settings: Settings) -> None:
-    from regionmetric.files.migrate.model import read_model
-    from regionmetric.models.segment.segmenter import Segmenter
-
-    assert settings.model is not None
-    model = Segmenter.from_record(read_model(settings.model), settings.model)
+def plan_outputs_of(graph: Graph, settings: Settings, model: "Segmenter") -> None:
+    """The units that apply `model`, which is stored in `settings.model`."""
     if settings.seeds or settings.trimaps or settings.objects:
         raise InputError("predict takes no seeds; to learn from more, run segment with `segment.model: true`")
     photos, method = find_photos(graph, settings), settings.methods[0]

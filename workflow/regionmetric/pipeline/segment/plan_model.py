@@ -16,7 +16,8 @@ from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.segment import stages
 from regionmetric.pipeline.segment.arguments import PictureInputs
 from regionmetric.pipeline.segment.photos import Photo, PictureSteps
-from regionmetric.pipeline.study.pictures import Pictures, slide_batch
+from regionmetric.pipeline.slides import plan_windows
+from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
 
@@ -227,7 +228,6 @@ def predict(
 
 def _predict_slide(pictures: PictureSteps, model: "Segmenter", photo: Photo, number: int) -> Unit["Drawn"]:
     from regionmetric.models.segment.slides import SIDE
-    from regionmetric.picture.slide import SlideWindow
 
     graph = pictures.graph
     settings = pictures.settings
@@ -239,31 +239,17 @@ def _predict_slide(pictures: PictureSteps, model: "Segmenter", photo: Photo, num
             "photos.level"
         )
     files = pictures.in_windows(photo.files)
-    scanned = graph.scanner("regionmetric.models.segment.slides:scan_windows", settings.photos, SIDE)(
-        photo.files
-    )
-    # If the scan is refused, the stages of one window meet the fault again, and report it.
-    windows = [
-        SlideWindow(*window) for window in scanned or [((0, 0, 1, 1), {"sampled": [[0, 0]], "glass": False})]
-    ]
+    scan = graph.scanner("regionmetric.models.segment.slides:scan_windows", settings.photos, SIDE)
     step = Step(graph, stages.segment_window, settings, "photos", method=model.line, keeps=1e6)
-    masks = [
-        step.add(
-            slide_batch(settings, number, place, len(windows)),
-            photo.id,
-            photo=files,
-            model=settings.model,
-            window=window,
-        )
-        for place, window in enumerate(windows)
-    ]
+    masks = plan_windows(
+        step, settings, (number, photo.id), scan(photo.files), SIDE, photo=files, model=settings.model
+    )
     whole = Step(graph, stages.segment_slide, settings, "photos", keeps=1e5).add(
         f"slide-{number}",
         photo.id,
         method=settings.methods[0],
         photo=files,
         model=settings.model,
-        windows=windows,
         masks=masks,
     )
     return graph.publishes(whole, *(name.format(photo.id) for name in _OF_SLIDES))

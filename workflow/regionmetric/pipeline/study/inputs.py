@@ -6,7 +6,6 @@ from importlib import metadata
 from typing import Any
 
 from regionmetric import __version__
-from regionmetric.errors import InputError
 from regionmetric.files.marks.legend import legend_path
 from regionmetric.pipeline.engine.code import versions
 from regionmetric.pipeline.engine.graph import Graph
@@ -46,19 +45,3 @@ def _used(graph: Graph, settings: Settings, planned: Sequence[str]) -> dict[str,
             if key not in read or key in point:
                 read[key][repr(point.get(key, value))] = point.get(key, value)
     return {key: list(read[key].values()) for key in dump(settings) if key in read}
-
-
-def read_model(
-    settings: Settings, parts: Sequence[str], fixed: Sequence[str], optional: Sequence[str] = ()
-) -> dict[str, Any]:
-    """The `parts` of `settings.model`. The settings `fixed` went into its fit, so a change is refused."""
-    from regionmetric.files import store
-
-    assert settings.model is not None
-    model = store.read(settings.model, "model", [*parts, *optional, "settings"])
-    if absent := [part for part in parts if part not in model]:
-        raise InputError(f"{settings.model}: damaged; it lacks {', '.join(absent)}")
-    for key, value in pick(settings, *fixed).items():
-        if value != (trained := model["settings"].get(key, value)):
-            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
-    return model

@@ -18,7 +18,6 @@ from regionmetric.settings.run import Settings
 
 Files = tuple[Path, ...]
 _WINDOW_BYTES = 25_000_000  # what a slide weighs for a unit that reads it in windows
-_JOB, _MOST_JOBS = 12, 200  # units in a job, and jobs of a slide
 _COLOURS = ("red", "green", "blue")
 
 
@@ -116,8 +115,3 @@ class Pictures:
         """The `white_level` of each picture of more than 8 bits. Each is read only when its turn comes."""
         scan = self._graph.scanner("regionmetric.files.pictures.photos:white_level", self._settings.photos)
         return (scan(files) for files in pictures if self.outline(files).dtype != "uint8")
-
-
-def slide_batch(settings: Settings, slide: int, part: int, parts: int) -> str:
-    """The batch of one of a slide's `parts`, which are spread over several jobs."""
-    return f"slide-{slide}-{part % (settings.shards or min(max(parts // _JOB, 2), _MOST_JOBS))}"

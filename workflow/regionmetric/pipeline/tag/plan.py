@@ -12,6 +12,7 @@ from regionmetric.models.tag.methods import METHODS
 from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
+from regionmetric.pipeline.predict import warn_of_unknown_labels
 from regionmetric.pipeline.study.crossval import Split, plan_fits
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.grid import grid
@@ -28,6 +29,7 @@ from regionmetric.text import listed, word_key
 if TYPE_CHECKING:
     from regionmetric.models.tag.assignment import Assigner
     from regionmetric.models.tag.records import PhotoRegions
+    from regionmetric.models.tag.tagger import Tagger
     from regionmetric.pipeline.tag.records import Predictions, RunBags
 
 _OVERLAY, _MASK = "overlays/{}.jpg", "masks/{}.png"
@@ -104,25 +106,17 @@ def plan(graph: Graph, settings: Settings) -> None:
     _plan_outputs(graph, settings, items, labels, design, units, masks, models, assigners)
 
 
-def plan_prediction(graph: Graph, settings: Settings) -> None:
-    from regionmetric.models.loading import load
-
+def plan_outputs_of(graph: Graph, settings: Settings, model: "Tagger") -> None:
+    """The units that apply `model`, which is stored in `settings.model`."""
     assert settings.model is not None and settings.input is not None
-    model = load(settings.model)
     weights = model.weights
-    given = pick(settings, "bags", "superpixels.compactness", "superpixels.algorithm")
-    for key, trained in pick(model.settings, *given).items():
-        if given[key] != trained:
-            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
     if (layout_of(settings.input) in ("sheet", "images", "coco")) != weights.from_images:
         needed = "images" if weights.from_images else "ready-made bags"
         raise InputError(f"{settings.input}: {settings.model} was trained on {needed}, and needs those")
     like = {"columns": weights.columns, "width": weights.ranker.width}
     source = read_source(graph, settings, settings.input, like)
     items = source.items
-    known = {word_key(label) for label in weights.labels}
-    if unknown := sorted({label for item in items for label in item.labels if word_key(label) not in known}):
-        warn(f"labels that the model lacks are not scored: {listed(unknown)}")
+    warn_of_unknown_labels(settings, (label for item in items for label in item.labels), weights.labels)
     graph.choose_shards(len(items), settings)
     units = _plan_bags(graph, settings, [source], items, _labelling(items, weights.labels), model.spec)
     run = TrainingRun.of(graph, settings.model)

@@ -26,20 +26,26 @@ from regionmetric.settings.photos import PhotoSettings
 
 @dataclass(frozen=True)
 class WindowMask:
+    window: SlideWindow
     mask: np.ndarray
     """At the level that was read. It is 0 where the file is damaged."""
     confidence: float | None
     warnings: tuple[ResultWarning, ...] = ()
 
 
-def segment_window(task: Task, photo: PictureFiles, model: Path, window: SlideWindow) -> WindowMask:
+def segment_window(
+    task: Task, photo: PictureFiles, model: Path, windows: list[SlideWindow] | None
+) -> WindowMask:
+    """A unit has one window."""
     slide = _opened(photo, task.settings.photos.model_dump_json())
-    result = next(load_saved(model).predict_windows(slide, [window]))
+    segmenter = load_saved(model)
+    window = (windows or segmenter.find_windows(slide) or [])[0]
+    result = next(segmenter.predict_windows(slide, [window]))
     if isinstance(result, ResultWarning):
         warn(result.detail)
-        return WindowMask(np.zeros((1, 1), np.uint8), 0)
+        return WindowMask(window, np.zeros((1, 1), np.uint8), 0)
     confidence = None if result.confidence is None else float(result.confidence.mean() / 255)
-    return WindowMask(result.mask, confidence, result.warnings)
+    return WindowMask(window, result.mask, confidence, result.warnings)
 
 
 @lru_cache(1)
@@ -52,10 +58,9 @@ def segment_slide(
     method: str,
     photo: PictureFiles,
     model: Path,
-    windows: list[SlideWindow],
     masks: list[Unit[WindowMask]],
 ) -> Drawn:
-    """`masks` has the unit of each of the `windows`."""
+    windows = [unit.load(WindowMask, "window").window for unit in masks]
     slide = open_picture(photo, task.settings.photos)
     classes = load_saved(model).classes
 

@@ -1,0 +1,47 @@
+"""The plan for applying any saved model."""
+
+from collections.abc import Iterable, Mapping
+from pkgutil import resolve_name
+from typing import Any
+
+from regionmetric.errors import InputError, warn
+from regionmetric.pipeline.engine.graph import Graph
+from regionmetric.regions.networks import require_extra
+from regionmetric.settings.load import check
+from regionmetric.settings.run import Settings
+from regionmetric.settings.subset import pick
+from regionmetric.text import listed, word_key
+
+
+def plan_prediction(graph: Graph, settings: Settings, config: Mapping[str, Any], source: str) -> None:
+    """Load and check the model, and have its job plan the outputs under the settings that it passes on.
+
+    `config` holds the settings that the user gave, which come before the model's.
+    """
+    from regionmetric.models.loading import load
+
+    if settings.model is None:
+        raise InputError(f"{source}: `model` is not set; it names the model.h5 of an earlier run")
+    if settings.sweep or settings.repeats > 1:
+        raise InputError(f"{source}: predict applies one model, so it takes no `sweep` or `repeats`")
+    if not settings.model.is_file():
+        raise InputError(
+            f"{settings.model}: no such file. A run saves its model as model.h5 in its output folder; "
+            "segment does so only with --set segment.model=true"
+        )
+    model = load(settings.model)
+    fixed = ("features", "methods", *model.fixed_settings)
+    settings = check(pick(model.settings, "methods", *model.kept_settings) | dict(config), source)
+    given = pick(settings, *fixed)
+    for key, trained in pick(model.settings, *fixed).items():
+        if given[key] != trained:
+            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
+    require_extra(settings.features)
+    resolve_name(f"regionmetric.pipeline.{model.job}.plan:plan_outputs_of")(graph, settings, model)
+
+
+def warn_of_unknown_labels(settings: Settings, labels: Iterable[str], known: Iterable[str]) -> None:
+    """`labels` are those of the new items, and `known` the model's."""
+    keys = set(map(word_key, known))
+    if unknown := sorted({label for label in labels if word_key(label) not in keys}):
+        warn(f"{settings.input}: the model does not know {listed(unknown)}, which are not scored")
