@@ -14,7 +14,7 @@ from regionmetric.models.segment.objects.model import ObjectWeights
 from regionmetric.models.segment.pixels import examples as strokes
 from regionmetric.models.segment.pixels.model import PixelWeights
 from regionmetric.models.segment.pixels.options import PixelOptions
-from regionmetric.regions.objects.measure import connected_parts
+from regionmetric.regions.objects.parts import connected_parts
 from regionmetric.regions.objects.scores import score_objects
 from regionmetric.regions.objects.split import split_objects
 from tests.benchmarks.timing import data_folder

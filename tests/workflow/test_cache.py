@@ -102,10 +102,7 @@ def test_changed_library_code(tmp_path):
     module = package / "regions" / "objects" / "measure.py"
     module.write_text(module.read_text().replace('"area"', '"pixels"'))
     before = outputs(out)
-    assert (
-        rerun(out, *as_words(config), env=environment)
-        == {f"segment_{name}": list("abc") for name in ("score", "draw")} | ENDING
-    )
+    assert rerun(out, *as_words(config), env=environment) == {"segment_draw": list("abc")} | ENDING
     assert b"pixels" not in before["objects.tsv"] and b"\tpixels\t" in outputs(out)["objects.tsv"]
 
 

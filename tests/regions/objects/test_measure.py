@@ -9,7 +9,8 @@ from regionmetric.files.marks.objects import read_objects
 from regionmetric.picture.picture import Picture
 from regionmetric.regions.objects import measure
 from regionmetric.regions.objects.export import objects_geojson
-from regionmetric.regions.objects.measure import connected_parts, measure_objects
+from regionmetric.regions.objects.measure import measure_objects
+from regionmetric.regions.objects.parts import connected_parts
 from tests.blobs import balls
 
 FLAT = {

@@ -6,7 +6,8 @@ from numpy.typing import ArrayLike
 from regionmetric.errors import InputError
 from regionmetric.files.pictures.photos import PictureLike, as_picture
 from regionmetric.picture.picture import Picture
-from regionmetric.regions.objects.measure import connected_parts, measure_objects
+from regionmetric.regions.objects.measure import measure_objects
+from regionmetric.regions.objects.parts import connected_parts
 
 
 def measure(image: PictureLike, objects: ArrayLike) -> dict[str, np.ndarray]:

@@ -56,7 +56,7 @@ class Segmentation(Result):
     def objects_by_time(self, picture: Picture) -> Iterator[tuple[np.ndarray, "Objects"]]:
         """Each time point's (depth, h, w) kept classes, and its objects. Their ids count from 1."""
         from regionmetric.regions.objects.find import Objects, find_objects
-        from regionmetric.regions.objects.measure import voxel_size
+        from regionmetric.regions.objects.parts import voxel_size
 
         for time, mask in enumerate(self._kept_classes(picture.times)):
             if self.instances is None:
@@ -69,7 +69,7 @@ class Segmentation(Result):
     def split(self, picture: Picture) -> Self:
         """The result for the picture, or for one of its planes, with its touching objects taken apart."""
         from regionmetric.regions.objects.find import find_objects
-        from regionmetric.regions.objects.measure import voxel_size
+        from regionmetric.regions.objects.parts import voxel_size
 
         if self.instances is not None:
             return self

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from regionmetric.regions.objects.measure import commonest, connected_parts
+from regionmetric.regions.objects.parts import commonest, connected_parts
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import ndimage
 
 from regionmetric.regions.hills import Hills
-from regionmetric.regions.objects.measure import commonest
+from regionmetric.regions.objects.parts import commonest
 from regionmetric.regions.objects.sizes import usual
 
 _BLUR = 1.0  # pixels
