@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from regionmetric.models.tag.tagger import Tagger
     from regionmetric.picture.picture import Picture
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "LMCA",
     "LMNN",
