@@ -24,7 +24,7 @@ from regionmetric.files.pictures.sets import (
     zarr_files,
 )
 from regionmetric.files.pictures.suffixes import SLIDE_SUFFIXES, suffix_of
-from regionmetric.picture.channels import joined, match_channels, named, selected
+from regionmetric.picture.channels import joined, named, selected
 from regionmetric.picture.picture import Picture
 from regionmetric.settings.load import check
 from regionmetric.settings.photos import PhotoSettings
@@ -73,8 +73,7 @@ def _all_files(path: Path, settings: PhotoSettings) -> Sequence[Path]:
 
 def _open(paths: Paths, settings: PhotoSettings) -> Picture:
     if isinstance(paths, PictureFiles):
-        picture = _open(paths.paths, settings)
-        return match_channels(picture, paths.channels) if paths.channels else picture
+        return _open(paths.paths, settings)
     files = (zarr_files(paths) if is_zarr(paths) else (paths,)) if isinstance(paths, Path) else tuple(paths)
     parts = settings.channel_files or ()
     if not is_channel_set(files, parts) or _is_ome_set(files):

@@ -20,8 +20,6 @@ class PictureFiles:
     """A picture as a plan hands it to a stage, which can give this to `open_picture`."""
 
     paths: tuple[Path, ...]
-    channels: tuple[str, ...] | None = None
-    """Those that a model across pictures needs, if the picture's own are others."""
 
 
 def source_of(paths: Sequence[Path]) -> Path:

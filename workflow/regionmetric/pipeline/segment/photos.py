@@ -89,7 +89,7 @@ class PictureSteps(Pictures):
     def inputs(self, photo: Photo, method: str, regions: bool) -> PictureInputs:
         """The picture with its marks, and with its `regions` and what else the method builds on."""
         described = self._described(photo.id, photo.files, regions, "deep" in METHODS[method].builds_on)
-        return PictureInputs(PictureFiles(photo.files), described, photo.marking)
+        return PictureInputs(self.argument(photo.files), described, photo.marking)
 
     def spec_for(self, files: Files) -> InputSpec:
         """The part of the spec that changes this picture's description, so that other runs can share that."""

@@ -1,7 +1,7 @@
 """What every job's plan knows of its pictures: their files and, from the headers, what they hold."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,13 +12,11 @@ from regionmetric.files.pictures.listing import list_pictures, picture_files
 from regionmetric.files.pictures.sets import PictureFiles, source_of
 from regionmetric.files.pictures.suffixes import is_from_instrument
 from regionmetric.limits import MAX_VALUES
-from regionmetric.picture.channel_names import commonest_channels
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.settings.run import Settings
 
 Files = tuple[Path, ...]
 _WINDOW_BYTES = 25_000_000  # what a slide weighs for a unit that reads it in windows
-_COLOURS = ("red", "green", "blue")
 
 
 @dataclass(frozen=True)
@@ -51,11 +49,6 @@ class Outline:
             times=header["times"],
             from_instrument=is_from_instrument(source_of(files).name),
         )
-
-    @property
-    def is_photo(self) -> bool:
-        """Whether one plane of red, green and blue can hold all of it."""
-        return self.planes == 1 and (len(self.channels) <= 3 or self.channels == (*_COLOURS, "alpha"))
 
 
 class Pictures:
@@ -93,20 +86,14 @@ class Pictures:
             return pixels
         return fingerprint_of_files([self._graph.file(path)[0] for path in files], self._settings)
 
-    def shared_channels(self, pictures: Iterable[Files]) -> tuple[str, ...]:
-        """The channels on which to train across these pictures."""
-        return commonest_channels(self.outline(files).channels for files in pictures)
+    def argument(self, files: Files) -> PictureFiles:
+        """The picture for a stage, whose memory and time are estimated from its decoded size."""
+        self.outline(files)
+        return PictureFiles(files)
 
-    def argument(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
-        """The picture for a stage, held to a model's `channels`. A model of format 1 has None: any photo."""
-        own = self.outline(files)
-        if channels is None:
-            channels = () if own.is_photo else _COLOURS
-        return PictureFiles(files, tuple(channels) if channels and tuple(channels) != own.channels else None)
-
-    def in_windows(self, files: Files, channels: Sequence[str] | None = ()) -> PictureFiles:
-        """The same for a slide, of which no stage holds more than a window."""
-        argument = self.argument(files, channels)
+    def in_windows(self, files: Files) -> PictureFiles:
+        """A slide for a stage that holds no more than a window of it."""
+        argument = self.argument(files)
         for path in files:
             self._graph.weigh(path, _WINDOW_BYTES // len(files))
         return argument
