@@ -141,8 +141,11 @@ def test_another_pixel_size_is_resampled(models, name, zoom):
 def test_painted_pictures_of_two_pixel_sizes_teach_one_model():
     ids = 1 * (nuclei(0) > 0)
     fine, strokes = (part.repeat(3, 0).repeat(3, 1) for part in (ids, painted(ids)))
-    model = fit(frame(camera(800 * ids), painted(ids), 1), frame(camera(800 * fine), strokes, 1 / 3))
-    assert model.pixel_size == 1
+    frames = frame(camera(800 * ids), painted(ids), 1), frame(camera(800 * fine), strokes, 1 / 3)
+    model = PixelModel()
+    model.spec = model.choose_spec([frames[0][0]])
+    model.fit_examples(model.collect(model.describe(picture), Marks(np.uint8(s))) for picture, s in frames)
+    assert model.spec.pixel_size == 1
     assert iou(predict(model, camera(800 * (nuclei(1) > 0), 1), 1), nuclei(1) > 0) > 0.9
 
 
