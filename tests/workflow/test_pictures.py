@@ -5,9 +5,7 @@ import pytest
 import tifffile
 from PIL import Image
 
-from regionmetric.pipeline.engine.graph import Graph
-from regionmetric.pipeline.study.pictures import Pictures
-from regionmetric.settings.run import Settings
+from regionmetric import Picture, PixelModel
 from tests.workflow_runs import in_process, table
 
 NAMES = ["DAPI", "GFP", "RFP", "Cy5", "Cy7"]
@@ -47,8 +45,6 @@ def test_tag_learns_60_counts_in_the_fifth_channel_and_holds_to_its_channels(tmp
 
 
 @pytest.mark.parametrize(("modes", "count"), [(["L", "L", "RGB"], 3), (["L", "L"], 1)])
-def test_grey_among_colour_is_trained_on_as_colour(tmp_path, modes, count):
-    files = [(tmp_path / f"{number}.png",) for number in range(len(modes))]
-    for (path,), mode in zip(files, modes, strict=True):
-        Image.new(mode, (4, 4)).save(path)
-    assert len(Pictures(Graph(), Settings()).shared_channels(files)) == count
+def test_grey_among_colour_is_trained_on_as_colour(modes, count):
+    pictures = [Picture.from_array(np.array(Image.new(mode, (4, 4)))) for mode in modes]
+    assert len(PixelModel().choose_spec(pictures).channels) == count

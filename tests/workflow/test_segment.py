@@ -12,6 +12,7 @@ from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.marks.masks import mask_png
 from regionmetric.models.segment.methods import nearest_seed
+from regionmetric.models.warning import ResultWarning
 from tests.scenes import draw_scene, write_scenes
 from tests.workflow_runs import as_words, in_process, regionmetric, table
 
@@ -184,7 +185,11 @@ def test_a_methods_warning_reaches_the_table_the_terminal_and_the_report(tmp_pat
     def warned_of_a(scene, seeds, settings):
         result = segment(scene, seeds, settings)
         is_a = np.array_equal(scene.photo, draw_scene(0)[0])
-        return replace(result, warnings=("It is <far> too dark.",)) if is_a else result
+        return (
+            replace(result, warnings=(ResultWarning("exposure", "It is <far> too dark."),))
+            if is_a
+            else result
+        )
 
     monkeypatch.setattr(nearest_seed, "segment", warned_of_a)
     summary = in_process(write_scenes(tmp_path, "ab", methods=["nearest-seed"], out=tmp_path / "out"))
