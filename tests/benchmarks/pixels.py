@@ -43,7 +43,9 @@ def with_dinov2(data):
 
 
 def score(data, model, deep=None):
-    return data.iou([model.predict(one, 0, deep and deep[id(one)])[0] for one, _ in data.scored])
+    if deep:
+        return data.iou([model.predict(one, 0, deep[id(one)]).mask for one, _ in data.scored])
+    return data.iou([next(model.predict_planes(one, [0])).mask for one, _ in data.scored])
 
 
 def fitted(data, options, seeds=SEEDS, deep=None):

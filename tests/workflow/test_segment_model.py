@@ -13,7 +13,7 @@ from regionmetric.files.migrate.model import read_model
 from regionmetric.pipeline.planning import build
 from tests.frames import draw_frame, iou
 from tests.scenes import draw_scene, write_scene, write_scenes
-from tests.workflow_runs import as_words, in_process, regionmetric, table
+from tests.workflow_runs import in_process, table
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1" / "segment-model.h5"
 MODEL = {"segment.model": True, "methods": ["nime-plus"]}
@@ -111,7 +111,7 @@ def test_one_class_in_all_is_named(tmp_path):
 
 def test_neighbours_in_time_keep_a_twin_apart(tmp_path):
     config, out = write_frames(tmp_path, {0: upper_strokes(0)}), tmp_path / "out"
-    regionmetric(*as_words(config), "-o", out)
+    assert not in_process(config | {"out": out}).errors
 
     def scores():
         return [iou(mask_of(out, f"f{time}") == 1, draw_frame(time)[1]) for time in range(12)]

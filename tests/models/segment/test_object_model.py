@@ -121,8 +121,9 @@ def test_refusals(model, tmp_path):
         read_detector(tmp_path / "model.h5")
     with pytest.raises(InputError, match=r"353 µm a pixel.*0\.5 µm"):
         model.predict(replace(picture, pixel_size=(353, 353)))
-    with pytest.raises(InputError, match="dapi"):
-        model.predict(replace(picture, channels=("dapi",)))
+    store.write(tmp_path / "model.h5", migrate_object_model(to_record(model)), "model")
+    with pytest.raises(InputError, match="this picture has channel0, channel1"):
+        read_detector(tmp_path / "model.h5").predict(np.zeros((9, 9, 2)))
     with pytest.raises(InputError, match=r"\(128, 128\).*\(64, 128\)"):
         collect(picture, truth[0, :64])
     with pytest.raises(InputError, match="No picture has an outlined object"):

@@ -139,7 +139,9 @@ def test_an_empty_plane_stays_empty_and_stacks_and_planes_share_models(model):
     from_stack = fit(stack, labels)
     assert iou(found(from_stack, noisy(200 * discs(2))), discs(2)) > 0.85
     for fitted, pixels in ((model, stack), (from_stack, stack), (model, stack[:, None])):
-        masks = np.array([mask == CELL for mask, *_ in fitted.predict_planes(Picture.of(pixels))])
+        masks = np.array(
+            [mask == CELL for mask, *_ in fitted.predict_planes(Picture.of(pixels), range(len(pixels)))]
+        )
         assert not masks[[0, 3]].any()
         assert min(iou(masks[plane], discs(1)) for plane in (1, 2, 4)) > 0.85
         assert np.array_equal(masks[2], found(fitted, pixels, 2))
@@ -208,13 +210,6 @@ def test_threads_do_not_change_the_result(model):
     assert np.array_equal(again[:2], model.predict(picture)[:2])
 
 
-def test_faults_are_named(model):
-    with pytest.raises(InputError, match="channels dapi, but the model is for grey"):
-        model.predict(Picture.of(noisy(discs(0)), ["dapi"]))
-    with pytest.raises(InputError, match="at least two classes"):
-        fit(noisy(discs(0)), strokes(discs(0), ids=(1, 0)))
-
-
 def test_no_heavy_library_is_imported():
     code = "import sys, regionmetric.models.segment.pixels.model\n"
     code += "assert not {'sklearn', 'torch'} & {*sys.modules}"
@@ -227,7 +222,7 @@ def test_the_stored_forest_is_scikit_learns_in_any_windows():
     options = forest.ForestOptions(trees=5, window=64)
     picture = Picture.of(noisy(np.dstack([0 * discs(0), 60 * discs(0)]), 200))
     examples = forest.collect(picture, strokes(discs(0)), options)
-    mask = forest.ForestWeights.fit([examples], options).predict(picture).mask
+    mask = next(forest.ForestWeights.fit([examples], options).predict_planes(picture, [0])).mask
     whole = forest._features(picture.read(), options)
     peer = RandomForestClassifier(5, random_state=0).fit(examples.features, examples.ids)
     assert np.array_equal(mask.ravel(), peer.predict(whole.reshape(mask.size, -1)))

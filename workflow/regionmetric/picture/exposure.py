@@ -11,7 +11,6 @@ from typing import Self
 
 import numpy as np
 
-from regionmetric.errors import InputError
 from regionmetric.picture.hot_pixels import despeckle
 from regionmetric.picture.survey import Levels, Survey, thinned
 
@@ -237,11 +236,3 @@ def _looks(blocks: np.ndarray) -> np.ndarray:
     return np.concatenate([blocks[..., :3], np.log(contrasts) / 2], axis=2, dtype=float).reshape(
         len(blocks), -1
     )
-
-
-def check_channels(found: tuple[str, ...], wanted: tuple[str, ...], source: str) -> None:
-    if found != wanted:
-        raise InputError(
-            f"{source} has the channels {', '.join(found)}, but the model is for {', '.join(wanted)}. "
-            "Select the same ones with photos.channels."
-        )

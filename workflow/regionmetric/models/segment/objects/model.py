@@ -15,7 +15,7 @@ from regionmetric.learn.perceptron import Perceptron
 from regionmetric.models.segment.objects.cascade import SCALES, apply_cascade, fit_cascade
 from regionmetric.models.segment.objects.examples import OPTIONS, Examples, spread
 from regionmetric.models.segment.objects.maps import Thresholds, best_thresholds, objects_of, true_maps
-from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference, check_channels
+from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference
 from regionmetric.picture.filters import enlarge, smooth
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.scale import at_scale, ids_at, resized
@@ -77,8 +77,6 @@ class ObjectWeights:
         """
         if deep:
             require_torch()
-        for one in examples:
-            check_channels(one.channels, examples[0].channels, one.source)
         sizes = [min(one.pixel_size) for one in examples if one.pixel_size]
         pixel_size = statistics.median_low(sizes) if sizes else None
         options = replace(OPTIONS, absolute=absolute)
@@ -148,7 +146,6 @@ class ObjectWeights:
 
         The confidence is 0 where object and background tie, and 255 where the model is certain.
         """
-        check_channels(picture.channels, self.channels, picture.source)
         if self.network:
             require_torch()
         seen, thresholds = at_scale(picture, self.pixel_size), self.thresholds

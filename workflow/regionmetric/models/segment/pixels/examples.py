@@ -166,13 +166,3 @@ def sample(
             y, x = np.divmod(np.concatenate(chosen), part.shape[1])
             ids = np.repeat(keys, quota[keys]).astype(np.uint8)
             yield plane, tile, y + tile.kept[0].start, x + tile.kept[1].start, ids
-
-
-def painted_classes(ids: np.ndarray) -> np.ndarray:
-    """The ascending class ids among `ids`, of which a model needs two."""
-    classes = np.unique(ids[ids > 0])
-    if len(classes) < 2:
-        raise InputError(
-            f"a model needs strokes of at least two classes, but the seeds have {classes.tolist() or 'none'}"
-        )
-    return classes

@@ -8,10 +8,9 @@ from typing import Self
 import numpy as np
 from numba import njit
 
-from regionmetric.models.segment.pixels.describe import Deep
-from regionmetric.models.segment.pixels.examples import painted_classes, sample
+from regionmetric.models.segment.pixels.examples import sample
 from regionmetric.models.segment.pixels.model import Classified, decide
-from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference, check_channels
+from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.survey import Levels, Survey, survey
 from regionmetric.picture.windows import some_tiles, tiles
@@ -45,10 +44,8 @@ class ForestExamples:
     """Of each painted time."""
 
 
-def collect(
-    picture: Picture, labels: np.ndarray, options: ForestOptions, deep: Deep | None = None
-) -> ForestExamples:
-    """A bounded sample of the pixels under (planes, h, w) `labels`. The forest makes no use of `deep`."""
+def collect(picture: Picture, labels: np.ndarray, options: ForestOptions) -> ForestExamples:
+    """A bounded sample of the pixels under (planes, h, w) `labels`."""
     ids, features, times = [], [], set()
     for plane, tile, y, x, keys in sample(picture, labels, options.window, options.margin, 0):
         maps = _features(picture.read(plane, tile.read), options)
@@ -83,10 +80,8 @@ class ForestWeights:
         from sklearn.ensemble import RandomForestClassifier
 
         every = 1 + sum(len(part.ids) for part in examples) // _MOST_EXAMPLES
-        labels = np.concatenate([np.empty(0, np.uint8), *(part.ids[::every] for part in examples)])
-        ids = painted_classes(labels)
-        for part in examples:
-            check_channels(part.channels, examples[0].channels, "A painted picture")
+        labels = np.concatenate([part.ids[::every] for part in examples])
+        ids = np.unique(labels)
         forest = RandomForestClassifier(options.trees, random_state=seed)
         forest.fit(np.concatenate([part.features[::every] for part in examples]), labels)
         trees = [estimator.tree_ for estimator in forest.estimators_]
@@ -109,16 +104,9 @@ class ForestWeights:
             Reference(**vars(Levels.typical([own.levels[0] for own in surveys]))),
         )
 
-    def predict(self, picture: Picture, plane: int = 0, deep: Deep | None = None) -> Classified:
-        return next(self.predict_planes(picture, [plane]))
-
-    def predict_planes(
-        self, picture: Picture, planes: Iterable[int] | None = None, deep: Deep | None = None
-    ) -> Iterator[Classified]:
-        """`predict` for each of `planes` (default: all)."""
-        check_channels(picture.channels, self.channels, picture.source)
+    def predict_planes(self, picture: Picture, planes: Iterable[int]) -> Iterator[Classified]:
         exposures = lru_cache(1)(lambda time: self._exposure(picture, time))
-        for plane in range(picture.planes) if planes is None else planes:
+        for plane in planes:
             mask, confidence = np.empty(picture.shape, np.uint8), np.empty(picture.shape, np.uint8)
             exposure = exposures(plane // picture.depth)
             for tile in tiles(picture.shape, self.options.window, self.options.margin):

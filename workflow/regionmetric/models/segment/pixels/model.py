@@ -11,12 +11,12 @@ from regionmetric.learn.perceptron import softmax
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.segment.pixels.classifier import Classifier
 from regionmetric.models.segment.pixels.describe import Deep, mixed
-from regionmetric.models.segment.pixels.examples import PixelExamples, Samples, painted_classes
+from regionmetric.models.segment.pixels.examples import PixelExamples, Samples
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.models.segment.pixels.patches import Projection, spread_over
 from regionmetric.models.segment.pixels.training import train, train_on
 from regionmetric.models.segment.pixels.votes import Evidence, learn_metric, vote
-from regionmetric.picture.exposure import Exposure, Reference, check_channels
+from regionmetric.picture.exposure import Exposure, Reference
 from regionmetric.picture.filters import smooth
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.survey import survey
@@ -61,11 +61,7 @@ class PixelWeights:
     @classmethod
     def fit(cls, examples: Sequence[PixelExamples], options: PixelOptions, seed: int = 0) -> Self:
         """Learn from what `collect` took, with the same `options`, from each painted picture."""
-        ids = painted_classes(
-            np.concatenate([np.empty(0, np.uint8), *(part.pixels.ids for part in examples)])
-        )
-        for part in examples:
-            check_channels(part.channels, examples[0].channels, "A painted picture")
+        ids = np.unique(np.concatenate([part.pixels.ids[part.pixels.ids > 0] for part in examples]))
         surveys = [own for part in examples for own in part.surveys]
         kinds = [frozenset(part.pixels.ids.tolist()) for part in examples for _ in part.surveys]
         reference, exposures = Reference.of(surveys, kinds, options)
@@ -103,10 +99,9 @@ class PixelWeights:
         return next(self.predict_planes(picture, [plane], deep))
 
     def predict_planes(
-        self, picture: Picture, planes: Iterable[int] | None = None, deep: Deep | None = None
+        self, picture: Picture, planes: Iterable[int], deep: Deep | None = None
     ) -> Iterator[Classified]:
-        """`predict` for each of `planes` (default: all), with the work shared between adjacent ones."""
-        check_channels(picture.channels, self.channels, picture.source)
+        """Each of the `planes`, with the work shared between adjacent ones."""
         options, size = self.options, self.options.region_size
         reach = margin(options.scales) + size * (
             int((3 * options.reach + 2 * options.edge_reach) / size) + options.region_rounds
@@ -128,7 +123,7 @@ class PixelWeights:
             seen = spread_over(grid(plane), picture.shape, window) if grid(plane).size else None
             return self._evidence(mixed(pixels, self.channels), seen)
 
-        for plane in range(picture.planes) if planes is None else planes:
+        for plane in planes:
             mask, confidence = np.empty(picture.shape, np.uint8), np.empty(picture.shape, np.uint8)
             beside = _adjacent(picture, plane) if options.plane_vote else []
             with one_blas_thread():
