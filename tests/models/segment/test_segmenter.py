@@ -1,5 +1,6 @@
 """Segment's models from Python, and their agreement with the workflow."""
 
+import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -94,10 +95,16 @@ def test_a_result_draws_its_objects_on_its_picture(forest):
     assert np.array_equal(photo, PHOTO) and np.array_equal(tint[..., 3] > 0, result.mask == 1)
 
 
+def test_one_picture_needs_no_list_and_its_result_can_go_to_another_process():
+    alone = rm.PixelModel().fit(PHOTO, STROKES).predict(PHOTO)
+    stacked = rm.PixelModel().fit(PHOTO[None], STROKES[None]).predict(PHOTO)
+    assert np.array_equal(pickle.loads(pickle.dumps(alone)).objects, stacked.objects)
+
+
 @pytest.mark.parametrize(
     ("images", "marks", "message"),
     [
-        (PHOTO, STROKES, "takes a list of images"),
+        ([PHOTO], None, "takes a list of images"),
         ([PHOTO], [STROKES, None], "1 images, but marks for 2"),
         ([PHOTO], [STROKES[1:]], r"the shape \(64, 80\), but its strokes have \(63, 80\)"),
         ([PHOTO], [STROKES / 2], "whole numbers"),

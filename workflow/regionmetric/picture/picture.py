@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +29,10 @@ _BLOCK = 2048
 def generic_names(count: int) -> tuple[str, ...]:
     """The names of channels that their file does not name."""
     return GREY if count == 1 else tuple(f"channel{number}" for number in range(count))
+
+
+def _read_array(array: np.ndarray, plane: int, numbers: Sequence[int], window: Window) -> np.ndarray:
+    return array[divmod(plane, array.shape[1])][window].take(numbers, axis=2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,11 +131,7 @@ class Picture:
         names = tuple(channels or (COLOURS if count == 3 else generic_names(count)))
         if len(names) != count:
             raise InputError(f"The picture has {count} channels, but {len(names)} names are given.")
-
-        def reader(plane: int, numbers: Sequence[int], window: Window) -> np.ndarray:
-            return array[divmod(plane, depth)][window].take(numbers, axis=2)
-
-        return cls((height, width), names, array.dtype, reader, times, depth, **fields)
+        return cls((height, width), names, array.dtype, partial(_read_array, array), times, depth, **fields)
 
     @property
     def planes(self) -> int:

@@ -114,10 +114,15 @@ class Segmenter(Model[Any, Segmentation]):
         return None
 
     def fit(self, images: Sequence[PictureLike], marks: Sequence[MarksLike]) -> Self:
-        """Learn from pictures and the marks of each: an array, a file, `Marks`, or None if it has none."""
-        for what, given in (("images", images), ("marks", marks)):
-            if not isinstance(given, list | tuple):
-                raise InputError(f"fit takes a list of {what}, even for one picture")
+        """Learn from pictures and the marks of each: an array, a file, `Marks`, or None if it has none.
+
+        A single picture and its marks need no lists.
+        """
+        if isinstance(images, Picture | str | Path) or getattr(marks, "ndim", None) == 2:
+            images, marks = [images], [marks]  # type: ignore[list-item]
+        elif not (isinstance(images, Iterable) and isinstance(marks, Iterable)) or isinstance(marks, str):
+            raise InputError("fit takes a list of images, and a list with the marks of each")
+        images, marks = list(images), list(marks)
         if len(images) != len(marks):
             raise InputError(f"there are {len(images)} images, but marks for {len(marks)}")
         pictures = [as_picture(image, self.settings.photos) for image in images]
