@@ -140,6 +140,7 @@ def test_a_model_of_given_cells_warns_when_it_has_to_detect_them(tmp_path):
     ("call", "message"),
     [
         (lambda: rm.Diagnoser("nime"), "no method 'nime'"),
+        (lambda: rm.Diagnoser(features="sam2").fit(PHOTOS[:8], LABELS), "serve segment only"),
         (lambda: rm.Diagnoser(postive="a"), "diagnose.positive"),
         (lambda: rm.Diagnoser().predict(PHOTOS[0]), "call fit first"),
         (lambda: rm.Diagnoser().fit("a.png", LABELS), "must be a list"),

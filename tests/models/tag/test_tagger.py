@@ -121,7 +121,7 @@ def test_a_rival_keeps_the_white_of_its_training_pictures(study, tmp_path):
     ("tags", "groups", "message"),
     [
         (["a"], None, "2 images, but tags for 1"),
-        (["a", "b"], [1], "2 images, but groups for 1"),
+        (["a", "b"], [1], "2 images, so groups must be a list of 2"),
         ([[0, 1], [1, 0]], None, "the tags of image 0 must be names"),
         ([[], ""], None, "no image has a tag"),
         (["a", "A"], None, "the only label is 'a'"),
@@ -130,6 +130,16 @@ def test_a_rival_keeps_the_white_of_its_training_pictures(study, tmp_path):
 def test_bad_tags_are_refused(tags, groups, message):
     with pytest.raises(rm.InputError, match=message):
         rm.Tagger().fit(np.zeros((2, 8, 8, 3), np.uint8), tags, groups)
+
+
+def test_missing_groups_of_any_number_type_are_no_group(study):
+    groups = np.full(6, np.nan, np.float32)
+    model = rm.Tagger("pooled").fit(study.photos[:6], study.tags[:6], groups)
+    assert len(set(model.weights.ranker.learner.groups)) == 6
+    record = model.to_record()
+    record["weights"]["ranker"]["method"] = "rb3c"
+    with pytest.raises(rm.InputError, match="model: its method 'rb3c' is unknown; upgrade"):
+        rm.Tagger.from_record(record, "model")
 
 
 def test_an_unknown_method_and_an_unfitted_model_are_refused():

@@ -17,6 +17,7 @@ from regionmetric.picture.spec import InputSpec
 from regionmetric.settings.load import check, flatten
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
+from regionmetric.text import usual_spellings
 
 Features = TypeVar("Features")
 Result = TypeVar("Result")
@@ -142,3 +143,14 @@ class Model(ABC, Generic[Features, Result]):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the file that `load` and `regionmetric predict` open."""
         store.write(Path(path), self.to_record(), "model")
+
+
+def as_words(values: Sequence[Any] | None, what: str, count: int) -> list[str]:
+    """The labels or groups of `count` images as text in its usual spelling. None and NaN are blank."""
+    if values is None:
+        return [""] * count
+    if isinstance(values, str) or len(values) != count:
+        raise InputError(f"there are {count} images, so {what} must be a list of {count}")
+    words = ["" if value is None or str(value) in ("nan", "<NA>") else str(value).strip() for value in values]
+    spellings = usual_spellings(words)
+    return [spellings[word] for word in words]

@@ -1,10 +1,13 @@
 """A method of a job, as one line of that job's table."""
 
-from collections.abc import Callable, Mapping
+import difflib
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pkgutil import resolve_name
 from typing import Any
+
+from regionmetric.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -37,3 +40,17 @@ class Method:
     def load_model(self) -> Any:
         """The class."""
         return resolve_name(f"{self.package}.{self.model}")
+
+
+def check_method(job: str, known: Collection[str], method: str, source: object) -> None:
+    if method not in known:
+        nearest = difflib.get_close_matches(str(method), known, n=1, cutoff=0)[0]
+        raise InputError(
+            f"{source}: {job} has no method {method!r}; the nearest valid name is {nearest!r}. "
+            f"All are: {', '.join(known)}"
+        )
+
+
+def check_features(job: str, features: str, source: object) -> None:
+    if features == "sam2" and job != "segment":
+        raise InputError(f"{source}: features 'sam2' serve segment only; use 'dinov2'")

@@ -1,7 +1,6 @@
 """From a config to the plan of a run. Planning reads the inputs and the cache, and changes neither."""
 
 import atexit
-import difflib
 import gc
 import shutil
 import tempfile
@@ -14,6 +13,7 @@ from typing import Any
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.digests import digest, file_digest
+from regionmetric.models.method import check_features, check_method
 from regionmetric.pipeline.engine import unchanged
 from regionmetric.pipeline.engine.code import code_of, whole_package
 from regionmetric.pipeline.engine.graph import Graph
@@ -88,16 +88,10 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
 
 def _check_choices(job: str, settings: Settings, source: str) -> None:
     known = list(resolve_name(f"regionmetric.models.{job}.methods:METHODS"))
-    for name in grid(settings).methods:
-        if name not in known:
-            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-            raise InputError(
-                f"{source}: {job} has no method {name!r}; the nearest valid name is {nearest!r}. "
-                f"All are: {', '.join(known)}"
-            )
+    for method in grid(settings).methods:
+        check_method(job, known, method, source)
     for features in settings.sweep.get("features", [settings.features]):
-        if features == "sam2" and job != "segment":
-            raise InputError(f"{source}: features 'sam2' serve segment only; use 'dinov2'")
+        check_features(job, features, source)
         require_extra(features)
 
 

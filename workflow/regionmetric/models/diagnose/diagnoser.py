@@ -18,7 +18,7 @@ from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.pictures.fingerprints import of_picture
 from regionmetric.files.pictures.photos import PictureLike, as_picture, single_plane
 from regionmetric.files.records import Record, from_record
-from regionmetric.models.base import Model
+from regionmetric.models.base import Model, as_words
 from regionmetric.models.diagnose.cells import CellShapes, DescribedCells, steps_of
 from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.detector import detect, detector_of, read_detector
@@ -26,8 +26,8 @@ from regionmetric.models.diagnose.diagnosis import NOT_READ, Diagnosis, SlideSca
 from regionmetric.models.diagnose.drivers import find_drivers
 from regionmetric.models.diagnose.examples import LabelledImage, training_cases
 from regionmetric.models.diagnose.features import CellFeatures
-from regionmetric.models.diagnose.fitting import fit_weights, shared_features
-from regionmetric.models.diagnose.labels import as_words, check_rule, order_classes
+from regionmetric.models.diagnose.fitting import fit_weights
+from regionmetric.models.diagnose.labels import check_rule, order_classes
 from regionmetric.models.diagnose.methods import METHODS
 from regionmetric.models.diagnose.patches import patches_of
 from regionmetric.models.diagnose.slide_call import join_tiles
@@ -35,6 +35,7 @@ from regionmetric.models.diagnose.spec import CellSpec, is_tiled, pixel_size_of,
 from regionmetric.models.diagnose.stored import checked_weights
 from regionmetric.models.diagnose.tiling import find_tiles, measured_pixels
 from regionmetric.models.diagnose.weights import Weights
+from regionmetric.models.method import check_features, check_method
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.slide import Slide, SlideWindow
@@ -71,8 +72,7 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         self, method: str | None = None, settings: Settings | Mapping[str, Any] | None = None, **keys: Any
     ) -> None:
         super().__init__(method, settings, **keys)
-        if self.method not in METHODS:
-            raise InputError(f"diagnose has no method {self.method!r}. All are: {', '.join(METHODS)}")
+        check_method(self.job, METHODS, self.method, "Diagnoser")
         self._training_settings = self.settings
         self.spec = CellSpec()
         self.detector: ObjectModel | None = None
@@ -94,13 +94,14 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         if isinstance(images, str | PathLike | Picture):
             raise InputError("images must be a list, with a picture, an array or a file for each label")
         labels = as_words(labels, "labels", len(images))
-        groups = as_words([None] * len(images) if groups is None else groups, "groups", len(images))
+        groups = as_words(groups, "groups", len(images))
         if unlabelled := [place for place, label in enumerate(labels) if not label]:
             raise InputError(f"the images at {listed(unlabelled)} have no label; leave them out")
         files = [None] * len(images) if cells is None else [Path(file) if file else None for file in cells]
         if len(files) != len(images):
             raise InputError(f"there are {len(images)} images, but {len(files)} cell files")
         settings = self._training_settings
+        check_features(self.job, settings.features, "fit")
         classes = order_classes(labels, settings.diagnose.positive, "fit")
         check_rule(settings.diagnose.rule, classes, "fit")
 
@@ -120,7 +121,8 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
                 examples.append(model._example(picture, files[place], marks))
             except InputError as error:
                 raise InputError(f"{name}: {error}") from error
-        model.fit_examples(examples, classes, own_cells=all(files))
+        model.fit_examples(examples, classes)
+        model.fitted_weights.own_cells = all(files)
         fingerprints = [of_picture(picture, settings) for picture in pictures if picture]
         fingerprints += [file_digest(file) for file in files if file]
         model.fingerprints = sorted(set(filter(None, fingerprints)))
@@ -203,32 +205,28 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         classes: Sequence[str] | None = None,
         *,
         to_predict: Mapping[str, CellFeatures] | None = None,
-        own_cells: bool = False,
         explain: bool = True,
     ) -> Self:
         """`classes` are all labels, of two the positive one last; by default those of the examples.
 
         to_predict: images by name whose cells may lack a measurement, which is then left out.
-        own_cells: whether all cells came in files.
         explain: also find the measurements that drive the calls.
         """
         images = list(examples)
         if classes is None:
             classes = order_classes([image.label for image in images], self.settings.diagnose.positive, "fit")
-        named_cases, tile_prior = training_cases(images, classes, self.settings.seed)
-        cases = [case for _, case in named_cases]
-        names = shared_features({name: case.cells for name, case in named_cases} | dict(to_predict or {}))
-        self.weights = fit_weights(self.method, cases, classes, self.settings, names)
+        cases, tile_prior = training_cases(images, classes, self.settings.seed)
+        self.weights = fit_weights(self.method, cases, classes, self.settings, to_predict)
         self.weights.tile_prior = tile_prior
-        self.weights.own_cells = own_cells
         if explain:
             self.weights.drivers = find_drivers(self.weights, cases)
         return self
 
     def predict_features(self, features: DescribedCells) -> Diagnosis:
         call, cell_scores = self.fitted_weights.judge(features.features)
-        unscored_label = call.label if self.spec.calls_unscored_cells else ""
-        return Diagnosis(call, cell_scores, None, features.shapes.take(cell_scores.counted), unscored_label)
+        if self.spec.calls_unscored_cells:
+            cell_scores = replace(cell_scores, unscored_label=call.label)
+        return Diagnosis(call, cell_scores, None, features.shapes.take(cell_scores.counted))
 
     def find_windows(self, slide: Picture) -> list[SlideWindow] | None:
         if not is_tiled(slide.is_slide, slide.shape, self.spec):

@@ -65,6 +65,8 @@ class CellScores:
     """(counted, classes), if the method scores cells."""
     outlier_scores: np.ndarray | None = None
     """Each cell's distance from the mean training cell, in deviations. A slide keeps none."""
+    unscored_label: str = ""
+    """What the cells are called if the method scores none."""
 
 
 @dataclass(frozen=True)
@@ -109,8 +111,6 @@ class Diagnosis:
     tile_scores: TileScores | None = field(default=None, repr=False)
     shapes: CellShapes | None = field(default=None, repr=False)
     """Those of the cells that count."""
-    unscored_label: str = field(default="", repr=False)
-    """What the cells are called if the method scores none."""
     picture: Picture | None = field(default=None, repr=False)
 
     @property
@@ -132,9 +132,7 @@ class Diagnosis:
     def cells(self) -> dict[str, Any]:
         """Columns by name, as `pandas.DataFrame` takes them, and as `cells/<id>.tsv` has them."""
         assert self.shapes is not None
-        return cell_columns(
-            self.shapes, self.cell_scores.classes, self.cell_scores.shares, self.unscored_label
-        )
+        return cell_columns(self.shapes, self.cell_scores)
 
     @property
     def tiles(self) -> dict[str, Any] | None:
@@ -153,19 +151,18 @@ def as_text(warnings: Iterable[ResultWarning]) -> str:
     return "; ".join(map(str, warnings))
 
 
-def cell_columns(
-    cells: CellShapes, classes: Sequence[str], shares: np.ndarray | None, unscored_label: str = ""
-) -> dict[str, Any]:
+def cell_columns(cells: CellShapes, scores: CellScores) -> dict[str, Any]:
     """The table of cells, in the order of their numbers."""
     order = np.argsort(cells.numbers)
     centres = cells.centres[order].round(3)
     table: dict[str, Any] = {"cell": cells.numbers[order], "x": centres[:, 0], "y": centres[:, 1]}
     table["label"] = [""] * len(order) if cells.labels is None else cells.labels[order].tolist()
-    if shares is None:
-        table["predicted"] = [unscored_label] * len(order)
+    classes = scores.classes
+    if scores.shares is None:
+        table["predicted"] = [scores.unscored_label] * len(order)
         table["score"] = np.full(len(order), np.nan)
     else:
-        shares = shares[order].astype(float).round(5)
+        shares = scores.shares[order].astype(float).round(5)
         table["predicted"] = [classes[best] for best in shares.argmax(axis=1).tolist()]
         table["score"] = shares[:, 1] if len(classes) == 2 else shares.max(axis=1)
         if len(classes) > 2:

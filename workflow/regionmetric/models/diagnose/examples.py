@@ -44,11 +44,9 @@ class LabelledImage:
 
 def training_cases(
     images: Sequence[LabelledImage], classes: Sequence[str], seed: int
-) -> tuple[list[tuple[str, Case]], Floats | None]:
-    """The cases, each with the name of its image; and the model's `tile_prior`."""
-    cases = [
-        (image.name, case) for image in images if image.tiles is None for _, case in _cases(image, classes)
-    ]
+) -> tuple[list[Case], Floats | None]:
+    """The cases, and the model's `tile_prior`."""
+    cases = [case for image in images if image.tiles is None for _, case in _cases(image, classes)]
     slides = [image for image in images if image.tiles is not None]
     tile_cases, prior = _slide_cases(slides, classes, seed)
     if images and not (cases or tile_cases) and all(image.regions for image in images):
@@ -58,7 +56,7 @@ def training_cases(
 
 def _slide_cases(
     slides: Sequence[LabelledImage], classes: Sequence[str], seed: int
-) -> tuple[list[tuple[str, Case]], Floats | None]:
+) -> tuple[list[Case], Floats | None]:
     """All tiles are summed up first, and the chosen ones are read again."""
     rows = []
     for bag, slide in enumerate(slides):
@@ -81,7 +79,7 @@ def _slide_cases(
     for row in np.flatnonzero(chosen):
         slide = slides[bags[row]]
         candidates = _cases_of_tile(slide, tiles[row], region_labels[bags[row]], classes)
-        cases += [(slide.name, case) for case in candidates if case.label == classes[y[row]]]
+        cases += [case for case in candidates if case.label == classes[y[row]]]
     return cases, prior
 
 
@@ -135,9 +133,9 @@ def _cases_of_tile(
         cell_labels = np.array([*region_labels, ""])[image.regions.at(cells.centres)]
         for label in classes:
             if len(part := cells.take(cell_labels == label)) >= _FEWEST_CELLS:
-                yield Case(part, label, group)
+                yield Case(part, label, group, image=image.name)
     elif not is_slide or len(cells) >= _FEWEST_CELLS:
-        yield Case(cells, image.label, group, counted(image.coarse))
+        yield Case(cells, image.label, group, counted(image.coarse), image.name)
 
 
 def _region_labels(regions: "Annotations | None", classes: Sequence[str]) -> list[str]:

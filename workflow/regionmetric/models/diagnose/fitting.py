@@ -33,9 +33,11 @@ class Case(NamedTuple):
     group: str | None = None
     coarse: CellFeatures | None = None
     """The same image with less detail. A model that learns from both holds at a lower magnification."""
+    image: str = ""
+    """The name of the image or slide that it comes from."""
 
 
-def shared_features(images: Mapping[str, CellFeatures]) -> list[str]:
+def _shared_features(images: Mapping[str, CellFeatures]) -> list[str]:
     """The features that all these images, given by id, have. It warns of the others."""
     names = dict.fromkeys(name for image_cells in images.values() for name in image_cells.names)
     everywhere = set(names).intersection(*(image_cells.names for image_cells in images.values()))
@@ -59,22 +61,24 @@ def fit_weights(
     cases: Sequence[Case],
     classes: Sequence[str],
     settings: Settings,
-    names: Sequence[str] | None = None,
+    to_predict: Mapping[str, CellFeatures] | None = None,
     parts: Classifiers | None = None,
 ) -> Weights:
-    """Fit `method`, or a variant of it given as `parts`, on the features `names` (default: all shared ones).
+    """Fit `method`, or a variant of it given as `parts`, on the features that all images have.
 
     `classes` are all labels, of two the positive one last. One that no case has keeps its score column.
+    `to_predict` are further images by name, whose cells may lack a measurement.
     """
     if not cases:
         raise InputError("no training image has cells; check cells.diameter and cells.contrast")
     parts = parts or unfitted(method)
+    by_name = {case.image or f"case {number}": case.cells for number, case in enumerate(cases)}
+    names = _shared_features(by_name | dict(to_predict or {}))
     patients = [f"group {case.group}" if case.group else f"image {i:09}" for i, case in enumerate(cases)]
     originals = len(cases)
     patients += [patient for patient, case in zip(patients, cases, strict=True) if case.coarse]
     cases = [*cases, *(Case(case.coarse, case.label) for case in cases if case.coarse)]
     images = [case.cells for case in cases]
-    names = list(names or shared_features({f"case {i}": cells for i, cells in enumerate(images)}))
     seen, y = np.unique([classes.index(case.label) for case in cases], return_inverse=True)
     if unseen := [label for code, label in enumerate(classes) if code not in seen]:
         warn(f"no training image with cells has the label {listed(unseen)}, so it cannot be called")

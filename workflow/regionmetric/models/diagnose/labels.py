@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from regionmetric.errors import InputError, warn
 from regionmetric.limits import MAX_CLASSES
-from regionmetric.text import listed, usual_spellings, word_key
+from regionmetric.text import listed, word_key
 
 NO_CELLS = "no cells"
 UNDECIDED = "undecided"
@@ -20,15 +19,6 @@ def is_negative(label: str) -> bool:
     words = re.split(r"[ _-]", word_key(label))
     denied = re.fullmatch(rf"(non?|not)[ _-]?({'|'.join(POSITIVE)})(ous)?", word_key(label))
     return bool(denied) or (words[0] in _NEGATIVE and words[1:] in ([], ["tissue"], ["control"]))
-
-
-def as_words(values: Sequence[Any], what: str, count: int) -> list[str]:
-    """The labels or groups of `count` images as text in its usual spelling. None and NaN are blank."""
-    if isinstance(values, str) or len(values) != count:
-        raise InputError(f"there are {count} images, so {what} must be a list of {count}")
-    words = ["" if value is None or str(value) in ("nan", "<NA>") else str(value).strip() for value in values]
-    spellings = usual_spellings(words)
-    return [spellings[word] for word in words]
 
 
 def check_rule(rule: str, classes: Sequence[str], source: object) -> None:

@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
 
-from regionmetric.files import store
-from regionmetric.files.records import Record, from_record
+from regionmetric.files.records import Record
 from regionmetric.files.shapes import check_numbers, check_shapes, within
 from regionmetric.learn.ranking import evenly
 from regionmetric.learn.stored_shapes import BAGS
@@ -30,10 +28,6 @@ class TagWeights:
     """What the training bags and their regions are called."""
     thumbnails: Thumbnails | None
     """Those of the training images. None for a model of ready-made bags."""
-
-    @classmethod
-    def from_record(cls, record: Record) -> Self:
-        return replace(from_record(cls, record), ranker=Ranker.from_record(record["ranker"]))
 
     @property
     def from_images(self) -> bool:
@@ -97,9 +91,7 @@ _SHAPES = {
 }
 
 
-def check_model(source: Any, record: Record) -> None:
-    """Refuse a model that is not complete, whose arrays do not fit each other, or that is not finite."""
+def check_arrays(source: object, record: Record) -> None:
+    """Refuse a model whose arrays do not fit each other, or are not finite."""
     check_numbers(source, record)
     check_shapes(source, record, within("weights", _SHAPES))
-    with store.complete(source, "model of tag"):
-        TagWeights.from_record(record["weights"])

@@ -12,20 +12,20 @@ from regionmetric.files import store
 from regionmetric.files.pictures.photos import PictureLike, as_picture
 from regionmetric.files.records import Record, from_record
 from regionmetric.learn.bags import Bags, Training, independent_groups
-from regionmetric.models.base import Model
+from regionmetric.models.base import Model, as_words
+from regionmetric.models.method import check_features, check_method
 from regionmetric.models.tag import choices
 from regionmetric.models.tag.assignment import Assigner
 from regionmetric.models.tag.methods import METHODS
 from regionmetric.models.tag.ranker import Ranker
 from regionmetric.models.tag.records import Catalogue, PhotoRegions
 from regionmetric.models.tag.result import Tags
-from regionmetric.models.tag.stored import TagWeights, check_model, kept_of_training
+from regionmetric.models.tag.stored import TagWeights, check_arrays, kept_of_training
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.spec import InputSpec
-from regionmetric.regions.networks import require_extra
 from regionmetric.settings.load import check
 from regionmetric.settings.run import Settings
-from regionmetric.text import listed, usual_spellings, word_key
+from regionmetric.text import listed, usual_spellings
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,8 @@ class Tagger(Model[PhotoRegions, Tags]):
         self, method: str | None = None, settings: Settings | Mapping[str, Any] | None = None, **keys: Any
     ) -> None:
         super().__init__(method, settings, **keys)
-        if self.method not in METHODS:
-            raise InputError(f"tag has no method {self.method!r}. All are: {', '.join(METHODS)}")
-        if self.settings.features == "sam2":
-            raise InputError("features 'sam2' serve segment only; use 'dinov2'")
+        check_method(self.job, METHODS, self.method, "Tagger")
+        check_features(self.job, self.settings.features, "Tagger")
 
     @property
     def labels(self) -> list[str]:
@@ -73,10 +71,9 @@ class Tagger(Model[PhotoRegions, Tags]):
         """
         if isinstance(images, str | Path):
             raise InputError(f"images is a list of pictures, arrays or files, not the one path {images}")
-        groups = [None] * len(images) if groups is None else groups
-        if not len(images) == len(tags) == len(groups):
-            fault = f"tags for {len(tags)}" if len(tags) != len(images) else f"groups for {len(groups)}"
-            raise InputError(f"there are {len(images)} images, but {fault}")
+        if len(tags) != len(images):
+            raise InputError(f"there are {len(images)} images, but tags for {len(tags)}")
+        groups = as_words(groups, "groups", len(images))
         tag_lists = _tag_lists(tags)
         tagged = [number for number, image_tags in enumerate(tag_lists) if image_tags]
         if not tagged:
@@ -85,7 +82,7 @@ class Tagger(Model[PhotoRegions, Tags]):
             warn(f"images without a tag are not learned from: numbers {listed(untagged)}")
         pictures = [as_picture(image, self.settings.photos) for image in images]
         marks = [
-            ImageLabels(Path(picture.source).stem, image_tags, _group_key(group))
+            ImageLabels(Path(picture.source).stem, image_tags, group or None)
             for picture, image_tags, group in zip(pictures, tag_lists, groups, strict=True)
         ]
         # Files are taken in the order of their names, as the command takes them. Arrays keep theirs.
@@ -98,7 +95,6 @@ class Tagger(Model[PhotoRegions, Tags]):
     def describe(self, picture: Picture) -> PhotoRegions:
         from regionmetric.models.tag.describe import describe
 
-        require_extra(self.settings.features)
         return describe(picture, self.spec, self.settings)
 
     def collect(self, features: PhotoRegions, marks: ImageLabels) -> tuple[PhotoRegions, ImageLabels]:
@@ -149,12 +145,16 @@ class Tagger(Model[PhotoRegions, Tags]):
 
     @classmethod
     def from_record(cls, record: Record, source: object) -> Self:
-        check_model(source, record)
         with store.complete(source, "model of tag"):
-            settings = check(record["settings"], str(source))
-            tagger = cls(settings.methods[0], settings)
+            method = record["weights"]["ranker"]["method"]
+        if method not in METHODS:
+            raise InputError(f"{source}: its method {method!r} is unknown; upgrade regionmetric")
+        check_arrays(source, record)
+        with store.complete(source, "model of tag"):
+            tagger = cls(method, check(record["settings"], str(source)))
             tagger.spec = from_record(InputSpec, record["spec"])
-            tagger.weights = TagWeights.from_record(record["weights"])
+            weights = from_record(TagWeights, record["weights"])
+            tagger.weights = replace(weights, ranker=Ranker.from_record(record["weights"]["ranker"]))
         return tagger
 
     def _tags_of(self, instances: np.ndarray) -> Tags:
@@ -188,10 +188,3 @@ def _tag_lists(tags: Iterable[Any]) -> list[list[str]]:
         lists.append(names)
     usual = usual_spellings(name for names in lists for name in names)
     return [sorted({usual[name] for name in names} - {""}) for names in lists]
-
-
-def _group_key(group: Any) -> str | None:
-    """None for an image without a group, which a table gives as empty text or NaN."""
-    if group is None or (isinstance(group, float) and np.isnan(group)):
-        return None
-    return word_key(str(group)) or None

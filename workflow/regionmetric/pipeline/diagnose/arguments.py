@@ -45,5 +45,6 @@ class Saving:
     settings: list[dict[str, Any]]
     specs: list[CellSpec]
     detector: Path | None
+    own_cells: bool
     fingerprints: list[str]
     """Those of the training images and their cell files."""

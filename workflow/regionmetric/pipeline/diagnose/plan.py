@@ -58,7 +58,6 @@ def plan(graph: Graph, settings: Settings) -> None:
     rows = with_copies_grouped(with_fingerprints(graph, settings, rows))
     labels = [label for row in rows for label in row.labels]
     classes = order_classes(labels, settings.diagnose.positive, settings.input)
-    own_cells = all(row.cells for row in rows if row.labels)
     _check_rows(graph, settings, rows)
     described: dict[str, CellPlan] = {}
 
@@ -78,15 +77,9 @@ def plan(graph: Graph, settings: Settings) -> None:
         }
         keys = ["cells.neighbours"] if "neighbours" in line.builds_on else []
         step = Step(graph, stages.diagnose_fit, point, *keys, method=line, tolerant=True, keeps=0)
+        keep = split.role == "final"
         return step.add(
-            split.batch,
-            split.label,
-            method=method,
-            classes=classes,
-            train=train,
-            test=test,
-            own_cells=own_cells,
-            keep=split.role == "final",
+            split.batch, split.label, method=method, classes=classes, train=train, test=test, keep=keep
         )
 
     design = plan_fits(settings, rows, fit, _FOLDS)
@@ -99,7 +92,8 @@ def plan(graph: Graph, settings: Settings) -> None:
         for point, cells in zip(tried, points, strict=True)
     ]
     specs = [cells.spec for cells in points]
-    saving = Saving(kept, specs, settings.cells.detector, training_fingerprints(graph, rows))
+    own_cells = all(row.cells for row in rows if row.labels)
+    saving = Saving(kept, specs, settings.cells.detector, own_cells, training_fingerprints(graph, rows))
     _conclude(graph, settings, points, classes, design, saving)
 
 

@@ -50,14 +50,11 @@ class ScoredImage:
     """An image's cells as the chosen fit scored them."""
 
     point: int
-    classes: list[str]
-    """Those of the cells in all fits."""
     scores: CellScores | None
+    """None for a slide, whose scores are too many to gather."""
     fit: str
     place: int
     """The key of that fit, and the image's place in it."""
-    label: str
-    """The image's call."""
 
 
 class Specimen(NamedTuple):

@@ -104,6 +104,12 @@ class Sheet:
             "cell_confusion": table,
         }
 
+    def cell_classes(self, trials: Sequence[Trial]) -> list[str]:
+        """The classes that any of these fits gives to cells, in the order of the fit that knows the most."""
+        learned = [self.record(call.trial).cell_classes for call in self.calls(trials)]
+        learned.sort(key=len, reverse=True)
+        return list({word_key(name): name for names in learned for name in names}.values())
+
     def cell_table(self, trials: Sequence[Trial]) -> tuple[list[str], np.ndarray]:
         """The classes and the confusion table of the cells that have a label.
 

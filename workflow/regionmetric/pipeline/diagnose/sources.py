@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionmetric.models.diagnose.cells import DescribedCells
-from regionmetric.models.diagnose.diagnosis import NOT_READ
 from regionmetric.models.diagnose.examples import LabelledImage
 from regionmetric.models.diagnose.features import CellFeatures
-from regionmetric.models.warning import ResultWarning
 from regionmetric.pipeline.diagnose.arguments import Image, Source
 from regionmetric.pipeline.diagnose.records import Part
 from regionmetric.pipeline.engine.task import Unit
@@ -44,15 +42,15 @@ def labelled_images(images: list[Image]) -> Iterator[LabelledImage]:
             )
 
 
-def described_cells(source: Source) -> Iterator[DescribedCells | ResultWarning]:
-    """Those of an image, or of each of a slide's tiles in turn. Only the cells within the regions count."""
+def described_cells(source: Source) -> Iterator[DescribedCells | None]:
+    """Those of an image, or of each tile in turn; None for a damaged one. Only cells in the regions count."""
     regions = _read(source.regions)
     if source.cells:
         described = source.cells.load(DescribedCells, "features", "shapes")
         yield DescribedCells(described.features.within(regions), described.shapes)
     for unit in source.parts:
         for cells in unit.load(Part, "cells").cells:
-            yield replace(cells, features=cells.features.within(regions)) if cells else NOT_READ
+            yield cells and replace(cells, features=cells.features.within(regions))
 
 
 def _read(regions: Path | None) -> "Annotations | None":

@@ -1,5 +1,6 @@
 """The images or ready-made bags of a tag run, checked before any work starts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import resolve_name
@@ -10,7 +11,7 @@ from regionmetric.files.bags import layouts
 from regionmetric.files.marks.legend import legend_path, read_legend
 from regionmetric.files.pictures.listing import pair
 from regionmetric.files.tables.delimited import read_table
-from regionmetric.files.tables.sheets import fold_faults, read_sheet
+from regionmetric.files.tables.sheets import SheetRow, fold_faults, read_sheet
 from regionmetric.files.tables.tagged_images import read_coco, read_folder
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.study.pictures import Files, Pictures
@@ -50,34 +51,28 @@ class Source:
 def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, Any] | None = None) -> Source:
     """`like` holds the `columns` and `width` of the training bags, when `path` is not for training."""
     layout, pictures = layouts.layout_of(path), Pictures(graph, settings)
-    if layout == "images" and settings.job == "predict":
-        return Source(
-            [
-                Item(name, [], image=image)
-                for name, image in pictures.listed(path, [settings.out, settings.truth]).items()
-            ]
-        )
-    if layout in ("images", "coco", "sheet"):
-        if layout == "sheet":
-            alone = like is None and settings.tag.test is None
-            rows = read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone)
-        else:
-            rows = (
-                read_coco(path)
-                if layout == "coco"
-                else read_folder(path, pictures.listed(path, [settings.out, settings.truth]))
-            )
-        images = (pictures.files(row.image) if row.image else None for row in rows)
-        return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, image=next(images)) for r in rows])
-    files, options = (
-        layouts.files_of(path),
-        {"matlab_instances": settings.tag.matlab_instances, **(like or {})},
-    )
+    if layout == "sheet":
+        alone = like is None and settings.tag.test is None
+        return _images(pictures, read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone))
+    if layout == "coco":
+        return _images(pictures, read_coco(path))
+    if layout == "images":
+        images = pictures.listed(path, [settings.out, settings.truth])
+        if settings.job == "predict":
+            return Source([Item(name, [], image=image) for name, image in images.items()])
+        return _images(pictures, read_folder(path, images))
+    files = layouts.files_of(path)
+    options = {"matlab_instances": settings.tag.matlab_instances, **(like or {})}
     digests = [graph.file(other)[0] for other in files[1:]]
     # A scan keeps quiet about a file that it refuses, so the second call is there to raise.
     found = graph.scanner(_OUTLINE, options, *digests)(files[0]) or resolve_name(_OUTLINE)(files[0], options)
     items = [Item(*item) for item in found["items"]]
     return Source(items, files, options, found["instances"], found["width"], found["columns"])
+
+
+def _images(pictures: Pictures, rows: Sequence[SheetRow]) -> Source:
+    images = (pictures.files(row.image) if row.image else None for row in rows)
+    return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, image=next(images)) for r in rows])
 
 
 def training_items(graph: Graph, settings: Settings) -> tuple[list[Source], list[Item], str | None]:
@@ -98,11 +93,8 @@ def training_items(graph: Graph, settings: Settings) -> tuple[list[Source], list
     items = [
         replace(item, fingerprint=pictures.fingerprint(item.image)) if item.image else item for item in items
     ]
-    return (
-        sources,
-        with_copies_grouped(items),
-        _holdout(settings, {str(item.fold) for item in labelled if item.fold}),
-    )
+    holdout = _holdout(settings, {item.fold for item in labelled if item.fold})
+    return sources, with_copies_grouped(items), holdout
 
 
 def _joined(train: list[Item], test: list[Item], path: Path) -> list[Item]:

@@ -44,15 +44,18 @@ class Predictions:
     """Their labels, where they come from a saved model."""
     ranker: Any = None
     """The `Ranker` of the final fit, which loads as its record."""
-    train: np.ndarray | None = None
-    """The positions of the items that the final fit learned from."""
     seen: list[int] = field(default_factory=list)
     """The positions of the items that a saved model has learned from, or from whose group it has."""
 
-    def unseen(self) -> "Predictions":
-        """The scores and tags of the items that are new to the model."""
-        new = ~np.isin(self.items, self.seen)
-        return Predictions(self.items[new], self.scores[new], self.predicted[new])
+
+def unseen(parts: Sequence[Predictions]) -> Predictions:
+    """The scores and tags of all the parts' items that are new to their model."""
+    new = np.concatenate([~np.isin(part.items, part.seen) for part in parts])
+    return Predictions(
+        np.concatenate([part.items for part in parts])[new],
+        np.concatenate([part.scores for part in parts])[new],
+        np.concatenate([part.predicted for part in parts])[new],
+    )
 
 
 @dataclass

@@ -10,7 +10,8 @@ from regionmetric.models.tag.records import Catalogue
 from regionmetric.pipeline.study.design import Trial
 from regionmetric.pipeline.study.results import Table
 from regionmetric.pipeline.study.seen import SEEN
-from regionmetric.pipeline.tag.records import Predictions
+from regionmetric.pipeline.tag.judging import Judge
+from regionmetric.pipeline.tag.records import Predictions, unseen
 from regionmetric.pipeline.tag.scores import label_scores
 
 ITEM_COLUMNS = (
@@ -26,25 +27,15 @@ ITEM_COLUMNS = (
     SEEN,
 )
 EXPLANATION_COLUMNS = ("id", "label", "region", "support", "nearest_id", "nearest_region")
-
-
 SUSPECT_COLUMNS = ("id", "label", "kind", "score")
 
 Parts = list[tuple[Trial, Predictions]]
 """One method's tags, which cover each item at most once."""
 
 
-def pooled(y: np.ndarray, tags: list[Predictions]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The truth, scores and predicted tags of all their items."""
-    rows = [(y[one.items], one.scores, one.predicted) for one in tags]
-    truth, scores, predicted = map(np.concatenate, zip(*rows, strict=True))
-    return truth, scores, predicted
-
-
 def tables(
-    ids: list[str],
+    judge: Judge,
     labels: list[str],
-    y: np.ndarray,
     groups: list[str | None],
     parts: dict[str, Parts],
     failures: dict[str, str],
@@ -52,18 +43,18 @@ def tables(
 ) -> dict[str, Table]:
     """predictions.tsv, items.tsv and labels.tsv. `failures` has the message of each unreadable image."""
     predictions, per_label = [], []
+    items: list[tuple[Any, ...]] = []
     for method, listed in parts.items():
         places = {i: (t.fold, tags, row) for t, tags in listed for row, i in enumerate(tags.items.tolist())}
         for item, (fold, tags, row) in sorted(places.items()):
             cells = zip(labels, tags.scores[row].tolist(), map(int, tags.predicted[row]), strict=True)
-            predictions += [(ids[item], method, fold, *cell) for cell in cells]
-        scores = label_scores(*pooled(y, [tags.unseen() for _, tags in listed])[::2])
+            predictions += [(judge.ids[item], method, fold, *cell) for cell in cells]
+        new = unseen([tags for _, tags in listed])
+        scores = label_scores(judge.y[new.items], new.predicted)
         per_label += [
             (method, label, *row, iou) for label, row, iou in zip(labels, scores, ious, strict=True)
         ]
-    items = [
-        row for method in parts for row in _items(ids, labels, y, groups, method, parts[method], failures)
-    ]
+        items += _items(judge, labels, groups, method, listed, failures)
     return {
         "predictions": (("id", "method", "fold", "label", "score", "predicted"), predictions),
         "items": (ITEM_COLUMNS, items),
@@ -72,46 +63,36 @@ def tables(
 
 
 def _items(
-    ids: list[str],
+    judge: Judge,
     labels: list[str],
-    y: np.ndarray,
     groups: list[str | None],
     method: str,
     parts: Parts,
     failures: dict[str, str],
 ) -> Iterator[tuple[Any, ...]]:
+    y = judge.y
     done = {}
     seen = {item for _, part in parts for item in part.seen}
     for trial, part in parts:
-        truth, scores, predicted = pooled(y, [part])
-        rows = zip(part.items.tolist(), precisions(truth, scores), scores, predicted, strict=True)
-        for item, precision, own, given in rows:
-            tags = "|".join(labels[label] for label in np.argsort(-own, kind="stable") if given[label])
+        averages = precisions(y[part.items], part.scores)
+        rows = zip(part.items.tolist(), averages, part.scores, part.predicted, strict=True)
+        for item, precision, scores, given in rows:
+            tags = "|".join(labels[label] for label in np.argsort(-scores, kind="stable") if given[label])
             done[item] = (trial.fold, tags, float(precision) if y[item].any() and item not in seen else None)
-    for item, name in enumerate(ids):
+    for item, name in enumerate(judge.ids):
         fold, tags, precision = done.get(item, ("", "", None))
         status = "done" if item in done else "failed" if name in failures else "training"
         true = "|".join(labels[label] for label in np.flatnonzero(y[item]))
         message = "" if item in done else failures.get(name, "")
-        yield (
-            name,
-            method,
-            fold,
-            status,
-            true,
-            tags,
-            precision,
-            message,
-            groups[item] or "",
-            int(item in seen),
-        )
+        group = groups[item] or ""
+        yield name, method, fold, status, true, tags, precision, message, group, int(item in seen)
 
 
-def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> list[list[Any]]:
+def suspects(judge: Judge, labels: list[str], parts: Parts) -> list[list[Any]]:
     """The labels that out-of-fold tags contradict, the strongest contradiction first."""
-    unseen = [tags.unseen() for _, tags in parts]
-    items = np.concatenate([tags.items for tags in unseen])
-    truth, scores, predicted = pooled(y, unseen)
+    new = unseen([tags for _, tags in parts])
+    truth = judge.y[new.items]
+    scores, predicted = new.scores, new.predicted
     rows, columns = np.nonzero((truth != predicted) & truth.any(axis=1, keepdims=True))
     # Scores that are no probabilities have no natural middle, so the lowest scores of given tags stand in.
     chances = scores.min(initial=0) >= 0 and scores.max(initial=0) <= 1
@@ -119,7 +100,7 @@ def suspects(ids: list[str], labels: list[str], y: np.ndarray, parts: Parts) -> 
     strength = np.where(truth, middle - scores, scores - middle)[rows, columns]
     return [
         [
-            ids[items[row]],
+            judge.ids[new.items[row]],
             labels[column],
             "wrong" if truth[row, column] else "missing",
             float(scores[row, column]),

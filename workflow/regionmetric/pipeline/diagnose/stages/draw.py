@@ -34,12 +34,11 @@ def diagnose_draw(
     outcome = results.get(Results, f"scored/{chunk}")
     sketches = {}
     for name, scored in outcome.scored[chunk].items() if outcome else ():
-        scores, classes = scored.scores, scored.classes
+        scores = scored.scores
         assert scores is not None
+        classes = scores.classes
         shapes = cells[name][scored.point].load(DescribedCells, "shapes").shapes.take(scores.counted)
-        table = cell_columns(
-            shapes, classes, scores.shares, scored.label if spec.calls_unscored_cells else ""
-        )
+        table = cell_columns(shapes, scores)
         task.publish(f"cells/{name}.tsv", columns_bytes(table))
         task.publish(f"cells/{name}.geojson", collection_bytes(as_geojson(table, shapes, classes)))
         picture = spec.conform(open_picture(files, task.settings.photos)) if (files := image[name]) else None

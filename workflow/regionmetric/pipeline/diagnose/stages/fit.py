@@ -13,21 +13,13 @@ from regionmetric.pipeline.engine.task import Task
 
 
 def diagnose_fit(
-    task: Task,
-    method: str,
-    classes: list[str],
-    train: list[Image],
-    test: dict[str, Source],
-    own_cells: bool,
-    keep: bool,
+    task: Task, method: str, classes: list[str], train: list[Image], test: dict[str, Source], keep: bool
 ) -> Called:
     """With `keep`, the record holds the weights."""
     images = {name: source.cells for name, source in test.items() if source.cells and not source.failure}
     features = {name: unit.load(DescribedCells, "features").features for name, unit in images.items()}
     to_predict = {name: cells for name, cells in features.items() if len(cells)}
     model = Diagnoser(method, task.settings)
-    model.fit_examples(
-        labelled_images(train), classes, to_predict=to_predict, own_cells=own_cells, explain=keep
-    )
+    model.fit_examples(labelled_images(train), classes, to_predict=to_predict, explain=keep)
     weights = to_record(model.fitted_weights) if keep else None
     return replace(apply(model, test.values()), learning=model.fitted_weights.learning(), weights=weights)

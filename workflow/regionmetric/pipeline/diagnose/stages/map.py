@@ -37,7 +37,7 @@ def diagnose_map(
 ) -> Drawn:
     """`parts` are by sweep point. `fits` are all that may have been chosen to call the slide."""
     name = task.label
-    outcome = results.get(Results, f"scored/{chunk}", "classes")
+    outcome = results.get(Results, f"scored/{chunk}", "classes", "cell_classes")
     if not outcome or (scored := outcome.scored[chunk].get(name)) is None:
         return Drawn({})
     fit = next(unit for unit in fits if unit.key == scored.fit)
@@ -46,7 +46,7 @@ def diagnose_map(
     assert tiles is not None
     task.publish(f"tiles/{name}.tsv", columns_bytes(tiles.columns(classes)))
     task.publish(f"regions/{name}.geojson", collection_bytes(called_regions(tiles, classes)))
-    _publish_cells(task, parts[scored.point], with_classes(diagnosis.cell_scores, scored.classes))
+    _publish_cells(task, parts[scored.point], with_classes(diagnosis.cell_scores, outcome.cell_classes))
 
     slide = Slide(spec.conform(open_picture(image, task.settings.photos)))
     overview, tissue = tissue_of(slide, tiles.scale.zoom)
@@ -76,7 +76,7 @@ def _publish_cells(task: Task, parts: list[Unit[Part]], scores: CellScores) -> N
                 if count := int(counted.sum()):
                     shapes = replace(tile.shapes.take(counted), numbers=np.arange(count) + kept + 1)
                     shares = None if scores.shares is None else scores.shares[kept : kept + count]
-                    columns = cell_columns(shapes, scores.classes, shares)
+                    columns = cell_columns(shapes, replace(scores, shares=shares))
                     table.write(columns_bytes(columns, header=not kept))
                     kept += count
                     calls = {name: values for name, values in columns.items() if name not in shapes.columns}

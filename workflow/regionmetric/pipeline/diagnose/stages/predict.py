@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.files.migrate.model import read_model
-from regionmetric.models.diagnose.cells import DescribedCells
 from regionmetric.models.diagnose.diagnoser import Diagnoser
-from regionmetric.models.diagnose.diagnosis import Call, CellScores, Diagnosis
+from regionmetric.models.diagnose.diagnosis import NOT_READ, Call, CellScores, Diagnosis
 from regionmetric.models.diagnose.slide_call import join_tiles
 from regionmetric.models.warning import ResultWarning
 from regionmetric.pipeline.diagnose.arguments import Source
@@ -36,7 +35,7 @@ def apply(model: Diagnoser, sources: Iterable[Source]) -> Called:
             call = slides[place].call
         elif not source.failure:
             (cells,) = described_cells(source)
-            assert isinstance(cells, DescribedCells)
+            assert cells is not None
             diagnosis = model.predict_features(cells)
             call, scores = diagnosis.call, diagnosis.cell_scores
             if cells.features.labels is not None and scores.shares is not None and not source.seen:
@@ -56,8 +55,5 @@ def apply(model: Diagnoser, sources: Iterable[Source]) -> Called:
 def _slide(model: Diagnoser, source: Source) -> Diagnosis:
     parts = [unit.load(Part, "windows", "scale") for unit in source.parts]
     windows = [window for part in parts for window in part.windows]
-    tiles = (
-        cells if isinstance(cells, ResultWarning) else model.predict_features(cells)
-        for cells in described_cells(source)
-    )
+    tiles = (model.predict_features(cells) if cells else NOT_READ for cells in described_cells(source))
     return join_tiles(model.fitted_weights, windows, tiles, parts[0].scale)

@@ -39,6 +39,8 @@ _SLIDE_COLUMNS = ["tiles", "tissue_area_mm2", "positive_area_mm2"]
 @dataclass
 class Results(Outcome):
     classes: list[str]
+    cell_classes: list[str]
+    """Those of the cells in all fits of the main method."""
     curves: dict[str, Record]
     learning: dict[str, dict[str, Record | None]]
     main: str
@@ -76,7 +78,8 @@ def diagnose_results(
     for method, trials in chosen.items():
         calls[method] = [c for c in sheet.calls(trials) if not images[c.item].sources[c.trial.point].failure]
         learning[method] = {t.fold or "all": t.unit.load(Called, "learning").learning for t in trials}
-    items, scored = _items(sheet, chosen[main])
+    cell_classes = sheet.cell_classes(chosen[main])
+    items, scored = _items(sheet, chosen[main], cell_classes)
     task.notes.warnings += [(item["id"], item["warning"]) for item in items if item["warning"]]
     columns = _ITEM_COLUMNS + (_SLIDE_COLUMNS if sheet.has_slides else []) + ([] if saving else [SEEN])
     rows = [[item[column] for column in columns] for item in items]
@@ -86,6 +89,7 @@ def diagnose_results(
     outcome = publish_results(task, "diagnose", about, comparison, tables, details, sheet.sample(tested))
     return Results(
         **vars(outcome) | details,
+        cell_classes=cell_classes,
         main=main,
         others={m: {images[c.item].id: c.call.label for c in calls[m]} for m in calls if m != main},
         trained=bool(saving),
@@ -103,6 +107,7 @@ def _save(task: Task, final: Trial, saving: Saving) -> None:
     model = Diagnoser(final.method, saving.settings[final.point])
     model.spec = saving.specs[final.point]
     model.weights = load_weights(weights)
+    model.weights.own_cells = saving.own_cells
     model.fingerprints = saving.fingerprints
     model.detector = read_detector(saving.detector) if saving.detector else None
     task.publish("model.h5", store.to_bytes(model.to_record(), "model"))
@@ -125,7 +130,9 @@ def _table(sheet: Sheet, calls: dict[str, list[TrialCall]]) -> Table:
     return ["id", "method", "fold", "label", "predicted", "score", *scores, *notes], rows()
 
 
-def _items(sheet: Sheet, trials: Sequence[Trial]) -> tuple[list[Record], dict[int, ScoredImage]]:
+def _items(
+    sheet: Sheet, trials: Sequence[Trial], cell_classes: list[str]
+) -> tuple[list[Record], dict[int, ScoredImage]]:
     """The main method's table of images, and what the draw stage needs of each that did not fail."""
     rows: list[Record] = [
         dict.fromkeys(_ITEM_COLUMNS, "")
@@ -133,20 +140,18 @@ def _items(sheet: Sheet, trials: Sequence[Trial]) -> tuple[list[Record], dict[in
         | {"id": image.id, "label": image.label or "", "group": image.group or "", SEEN: int(seen)}
         for image, seen in zip(sheet.images, sheet.seen, strict=True)
     ]
-    learned = sorted(
-        (sheet.record(trial).cell_classes for _, trial, _ in sheet.calls(trials)), key=len, reverse=True
-    )
-    classes = list({word_key(name): name for names in learned for name in names}.values())
     scored = {}
     for trial in trials:
-        record = trial.unit.load(Called, "cell_scores", "calls")
+        cell_scores = trial.unit.load(Called, "cell_scores").cell_scores
         for place, item in enumerate(trial.test):
             if failure := sheet.images[item].sources[trial.point].failure:
                 rows[item] |= {"status": "failed", "message": failure}
                 continue
-            call, cells = record.calls[place], record.cell_scores[place]
-            cells = cells and with_classes(cells, classes)
-            scored[item] = ScoredImage(trial.point, classes, cells, trial.unit.key, place, call.label)
+            call = sheet.record(trial).calls[place]
+            cells = cell_scores[place]
+            scored[item] = ScoredImage(
+                trial.point, cells and with_classes(cells, cell_classes), trial.unit.key, place
+            )
             rows[item] |= {
                 "fold": trial.fold,
                 "status": call.label if call.score is None else "done",

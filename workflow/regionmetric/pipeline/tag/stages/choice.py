@@ -14,9 +14,10 @@ from regionmetric.pipeline.tag.tables import explanations
 
 def tag_choice(task: Task, design: Design, bags: list[Unit[RunBags]], labels: list[str]) -> Choice:
     """`bags` are by sweep point."""
-    judge, main = Judge(bags), design.methods[0]
     if all(trial.unit.failure for trial in design.trials):
         raise InputError("no results, since nothing could be tagged")
+    judge = Judge(bags)
+    main = design.methods[0]
     comparison = compare(design, PRIMARY, judge.measure)
     if main not in (chosen := comparison.chosen(design)):
         raise InputError(f"no results, since the main method {main} could not be fitted")

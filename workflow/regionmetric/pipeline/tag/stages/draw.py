@@ -89,12 +89,12 @@ def overlaps(mask: np.ndarray, truth: np.ndarray, labels: int) -> np.ndarray:
 
 
 def _truth(path: Path | None, shape: tuple[int, ...], ids: dict[int, int]) -> np.ndarray | None:
+    if path is None:
+        return None
     try:
-        values = read_label_image(path, shape) if path else None
+        values = read_label_image(path, shape)
     except InputError as error:
         warn(f"not scored: {error}")
-        return None
-    if values is None:
         return None
     distinct, places = np.unique(values, return_inverse=True)
     return np.array([ids.get(value, 0) for value in distinct.tolist()], np.uint8)[places].reshape(shape)

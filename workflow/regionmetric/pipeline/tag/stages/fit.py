@@ -23,12 +23,10 @@ def tag_fit(
     neighbours = search.load(Searched, "test").test if search else None
     ranking = ranker.rank(split.queries, neighbours, explain=role != "inner", located=located)
     predictions = predictions_of(ranker, ranking, split.test, bool(search and task.settings.tag.fixed_count))
-    if role != "inner":
-        catalogue = division.bags.load(RunBags, "catalogue").catalogue
-        predictions = replace(predictions, known=catalogue.take(split.train))
-    if role == "final":
-        predictions = replace(predictions, ranker=ranker, train=split.train)
-    return predictions
+    if role == "inner":
+        return predictions
+    known = division.bags.load(RunBags, "catalogue").catalogue.take(split.train)
+    return replace(predictions, known=known, ranker=ranker if role == "final" else None)
 
 
 def predictions_of(ranker: Ranker, ranking: Ranking, items: np.ndarray, fixed_count: bool) -> Predictions:

@@ -22,15 +22,15 @@ _MOST_SUSPECTS = 100
 
 
 def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]]) -> None:
-    if (found := results.get(Results)) is None:
+    if (outcome := results.get(Results)) is None:
         return publish_page(task, None)
-    shown = context(found)
-    paths = {f"overlays/{item['id']}.jpg": item for item in shown["examples"]} if found.shared else {}
+    shown = context(outcome)
+    paths = {f"overlays/{item['id']}.jpg": item for item in shown["examples"]} if outcome.shared else {}
     for shard in filter(None, (unit.get(Published) for unit in drawn)):
         for path in paths.keys() & shard.published.keys():
             paths[path]["picture"] = shard.published[path]
     shown["pictured"] = any(item["picture"] for item in paths.values())
-    return publish_page(task, found, Path(__file__).with_suffix(".html"), **shown)
+    return publish_page(task, outcome, Path(__file__).with_suffix(".html"), **shown)
 
 
 def context(results: Results) -> dict[str, Any]:
@@ -38,12 +38,15 @@ def context(results: Results) -> dict[str, Any]:
     evidence = defaultdict(list)
     for name, *row in results.evidence:
         evidence[name].append(row)
-    items = [dict(zip(ITEM_COLUMNS, row, strict=True)) for row in results.items]
+    by_method = defaultdict(list)
+    for row in results.items:
+        item = dict(zip(ITEM_COLUMNS, row, strict=True))
+        by_method[item["method"]].append(item)
+    items = by_method[results.main]
     for place, item in enumerate(items):
-        item["wrong"] = item[PRIMARY] is not None and set(item["labels"].split("|")) != set(
-            item["tags"].split("|")
-        )
-        item |= {method: tags[place].replace("|", ", ") for method, tags in results.tags.items()}
+        differs = set(item["labels"].split("|")) != set(item["tags"].split("|"))
+        item["wrong"] = item[PRIMARY] is not None and differs
+        item |= {method: rows[place]["tags"].replace("|", ", ") for method, rows in by_method.items()}
         item |= {
             "labels": item["labels"].replace("|", ", "),
             "evidence": evidence[item["id"]],
