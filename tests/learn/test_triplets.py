@@ -1,5 +1,9 @@
 """The loss, its solvers, the annealed weights and the SVM."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -21,6 +25,18 @@ def problem(sizes, width=3, targets=2, seed=0):
     points = np.random.default_rng(seed).normal(size=(len(codes), width)).astype(np.float32)
     points[:, -1] += codes
     return points, codes, Triplets.nearest(points, codes, targets)
+
+
+def test_the_run_that_compiles_the_loss_gives_the_gradient_of_later_runs(tmp_path):
+    program = """
+import numpy as np
+from regionmetric.learn.triplets import Triplets
+points = np.random.default_rng(0).normal(size=(300, 3)).astype(np.float32)
+print(Triplets.nearest(points, np.arange(300) // 150, 3).loss(points.T.copy(), 0.1)[1].tolist())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    compiled = subprocess.check_output([sys.executable, "-c", program], env=environment)
+    assert compiled == subprocess.check_output([sys.executable, "-c", program], env=environment)
 
 
 def test_loss_worked_by_hand():

@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
 
-_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+# A loop that is not inlined is optimised twice, and the two copies add in different orders. The process that
+# compiles them would call one copy, and every process that loads them from the cache the other.
+_loop = njit(cache=True, nogil=True, fastmath=True, error_model="numpy", forceinline=True)
 
 
 @dataclass(frozen=True)
