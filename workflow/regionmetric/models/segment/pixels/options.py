@@ -20,6 +20,8 @@ class PixelOptions(ExposureOptions):
     """Further noise on the coarsest scale, of which a stroke holds few independent samples."""
     widened: float = 0.1
     """The share of the examples that are shown as if their object were several times as wide."""
+    moved: float = 0.1
+    """The share that is shown in other surroundings."""
     sensor_noise: float = 0.2
     """In spans. Some examples come from a copy with this much noise. Strokes on even areas show no slopes,
     and the model would take any slope for another class."""
@@ -46,7 +48,7 @@ class PixelOptions(ExposureOptions):
     twin_vote: float = 5.0
     """The power of the neighbourhood's say between two classes that single pixels confuse."""
 
-    edge_vote: float = 0.7
+    edge_vote: float = 0.9
     """The power of a pixel's fit to the looks of each class within `edge_reach`."""
     edge_reach: float = 12.0
     edge_floor: float = 0.05

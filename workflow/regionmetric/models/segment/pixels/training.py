@@ -108,6 +108,9 @@ class _NoisyLearner:
             return self.levels * deviation * random.standard_normal((len(rows), *shape), np.float32)
 
         _magnify(drawn.features[: int(options.widened * len(rows)), 0])
+        # Strokes keep away from edges, so some examples are shown in the wider surroundings of any other.
+        moved = drawn.features[len(rows) - int(options.moved * len(rows)) :]
+        moved[..., 2:, :] = self.pixels.features[random.integers(len(weights), size=len(moved)), ..., 2:, :]
         if not options.absolute:
             (gain, gains), (offset, offsets) = options.gain_jitter, options.offset_jitter
             common = mixed(np.ones(channels, np.float32), self.channels)[:, None]
