@@ -95,6 +95,38 @@ def test_a_result_draws_its_objects_on_its_picture(forest):
     assert np.array_equal(photo, PHOTO) and np.array_equal(tint[..., 3] > 0, result.mask == 1)
 
 
+def test_a_correction_in_one_of_the_painted_colours_has_that_colours_class(tmp_path):
+    layer = np.array([(0, 0, 0), (255, 0, 0), (0, 0, 255)], np.uint8)
+    for name, strokes in (("both", STROKES), ("ground", 2 * (STROKES == 2))):
+        Image.fromarray(layer[strokes]).save(tmp_path / f"{name}.png")
+    model = rm.PixelModel().fit(PHOTO, tmp_path / "both.png")
+    assert (model.predict(PHOTO, tmp_path / "ground.png").mask[STROKES == 2] == 2).all()
+    with pytest.raises(rm.InputError, match=r"that the model lacks \(9\)"):
+        model.predict(PHOTO, 9 * (STROKES == 1))
+
+
+def test_settings_hold_for_pictures_and_a_new_files_own_size_comes_first(tmp_path):
+    picture = rm.Picture.from_array(PHOTO, channels=["a", "b", "c"])
+    model = rm.PixelModel(settings={"photos.channels": ["c"], "photos.pixel_size": 0.5}).fit(picture, STROKES)
+    assert (model.spec.channels, model.spec.pixel_size) == (("c",), 0.5)
+    model.save(tmp_path / "model.h5")
+    (new := tmp_path / "new").mkdir()
+    for name, sizes in (("stated", {"PhysicalSizeX": 0.7, "PhysicalSizeY": 0.7}), ("plain", {})):
+        metadata = {"axes": "YX", "Channel": {"Name": ["c"]}, **sizes}
+        tifffile.imwrite(new / f"{name}.tif", PHOTO[..., 2], ome=True, metadata=metadata)
+    assert rm.load(tmp_path).predict(new / "stated.tif").picture.pixel_size == (0.7, 0.7)
+    config = {"job": "predict", "model": tmp_path / "model.h5", "input": new, "out": tmp_path / "out"}
+    for given, expected in (
+        ({}, {"stated": 0.49, "plain": 0.25}),
+        ({"photos.pixel_size": 1}, {"stated": 1, "plain": 1}),
+    ):
+        in_process(config | given)
+        rows = table(tmp_path / "out/objects.tsv")
+        assert {row["id"]: float(row["area_um2"]) / float(row["area"]) for row in rows} == pytest.approx(
+            expected
+        )
+
+
 def test_one_picture_needs_no_list_and_its_result_can_go_to_another_process():
     alone = rm.PixelModel().fit(PHOTO, STROKES).predict(PHOTO)
     stacked = rm.PixelModel().fit(PHOTO[None], STROKES[None]).predict(PHOTO)

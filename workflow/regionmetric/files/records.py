@@ -1,8 +1,8 @@
 """Typed values as records, and back: the one converter for models, cached results and stage arguments.
 
 A record is made of arrays, bytes, numbers, text, None, and lists and text-keyed dicts of those. A dataclass
-or named tuple becomes a dict of its fields, so **renaming a field of a model changes the stored format**. A
-field that is added later needs a default under which an old model predicts as it did.
+or named tuple becomes a dict of its fields, so **adding or renaming a field of a model changes the stored
+format**, and needs a step in `files/migrate`.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence

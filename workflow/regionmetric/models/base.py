@@ -89,10 +89,14 @@ class Model(ABC, Generic[Features, Result]):
     def predict(self, image: PictureLike) -> Result:
         """The result for a picture, an array or a file. A whole slide is read in windows."""
         self.check_fitted()
-        picture = as_picture(image, self.settings.photos)
+        picture = self.open_new(image)
         if not picture.is_slide or (windows := self.find_windows(picture)) is None:
             return self.predict_features(self.describe(picture))
         return self.join_windows(picture, windows, self.predict_windows(picture, windows))
+
+    def open_new(self, image: PictureLike) -> Picture:
+        """A picture to predict. The calibration that was set for training holds only where it has none."""
+        return as_picture(image, self.settings.photos.model_copy(update={"trust_files": True}))
 
     def find_windows(self, slide: Picture) -> list[SlideWindow] | None:
         """The windows of a slide that are worth reading. None, if the model takes a slide whole."""

@@ -18,8 +18,12 @@ _CLASSES = {
 
 
 def load(path: str | PathLike[str]) -> Model[Any, Any]:
-    """The model in a model.h5 that Python, the command or the paint page has saved, in any release."""
-    return model_of(read_model(Path(path).expanduser()), path)
+    """The model in a model.h5 that Python, the command or the paint page has saved, in any release.
+
+    `path` may also be the output folder.
+    """
+    file = Path(path).expanduser()
+    return model_of(read_model(file / "model.h5" if file.is_dir() else file), path)
 
 
 def model_of(record: Record, source: object) -> Model[Any, Any]:

@@ -31,7 +31,10 @@ def plan_prediction(graph: Graph, settings: Settings, config: Mapping[str, Any],
         )
     model = load(settings.model)
     fixed = ("features", "methods", *model.fixed_settings)
-    settings = check(pick(model.settings, "methods", *model.kept_settings) | dict(config), source)
+    kept = pick(model.settings, "methods", *model.kept_settings)
+    # The calibration that was set for training holds only for files that state none.
+    kept["photos.trust_files"] = not {"photos.pixel_size", "photos.z_step"} & config.keys()
+    settings = check(kept | dict(config), source)
     given = pick(settings, *fixed)
     for key, trained in pick(model.settings, *fixed).items():
         if given[key] != trained:

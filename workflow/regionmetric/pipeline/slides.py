@@ -32,7 +32,7 @@ def plan_windows(
     for window in windows or ():
         x, y = window["box"][:2]
         squares[y // side, x // side].append(window)
-    parts = [squares[square] for square in sorted(squares)] or [windows]
+    parts: list[Windows | None] = [squares[square] for square in sorted(squares)] or [windows]
     jobs = settings.shards or min(max(len(parts) // _UNITS_IN_A_JOB, 2), _MOST_JOBS)
     units = []
     for place, part in enumerate(parts):

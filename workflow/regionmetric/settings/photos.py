@@ -33,6 +33,9 @@ class PhotoSettings(Section):
     """The side of a pixel in µm, at pyramid level 0. Empty: what the file says, if it is calibrated."""
     z_step: float | None = Field(default=None, gt=0)
     """The distance between the planes of a Z stack in µm. Empty: what the file says."""
+    trust_files: bool = False
+    """A file's own calibration comes before `pixel_size` and `z_step`. `predict` sets this if they come from
+    the model."""
     white: float | None = Field(default=None, gt=0)
     """The pixel value that is white in images of more than 8 bits, such as 4095 for 12 bits. Empty: the
     smallest usual range that holds the brightest pixel of the images that share a model."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.labels import Size, label_shape
-from regionmetric.files.marks.legend import Legend, read_legend
+from regionmetric.files.marks.legend import Colour, Legend, read_legend
 from regionmetric.files.marks.mark_files import MarkFiles, stroke_files
 from regionmetric.files.marks.objects import labelled_objects, read_objects
 from regionmetric.files.marks.seeds import (
@@ -39,11 +39,18 @@ def read_marks(files: MarkFiles, shape: Size, chosen_object: int | None, need_tw
 
 
 def as_strokes(
-    given: Sequence[MarksLike], pictures: Sequence[Picture], chosen_object: int | None
+    given: Sequence[MarksLike],
+    pictures: Sequence[Picture],
+    chosen_object: int | None,
+    known_colours: dict[int, Colour] | None = None,
 ) -> list[Marks | None]:
-    """Each picture's strokes, checked. Files are read as the command reads them, with their legend.json."""
+    """Each picture's strokes, checked. Files are read as the command reads them, with their legend.json.
+
+    Strokes in the `known_colours` of a model get its ids.
+    """
     paths = {str(place): Path(path) for place, path in enumerate(given) if isinstance(path, str | PathLike)}
     legend = _legend_of(paths)
+    legend.colours = legend.colours | (known_colours or {})
     located = stroke_files(paths, legend.boxes, legend, chosen_object, stroke_colours, border_colour)
     checked: list[Marks | None] = []
     for place, (strokes, picture) in enumerate(zip(given, pictures, strict=True)):

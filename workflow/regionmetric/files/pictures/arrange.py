@@ -48,6 +48,11 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
     def opacity(plane: int, window: Window) -> np.ndarray | None:
         return series.read(int(table[divmod(plane, depth)][0]) // len(series.samples), window).alpha
 
+    pixel_size = _pixel_size(series, settings.pixel_size)
+    z_step = settings.z_step or series.steps.get("Z")
+    if settings.trust_files:
+        pixel_size = _pixel_size(series, None) or pixel_size
+        z_step = series.steps.get("Z") or z_step
     picture = Picture(
         series.shape,
         names,
@@ -55,8 +60,8 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         reader,
         times,
         depth,
-        pixel_size=_pixel_size(series, settings.pixel_size),
-        z_step=settings.z_step or series.steps.get("Z") if depth > 1 else None,
+        pixel_size=pixel_size,
+        z_step=z_step if depth > 1 else None,
         time_step=series.steps.get("T") if times > 1 else None,
         levels=tuple(shape[::-1] if series.sideways else shape for shape in series.levels),
         source=str(source),

@@ -55,14 +55,21 @@ def open_picture(paths: Paths | str, settings: PhotoSettings | None = None, **ke
 
 
 def as_picture(image: PictureLike, settings: PhotoSettings | None = None) -> Picture:
-    """A picture as it is, the one in a file, or one around an array."""
-    if isinstance(image, Picture):
-        return image
+    """The picture in a file or an array, or the one that is given, with the channels that `settings` name."""
     if isinstance(image, str | PathLike):
         return open_picture(Path(image), settings)
     chosen = settings or PhotoSettings()
-    picture = Picture.from_array(image, pixel_size=chosen.pixel_size)
-    return selected(named(replace(picture, white=chosen.white), chosen.channel_names), chosen.channels)
+    picture = image if isinstance(image, Picture) else Picture.from_array(image)
+    if chosen.pixel_size and not picture.pixel_size:
+        picture = replace(picture, pixel_size=(chosen.pixel_size, chosen.pixel_size))
+    if chosen.z_step and not picture.z_step and picture.depth > 1:
+        picture = replace(picture, z_step=chosen.z_step)
+    if chosen.white and not picture.white:
+        picture = replace(picture, white=chosen.white)
+    # A picture with just as many channels may have been opened with the same settings.
+    if isinstance(image, Picture) and len(picture.channels) == len(chosen.channels or ()):
+        return picture
+    return selected(named(picture, chosen.channel_names), chosen.channels)
 
 
 def _all_files(path: Path, settings: PhotoSettings) -> Sequence[Path]:

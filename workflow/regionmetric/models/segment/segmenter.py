@@ -33,6 +33,7 @@ from regionmetric.picture.picture import Picture, Window
 from regionmetric.picture.slide import SlideWindow
 from regionmetric.picture.spec import InputSpec
 from regionmetric.settings.run import Settings
+from regionmetric.text import listed
 
 _CHECKED_PICTURES = 3
 
@@ -118,9 +119,13 @@ class Segmenter(Model[Any, Segmentation]):
 
         A single picture and its marks need no lists.
         """
-        if isinstance(images, Picture | str | Path) or getattr(marks, "ndim", None) == 2:
+        if (
+            isinstance(marks, Marks | str | Path)
+            or isinstance(images, Picture | str | Path)
+            or getattr(marks, "ndim", None) == 2
+        ):
             images, marks = [images], [marks]  # type: ignore[list-item]
-        elif not (isinstance(images, Iterable) and isinstance(marks, Iterable)) or isinstance(marks, str):
+        elif not (isinstance(images, Iterable) and isinstance(marks, Iterable)):
             raise InputError("fit takes a list of images, and a list with the marks of each")
         images, marks = list(images), list(marks)
         if len(images) != len(marks):
@@ -139,11 +144,17 @@ class Segmenter(Model[Any, Segmentation]):
     def predict(self, image: PictureLike, strokes: MarksLike = None) -> Segmentation:
         """The result for a picture, an array or a file. Pixels under any `strokes` keep their class."""
         self.check_fitted()
-        picture = as_picture(image, self.settings.photos)
+        picture = self.open_new(image)
         if strokes is None:
             result = super().predict(picture)
         else:
-            result = self.predict_features(self.describe(picture), as_strokes([strokes], [picture], None)[0])
+            marks = as_strokes([strokes], [picture], None, self.classes.colours)[0]
+            if marks and (unknown := sorted(set(marks.classes) - set(self.classes.ids))):
+                raise InputError(
+                    f"{picture.source}: its strokes have a colour or class that the model lacks "
+                    f"({listed(unknown)}); fit it again with them"
+                )
+            result = self.predict_features(self.describe(picture), marks)
         result = replace(result.with_full_confidence(), picture=picture)
         return result.split(picture) if self.settings.segment.split else result
 
