@@ -45,8 +45,8 @@ SPOTS = {
 
 
 def predicted(model, arrays):
-    results = [model.predict(Picture.of(pixels)) for pixels in arrays]
-    return [result.mask for result in results], sum(result.warning is not None for result in results)
+    results = [next(model.predict_planes(Picture.of(pixels), [0])) for pixels in arrays]
+    return [result.mask for result in results], sum(bool(result.warnings) for result in results)
 
 
 def spotted(data, model, plain, place, value):
@@ -89,7 +89,10 @@ def bleed_through(share=0.05):
     model = fitted(Collection(painted, []), PixelOptions(), [0])[0]
     for name, positive in (("negative", False), ("positive", True)):
         said = np.concatenate(
-            [model.predict(assay(one, positive)).mask[truth == 1] for one, truth in data.scored]
+            [
+                next(model.predict_planes(assay(one, positive), [0])).mask[truth == 1]
+                for one, truth in data.scored
+            ]
         )
         print(f"{name} controls: {np.mean(said == 2):.1%} positive, {np.mean(said == 1):.1%} negative")
 

@@ -52,7 +52,7 @@ def split():
     model = PixelWeights.fit(
         [strokes.collect(one, seeds[None], options) for (one, _), seeds in pairs], options
     )
-    masks = [(model.predict(picture)[0] == 1, truth) for picture, truth in nuclei]
+    masks = [(next(model.predict_planes(picture, [0])).mask == 1, truth) for picture, truth in nuclei]
     sets = {"nuclei from strokes": masks[2:], "the painted nuclei from strokes": masks[:2]}
     for name, cases in (("nuclei", nuclei[2:]), ("monuseg/test", outlined("monuseg/test"))):
         sets[f"true masks of {name}"] = [(truth > 0, truth) for _, truth in cases]

@@ -44,7 +44,7 @@ def with_dinov2(data):
 
 def score(data, model, deep=None):
     if deep:
-        return data.iou([model.predict(one, 0, deep[id(one)]).mask for one, _ in data.scored])
+        return data.iou([next(model.predict_planes(one, [0], deep[id(one)])).mask for one, _ in data.scored])
     return data.iou([next(model.predict_planes(one, [0])).mask for one, _ in data.scored])
 
 

@@ -41,8 +41,12 @@ def fit(pixels, labels, options=OPTIONS, deep=None):
     return PixelWeights.fit([collect(Picture.of(pixels), labels, options, deep)], options)
 
 
+def predicted(model, picture, plane=0, deep=None):
+    return next(model.predict_planes(picture, [plane], deep))
+
+
 def found(model, pixels, plane=0, key=CELL):
-    return model.predict(Picture.of(pixels), plane)[0] == key
+    return predicted(model, Picture.of(pixels), plane).mask == key
 
 
 def iou(one, other):
@@ -55,7 +59,8 @@ def model():
 
 
 def test_ids_may_have_gaps_and_the_background_is_inferred(model):
-    mask, confidence, _ = model.predict(Picture.of(noisy(400 * discs(1))))
+    result = predicted(model, Picture.of(noisy(400 * discs(1))))
+    mask, confidence = result.mask, result.confidence
     assert (model.ids.tolist(), model.background) == ([GROUND, CELL], GROUND)
     assert mask.dtype == confidence.dtype == np.uint8
     assert iou(mask == CELL, discs(1)) > 0.85
@@ -140,7 +145,7 @@ def test_an_empty_plane_stays_empty_and_stacks_and_planes_share_models(model):
     assert iou(found(from_stack, noisy(200 * discs(2))), discs(2)) > 0.85
     for fitted, pixels in ((model, stack), (from_stack, stack), (model, stack[:, None])):
         masks = np.array(
-            [mask == CELL for mask, *_ in fitted.predict_planes(Picture.of(pixels), range(len(pixels)))]
+            [result.mask == CELL for result in fitted.predict_planes(Picture.of(pixels), range(len(pixels)))]
         )
         assert not masks[[0, 3]].any()
         assert min(iou(masks[plane], discs(1)) for plane in (1, 2, 4)) > 0.85
@@ -157,16 +162,18 @@ def test_adjacent_planes_help_in_noise():
 def test_windows_leave_no_seams(model):
     picture = Picture.of(noisy(400 * discs(3, (530, 701), 150), 150))
     twinned = replace(model, twins=np.array([[0, 1]]))
-    whole, parts = (replace(twinned, options=replace(OPTIONS, window=w)).predict(picture) for w in (768, 128))
-    assert np.array_equal(whole[0], parts[0])
-    assert np.abs(whole[1].astype(int) - parts[1]).max() <= 1
+    whole, parts = (
+        predicted(replace(twinned, options=replace(OPTIONS, window=w)), picture) for w in (768, 128)
+    )
+    assert np.array_equal(whole.mask, parts.mask)
+    assert np.abs(whole.confidence.astype(int) - parts.confidence).max() <= 1
 
 
 def test_working_memory_does_not_grow(model):
     def peak(side):
         picture = Picture.of(np.tile(noisy(400 * discs(1)), (side // 160, side // 160)))
         tracemalloc.start()
-        replace(model, options=replace(OPTIONS, window=320)).predict(picture)
+        predicted(replace(model, options=replace(OPTIONS, window=320)), picture)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most - 2 * side**2
@@ -198,16 +205,17 @@ def test_deep_features_tell_what_the_filters_cannot():
     grid[:, :4, 2] += 1
     model = fit(noisy(0 * left), strokes(left), deep=lambda _: grid)
     picture = Picture.of(noisy(0 * left, seed=1))
-    assert iou(model.predict(picture, 0, lambda _: grid[:, ::-1])[0] == CELL, ~left) > 0.9
+    assert iou(predicted(model, picture, 0, lambda _: grid[:, ::-1]).mask == CELL, ~left) > 0.9
     with pytest.raises(InputError, match="6 deep features"):
-        model.predict(picture)
+        predicted(model, picture)
 
 
 def test_threads_do_not_change_the_result(model):
     picture = Picture.of(noisy(400 * discs(1), 100))
     with threadpool_limits(1):
-        again = fit(noisy(400 * discs(0)), strokes(discs(0))).predict(picture)
-    assert np.array_equal(again[:2], model.predict(picture)[:2])
+        again = predicted(fit(noisy(400 * discs(0)), strokes(discs(0))), picture)
+    first = predicted(model, picture)
+    assert np.array_equal([again.mask, again.confidence], [first.mask, first.confidence])
 
 
 def test_no_heavy_library_is_imported():

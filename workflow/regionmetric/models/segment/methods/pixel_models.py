@@ -13,7 +13,7 @@ from regionmetric.models.segment.pixels.describe import Deep
 from regionmetric.models.segment.pixels.model import PixelWeights
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.models.segment.pixels.shapes import FOREST_SHAPES, PIXEL_SHAPES
-from regionmetric.models.segment.result import Result, exposure_warnings
+from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.segmenter import Collected, Features, Segmenter
 from regionmetric.settings.run import Settings
 
@@ -36,10 +36,7 @@ class PixelModel(Segmenter):
         return self.weights.background
 
     def classify(self, features: Features, planes: Sequence[int]) -> Iterator[Result]:
-        for mask, confidence, warning in self.weights.predict_planes(
-            features.picture, planes, _deep(features)
-        ):
-            yield Result(mask, confidence, warnings=exposure_warnings(warning))
+        return self.weights.predict_planes(features.picture, planes, _deep(features))
 
     def draft(self, collected: Sequence[Collected]) -> Self:
         draft = copy(self)
@@ -65,8 +62,7 @@ class ForestModel(Segmenter):
         return self.weights.background
 
     def classify(self, features: Features, planes: Sequence[int]) -> Iterator[Result]:
-        for mask, confidence, warning in self.weights.predict_planes(features.picture, planes):
-            yield Result(mask, confidence, warnings=exposure_warnings(warning))
+        return self.weights.predict_planes(features.picture, planes)
 
 
 def _labels(features: Features, marks: Marks) -> np.ndarray:

@@ -9,7 +9,8 @@ import numpy as np
 from numba import njit
 
 from regionmetric.models.segment.pixels.examples import sample
-from regionmetric.models.segment.pixels.model import Classified, decide
+from regionmetric.models.segment.pixels.model import decide
+from regionmetric.models.segment.result import Result, exposure_warnings
 from regionmetric.picture.exposure import Exposure, ExposureOptions, Reference
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.survey import Levels, Survey, survey
@@ -104,7 +105,7 @@ class ForestWeights:
             Reference(**vars(Levels.typical([own.levels[0] for own in surveys]))),
         )
 
-    def predict_planes(self, picture: Picture, planes: Iterable[int]) -> Iterator[Classified]:
+    def predict_planes(self, picture: Picture, planes: Iterable[int]) -> Iterator[Result]:
         exposures = lru_cache(1)(lambda time: self._exposure(picture, time))
         for plane in planes:
             mask, confidence = np.empty(picture.shape, np.uint8), np.empty(picture.shape, np.uint8)
@@ -119,7 +120,7 @@ class ForestWeights:
                 mask[tile.kept], confidence[tile.kept] = decide(chances, self.ids)
             if exposure.warning and self.exposure:
                 confidence[:] = 0
-            yield Classified(mask, confidence, exposure.warning)
+            yield Result(mask, confidence, warnings=exposure_warnings(exposure.warning))
 
     def _exposure(self, picture: Picture, time: int) -> Exposure:
         """What brings a picture to the units that the forest learned in."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.models.segment.pixels.patches import Projection, spread_over
 from regionmetric.models.segment.pixels.training import train, train_on
 from regionmetric.models.segment.pixels.votes import Evidence, learn_metric, vote
+from regionmetric.models.segment.result import Result, exposure_warnings
 from regionmetric.picture.exposure import Exposure, Reference
 from regionmetric.picture.filters import smooth
 from regionmetric.picture.picture import Picture
@@ -28,16 +29,6 @@ _MOST_PER_CLASS = 20_000
 _MOST_PROBES = 400
 # Planes of up to this many windows are classified once; larger ones again for each adjacent plane.
 _KEPT_WINDOWS = 4
-
-
-class Classified(NamedTuple):
-    """One plane as a model of pixels sees it."""
-
-    mask: np.ndarray
-    """(h, w) uint8 class ids."""
-    confidence: np.ndarray
-    """(h, w) uint8: 0 where two classes tie, or if there is a warning; 255 where the model is certain."""
-    warning: str | None
 
 
 @dataclass(frozen=True)
@@ -95,13 +86,10 @@ class PixelWeights:
         """The id of the class that covers most of the painted pictures."""
         return int(self.ids[self.shares.argmax()])
 
-    def predict(self, picture: Picture, plane: int = 0, deep: Deep | None = None) -> Classified:
-        return next(self.predict_planes(picture, [plane], deep))
-
     def predict_planes(
         self, picture: Picture, planes: Iterable[int], deep: Deep | None = None
-    ) -> Iterator[Classified]:
-        """Each of the `planes`, with the work shared between adjacent ones."""
+    ) -> Iterator[Result]:
+        """Each of the `planes`, with the work shared between adjacent ones. A warned one has no confidence."""
         options, size = self.options, self.options.region_size
         reach = margin(options.scales) + size * (
             int((3 * options.reach + 2 * options.edge_reach) / size) + options.region_rounds
@@ -133,7 +121,7 @@ class PixelWeights:
                     mask[tile.kept], confidence[tile.kept] = decide(chances[:, *tile.inner], self.ids)
             if warning := exposure(plane // picture.depth).warning:
                 confidence[:] = 0
-            yield Classified(mask, confidence, warning)
+            yield Result(mask, confidence, warnings=exposure_warnings(warning))
 
     def _evidence(self, planes: np.ndarray, deep: np.ndarray | None) -> Evidence:
         planes = self.classifier.clipped(planes)
