@@ -1,9 +1,22 @@
-"""Small generated photos with strokes and truth."""
+"""Small generated photos with strokes and truth, and reading such files."""
 
 import numpy as np
 from PIL import Image
 
+from regionmetric.files.marks.mark_files import MarkFiles
 from regionmetric.files.marks.masks import mask_png
+from regionmetric.files.marks.reading import read_marks
+from regionmetric.files.pictures.photos import open_picture, single_plane
+
+
+def read_photo(paths, settings=None):
+    """The (h, w, 3) uint8 photo that a cut-out sees."""
+    return single_plane(open_picture(paths, settings)).rgb()
+
+
+def read_seeds(path, shape, colour_ids=None, object_id=None, box=None, need_two=True):
+    """One photo's strokes as the command reads them; `path` is None if it only has a box."""
+    return read_marks(MarkFiles(path, colour_ids=colour_ids, box=box), shape, object_id, need_two)
 
 
 def draw_scene(seed, size=64):

@@ -9,13 +9,13 @@ from scipy.spatial.distance import cdist
 from skimage.draw import polygon
 
 from regionmetric.files.marks.cells import read_cells
-from regionmetric.files.pictures.photos import read_photo
 from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.regions.objects.scores import score_objects
 from regionmetric.settings.diagnose import CellSettings
 from tests.benchmarks.objects import outlined
 from tests.benchmarks.timing import data_folder
+from tests.scenes import read_photo
 
 
 def centres():

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from regionmetric.files.marks.seeds import read_seeds, read_trimap
+from regionmetric.files.marks.seeds import read_trimap
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.listing import pair
-from regionmetric.files.pictures.photos import read_photo
 from regionmetric.models.segment.embedding import embed
 from regionmetric.models.segment.methods.plus.prompts import sam_evidence
 from regionmetric.pipeline.segment.scores import mask_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
 from tests.listing import list_images
+from tests.scenes import read_photo, read_seeds
 
 SETS = {
     "scribbles-1": (read_seeds, "iou"),

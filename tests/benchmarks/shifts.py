@@ -8,7 +8,6 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
-from regionmetric.files.pictures.photos import read_photo
 from regionmetric.files.tables.sheets import read_sheet
 from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.diagnosis import as_text
@@ -16,6 +15,7 @@ from regionmetric.models.diagnose.fitting import Case, fit_weights
 from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
+from tests.scenes import read_photo
 
 UNSEEN, PIXEL_SIZE, CLASSES = {"1", "4", "5", "6", "11", "13"}, 0.62, ["benign", "malignant"]
 

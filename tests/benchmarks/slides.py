@@ -19,7 +19,6 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from regionmetric.files.marks.masks import mask_png
-from regionmetric.files.pictures.photos import read_photo
 from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.examples import telling_tiles
 from regionmetric.models.diagnose.fitting import Case, fit_weights
@@ -29,6 +28,7 @@ from regionmetric.pipeline.diagnose.scores import image_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.shifts import CLASSES, PIXEL_SIZE, split
 from tests.mosaics import write_mosaic
+from tests.scenes import read_photo
 from tests.workflow_runs import COMMAND, regionmetric, table
 
 

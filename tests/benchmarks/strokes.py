@@ -6,13 +6,13 @@ import numpy as np
 from scipy import ndimage
 
 from regionmetric.files.marks.labels import read_label_image
-from regionmetric.files.marks.seeds import Marks, read_seeds, read_trimap
+from regionmetric.files.marks.seeds import Marks, read_trimap
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.listing import pair
-from regionmetric.files.pictures.photos import read_photo
 from regionmetric.settings.photos import PhotoSettings
 from tests.benchmarks.timing import data_folder
 from tests.listing import list_images
+from tests.scenes import read_photo, read_seeds
 
 
 @dataclass(frozen=True)

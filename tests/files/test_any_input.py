@@ -15,10 +15,11 @@ from PIL import Image
 from regionmetric.errors import InputError
 from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.marks.legend import read_legend
-from regionmetric.files.marks.seeds import read_seeds, read_trimap
+from regionmetric.files.marks.seeds import read_trimap
 from regionmetric.files.marks.truth import read_truth
-from regionmetric.files.pictures.photos import open_picture, read_photo
+from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.tables.sheets import read_sheet
+from tests.scenes import read_photo, read_seeds
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 

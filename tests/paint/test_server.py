@@ -10,7 +10,6 @@ from PIL import Image
 
 from regionmetric.errors import InputError, SetupError
 from regionmetric.files.marks.legend import read_legend
-from regionmetric.files.marks.seeds import read_seeds
 from regionmetric.limits import MAX_REQUEST_BYTES
 from regionmetric.models.segment.result import Result
 from regionmetric.paint import worker
@@ -18,6 +17,7 @@ from regionmetric.paint.messages import runs_of
 from regionmetric.paint.pictures import next_stroke
 from regionmetric.paint.server import listen, make_app
 from regionmetric.settings.run import Settings
+from tests.scenes import read_seeds
 from tests.workflow_runs import in_process
 
 QUICK = {"methods": ["nearest-seed"]}

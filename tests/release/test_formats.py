@@ -11,9 +11,9 @@ from PIL import Image
 from regionmetric.files import store
 from regionmetric.files.marks.legend import Legend, read_legend
 from regionmetric.files.marks.owners import Owner, read_owners
-from regionmetric.files.marks.seeds import read_seeds
 from regionmetric.picture.picture import Picture
 from tests.release.archives import MODELS, RUNS, needs_network
+from tests.scenes import read_seeds
 from tests.workflow_runs import fresh_outputs, in_process, outputs, regionmetric, table
 
 SEGMENT = {"job": "segment", "input": "photos", "seeds": "seeds", "truth": "truth", "superpixels.count": 40}

@@ -12,13 +12,14 @@ from PIL import Image, ImageDraw
 from scipy.spatial.distance import cdist, pdist
 
 from regionmetric.files.marks.masks import mask_png
-from regionmetric.files.pictures.photos import open_picture, read_photo
+from regionmetric.files.pictures.photos import open_picture
 from regionmetric.models.diagnose.slide_call import slide_scores
 from regionmetric.picture.slide import Slide
 from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.settings.photos import PhotoSettings
 from tests.generated_cells import QUICK
 from tests.mosaics import GLASS, write_mosaic
+from tests.scenes import read_photo
 from tests.workflow.test_other_labs import SIDE, centres, tile, trained_once, write_sheet
 from tests.workflow_runs import fresh_outputs, in_process, outputs, planned, regionmetric, table
 

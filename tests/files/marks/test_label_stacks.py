@@ -7,10 +7,11 @@ import tifffile
 from regionmetric.errors import InputError
 from regionmetric.files.marks.labels import read_label_image
 from regionmetric.files.marks.masks import label_stack_tiff
-from regionmetric.files.marks.seeds import read_seeds, read_trimap, stroke_colours
+from regionmetric.files.marks.seeds import read_trimap, stroke_colours
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.picture.picture import Picture
+from tests.scenes import read_seeds
 
 pytestmark = pytest.mark.filterwarnings("error")
 

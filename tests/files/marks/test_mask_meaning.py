@@ -11,9 +11,9 @@ from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.marks.labels import read_label_image
 from regionmetric.files.marks.masks import cutout_png
 from regionmetric.files.marks.objects import holds_objects
-from regionmetric.files.marks.seeds import read_seeds
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.photos import open_picture
+from tests.scenes import read_seeds
 
 RADIUS = np.hypot(*(np.indices((64, 64)) - 30))
 DISC = RADIUS < 17

@@ -9,8 +9,9 @@ from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.marks.labels import read_label_image
 from regionmetric.files.marks.legend import Legend, assign_colour_ids, read_legend, write_legend
 from regionmetric.files.marks.masks import mask_png
-from regionmetric.files.marks.seeds import read_seeds, read_trimap, stroke_colours
+from regionmetric.files.marks.seeds import read_trimap, stroke_colours
 from regionmetric.files.marks.truth import read_truth
+from tests.scenes import read_seeds
 
 SHAPE = (90, 120)
 RED, GREEN, BLUE = (255, 0, 0), (0, 200, 0), (0, 0, 255)

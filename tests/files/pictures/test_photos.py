@@ -10,11 +10,12 @@ import tifffile
 from PIL import Image, ImageOps
 
 from regionmetric.errors import InputError, InputWarning
-from regionmetric.files.pictures.photos import open_picture, read_photo, white_level
+from regionmetric.files.pictures.photos import open_picture, white_level
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.run import Settings
+from tests.scenes import read_photo
 
 RGB = np.random.default_rng(0).integers(0, 256, (12, 17, 3), np.uint8)
 GREY = RGB[..., 0]
@@ -250,7 +251,7 @@ def test_over_the_limit_is_refused_from_the_header_under_a_memory_cap(tmp_path):
         resource.setrlimit(resource.RLIMIT_AS, (used + 100_000_000,) * 2)
         for path in pathlib.Path(sys.argv[1]).iterdir():
             try:
-                photos.read_photo(path)
+                photos.single_plane(photos.open_picture(path)).rgb()
             except ValueError as error:
                 print(error)
     """

@@ -11,9 +11,10 @@ from pydantic import ValidationError
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.pictures.formats.tiff_page import Page
-from regionmetric.files.pictures.photos import open_picture, outline, read_photo, white_level
+from regionmetric.files.pictures.photos import open_picture, outline, white_level
 from regionmetric.picture.picture import COLOURS, Picture
 from regionmetric.settings.photos import PhotoSettings
+from tests.scenes import read_photo
 
 pytestmark = pytest.mark.filterwarnings("error")
 

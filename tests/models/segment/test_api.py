@@ -205,22 +205,17 @@ def test_any_box_on_a_flat_photo_keeps_the_object_inside(box):
     ("photo", "seeds", "message"),
     [
         (np.dstack([PHOTO, PHOTO]), strokes(), "up to three channels, but the photo has 1 of 6"),
-        (PHOTO, strokes()[:50], "seeds are 160 x 50 pixels, but the photo is 160 x 120"),
+        (PHOTO, strokes()[:50], r"shape \(120, 160\), but its seeds have \(50, 160\)"),
         (PHOTO, strokes(ground=0), "only one class"),
         (PHOTO, None, "no strokes"),
         (PHOTO, strokes().astype(int) * 200, "from 0 to 400"),
         (PHOTO, strokes() / 2, "whole numbers"),
-        (PHOTO, PHOTO, "array of class ids"),
+        (PHOTO, PHOTO, r"its seeds have \(120, 160, 3\)"),
     ],
 )
 def test_unusable_arrays_are_named(photo, seeds, message):
     with pytest.raises(InputError, match=message):
         segment(photo, seeds)
-
-
-def test_an_unknown_method_lists_the_known_ones(scene):
-    with pytest.raises(InputError, match=r"'nime'.*nime-plus"):
-        run_method("nime", scene, Marks(strokes()), SETTINGS)
 
 
 def test_the_default_method_loads_no_library_that_it_does_not_need():

@@ -7,6 +7,7 @@ import pytest
 from regionmetric import PixelModel
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.files.marks.reading import as_outlines
 from regionmetric.files.migrate.segment import migrate_object_model
 from regionmetric.files.records import to_record
 from regionmetric.models.diagnose.detector import read_detector
@@ -125,6 +126,6 @@ def test_refusals(model, tmp_path):
     with pytest.raises(InputError, match="this picture has channel0, channel1"):
         read_detector(tmp_path / "model.h5").predict(np.zeros((9, 9, 2)))
     with pytest.raises(InputError, match=r"\(128, 128\).*\(64, 128\)"):
-        collect(picture, truth[0, :64])
+        as_outlines(truth[0, :64], picture)
     with pytest.raises(InputError, match="No picture has an outlined object"):
         ObjectWeights.fit([collect(picture, 0 * truth)])

@@ -11,7 +11,7 @@ import regionmetric as rm
 from regionmetric.errors import InputWarning
 from regionmetric.files import store
 from regionmetric.files.marks.legend import read_legend
-from regionmetric.files.marks.seeds import read_seeds
+from tests.scenes import read_seeds
 from tests.workflow_runs import in_process, table
 
 COLOURS = {"grass": (60, 150, 60), "cow": (140, 80, 40), "天空": (90, 150, 230)}

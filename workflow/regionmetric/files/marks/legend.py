@@ -157,7 +157,7 @@ def assign_colour_ids(
     """Give each brush one class id for the whole run.
 
     `found` has, for each photo id, what `stroke_colours` gave for its stroke file: pairs of a `#rrggbb`
-    colour and whether it is exact. Returns each photo's `colour_ids` for `read_seeds`, and the colour of
+    colour and whether it is exact. Returns each photo's `colour_ids` for `read_strokes`, and the colour of
     each class. The legend's colours keep their ids; the others take the free ids, reddest first.
     """
     brushes = {name: [(from_hex(text), bool(exact)) for text, exact in found[name]] for name in found}

@@ -23,7 +23,7 @@ def palette(colours: Mapping[int, Sequence[int]] | None = None) -> np.ndarray:
 
 
 def mask_png(labels: np.ndarray, colours: Mapping[int, Sequence[int]] | None = None) -> bytes:
-    """A palette PNG whose indices are the (h, w) class ids. `read_seeds` reads it back."""
+    """A palette PNG whose indices are the (h, w) class ids. `read_strokes` reads it back."""
     image = Image.fromarray(np.asarray(labels, np.uint8))
     image.putpalette(palette(colours).tobytes())
     return _png(image)

@@ -17,7 +17,7 @@ from regionmetric.files.marks.seeds import (
     Strokes,
     border_colour,
     make_seeds,
-    read_seeds,
+    read_strokes,
     read_trimap,
     stroke_colours,
 )
@@ -33,9 +33,12 @@ def read_marks(files: MarkFiles, shape: Size, chosen_object: int | None, need_tw
         return read_trimap(files.trimap, shape)
     if files.outlines:
         return Marks(np.zeros(label_shape(shape), np.uint8), outlines=read_objects(files.outlines, shape))
-    return read_seeds(
-        files.seeds, shape, files.colour_ids, chosen_object, files.box, need_two=need_two, keep=files.keep
-    )
+    if files.seeds:
+        strokes = read_strokes(files.seeds, shape, files.colour_ids)
+    else:
+        strokes = Strokes(np.zeros(label_shape(shape), np.uint8))
+    source = str(files.seeds or "The seeds")
+    return make_seeds(strokes, source, chosen_object, files.box, need_two=need_two, keep=files.keep)
 
 
 def as_strokes(
@@ -72,7 +75,7 @@ def as_outlines(given: MarksLike, picture: Picture) -> Marks | None:
         return None
     if isinstance(given, str | PathLike):
         return read_marks(MarkFiles(outlines=Path(given)), picture, None, need_two=False)
-    ids = _checked_ids(given.outlines if isinstance(given, Marks) else given, picture, "outlines", 2**31 - 1)
+    ids = checked_ids(given.outlines if isinstance(given, Marks) else given, picture, "outlines", 2**31 - 1)
     objects = labelled_objects(ids.reshape(picture.times, picture.depth, *picture.shape))
     return Marks(np.zeros(ids.shape, np.uint8), outlines=objects.reshape(ids.shape))
 
@@ -94,7 +97,7 @@ def _legend_of(paths: dict[str, Path]) -> Legend:
 
 
 def _checked(marks: Marks, picture: Picture, chosen_object: int | None) -> Marks:
-    labels = _checked_ids(marks.labels, picture, "strokes", MAX_CLASSES).astype(np.uint8, copy=False)
+    labels = checked_ids(marks.labels, picture, "strokes", MAX_CLASSES).astype(np.uint8, copy=False)
     if marks.kind == "trimap":
         return replace(marks, labels=labels)
     keep = {} if chosen_object else Legend(marks.names, marks.colours, keep=marks.keep).keeping()
@@ -108,7 +111,7 @@ def _checked(marks: Marks, picture: Picture, chosen_object: int | None) -> Marks
     return made
 
 
-def _checked_ids(given: object, picture: Picture, what: str, largest: int) -> np.ndarray:
+def checked_ids(given: object, picture: Picture, what: str, largest: int) -> np.ndarray:
     """Whole numbers from 0 to `largest`, as (h, w) or (planes, h, w). Time and depth may be two axes."""
     ids = np.asarray(given)
     shape = label_shape(picture)

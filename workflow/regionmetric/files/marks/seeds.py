@@ -15,7 +15,6 @@ from regionmetric.files.marks.labels import (
     decode_all,
     decode_sized,
     is_grey,
-    label_shape,
     unstacked,
     values_in,
     whole_numbers,
@@ -115,30 +114,6 @@ def read_strokes(path: Path, shape: Size | None, colour_ids: Mapping[str, int] |
     )
 
 
-def read_seeds(
-    path: Path | None,
-    shape: Size,
-    colour_ids: Mapping[str, int] | None = None,
-    object_id: int | None = None,
-    box: Sequence[int] | None = None,
-    names: Mapping[int, str] | None = None,
-    colours: Mapping[int, Sequence[int]] | None = None,
-    need_two: bool = True,
-    keep: Mapping[int, bool] | None = None,
-) -> Marks:
-    """Read one photo's strokes; `path` is None if it only has a box.
-
-    `colour_ids` and `colours` come from `assign_colour_ids`, `box`, `names` and `keep` from the legend.
-    With `need_two=False`, for a model across photos, a file may have fewer than two classes.
-    """
-    strokes = (
-        Strokes(np.zeros(label_shape(shape), np.uint8))
-        if path is None
-        else read_strokes(path, shape, colour_ids)
-    )
-    return make_seeds(strokes, str(path or "The seeds"), object_id, box, names, colours, need_two, keep)
-
-
 def make_seeds(
     strokes: Strokes,
     source: str,
@@ -149,7 +124,10 @@ def make_seeds(
     need_two: bool = True,
     keep: Mapping[int, bool] | None = None,
 ) -> Marks:
-    """Check strokes, add the box and settle which class is the object. `source` names them in messages."""
+    """Check strokes, add the box and settle which class is the object. `source` names them in messages.
+
+    With `need_two=False`, for a model across photos, there may be fewer than two classes.
+    """
     labels, classes = strokes.labels, values_in(strokes.labels)
     clipped = None if box is None else _clipped(source, box, labels.shape[-2:])
     if object_id is not None and object_id not in classes and len(classes) == 2:

@@ -122,15 +122,6 @@ def _is_slide(picture: Picture, settings: PhotoSettings) -> bool:
     return picture.planes == 1 and settings.level is None and (scanned or large)
 
 
-def read_photo(paths: Paths, settings: PhotoSettings | None = None) -> np.ndarray:
-    """The (h, w, 3) uint8 photo. Transparency is dropped, and a stack is refused.
-
-    Values of more than 8 bits are scaled so that `settings.white` is 255. Without that setting the photo's
-    own `white_level` is used, which is right only if no model is shared with other photos.
-    """
-    return single_plane(open_picture(paths, settings)).rgb()
-
-
 def white_level(paths: Paths, settings: PhotoSettings | None = None) -> float | None:
     """The top of the smallest usual range that holds the values; None, quickly, if `rgb` needs no white."""
     return open_picture(paths, settings).white_level

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regionmetric.errors import InputError
+from regionmetric.files.marks.reading import checked_ids
 from regionmetric.files.marks.seeds import Strokes, make_seeds
 from regionmetric.files.pictures.photos import PictureLike, as_picture
 from regionmetric.limits import MAX_CLASSES
-from regionmetric.models.segment.cut_out import check_sizes, make_scene, run_method
+from regionmetric.models.segment.cut_out import make_scene, run_method
 from regionmetric.models.segment.methods import DEFAULT
+from regionmetric.picture.picture import Picture
 from regionmetric.settings.run import Settings
 
 
@@ -23,16 +25,17 @@ def segment(photo: PictureLike, seeds: ArrayLike | None, box: Sequence[int] | No
 
     Returns (h, w) uint8 class ids. Painted pixels keep their class.
     """
-    pixels = _as_colours(photo)
-    labels = np.zeros(pixels.shape[:2], np.uint8) if seeds is None else _checked_seeds(np.asarray(seeds))
-    check_sizes(pixels, labels)
+    picture = _as_photo(photo)
+    if seeds is None:
+        seeds = np.zeros(picture.shape, np.uint8)
+    labels = checked_ids(seeds, picture, "seeds", MAX_CLASSES).astype(np.uint8, copy=False)
     marked = make_seeds(Strokes(labels), "seeds", box=box)
     settings = Settings.model_validate({})
-    return run_method(DEFAULT, make_scene(pixels, settings), marked, settings).mask
+    return run_method(DEFAULT, make_scene(picture.rgb(), settings), marked, settings).mask
 
 
-def _as_colours(photo: PictureLike) -> np.ndarray:
-    """(h, w, 3) uint8, as the command sees the same photo in a file."""
+def _as_photo(photo: PictureLike) -> Picture:
+    """The picture that the command sees if the same photo is in a file."""
     if isinstance(photo, np.ndarray) and photo.ndim == 3 and photo.shape[2] == 4 and photo.dtype == np.uint8:
         photo = photo[..., :3]
     picture = as_picture(photo)
@@ -42,18 +45,4 @@ def _as_colours(photo: PictureLike) -> np.ndarray:
             f"{len(picture.channels)}; PixelModel takes any"
         )
     picture.check_size()
-    return picture.rgb()
-
-
-def _checked_seeds(seeds: np.ndarray) -> np.ndarray:
-    if seeds.ndim != 2 or seeds.dtype.kind not in "biuf":
-        raise InputError(f"seeds must be an (h, w) array of class ids, not {seeds.shape} {seeds.dtype}")
-    if (
-        seeds.dtype != np.uint8
-        and not ((seeds >= 0) & (seeds <= MAX_CLASSES) & (seeds == seeds.round())).all()
-    ):
-        raise InputError(
-            f"seeds must be whole numbers from 0 (unmarked) to {MAX_CLASSES}, "
-            f"but run from {seeds.min()} to {seeds.max()}"
-        )
-    return seeds.astype(np.uint8, copy=False)
+    return picture

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.errors import InputError
 from regionmetric.files.marks.classes import Classes
 from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.methods import METHODS
@@ -38,13 +37,9 @@ def cut_out(name: str, scene: Scene, seeds: Marks, settings: Settings, **known: 
 def run_method(name: str, scene: Scene, seeds: Marks, settings: Settings, **known: Any) -> Result:
     """Run a method of `METHODS`. The mask has the photo's size, and every painted pixel its own class.
 
+    The seeds fit the photo and have two classes or more.
     `known` holds what the stages that it builds on have computed, which only saves time.
     """
-    if name not in METHODS:
-        raise InputError(f"there is no segmentation method {name!r}; choose from {', '.join(METHODS)}")
-    check_sizes(scene.photo, seeds.labels)
-    if len(seeds.classes) < 2:
-        raise InputError(f"the seeds need at least two classes, but have {seeds.classes or 'none'}")
     return keep_painted(METHODS[name].load_function()(scene, seeds, settings, **known), scene, seeds)
 
 
@@ -56,11 +51,3 @@ def keep_painted(result: Result, scene: Scene, seeds: Marks) -> Result:
         confidence = resample(result.confidence, painted.shape)
         result = replace(result, confidence=np.where(painted > 0, np.uint8(255), confidence))
     return replace(result, mask=mask.astype(np.uint8, copy=False))
-
-
-def check_sizes(photo: np.ndarray, seeds: np.ndarray) -> None:
-    if photo.shape[:2] != seeds.shape:
-        raise InputError(
-            f"the seeds are {seeds.shape[1]} x {seeds.shape[0]} pixels, "
-            f"but the photo is {photo.shape[1]} x {photo.shape[0]}"
-        )

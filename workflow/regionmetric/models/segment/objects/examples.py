@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import numpy as np
 
-from regionmetric.errors import InputError
 from regionmetric.picture.exposure import ExposureOptions
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.survey import Survey, survey
@@ -40,9 +39,6 @@ def collect(picture: Picture, objects: np.ndarray) -> Examples:
     Of a large picture, patches with objects are kept, evenly spread. A time point without any is left out,
     unless the picture has none at all. Outlined planes of which no two are adjacent count as single pictures.
     """
-    if objects.shape[-2:] != picture.shape or objects.size != picture.planes * np.prod(picture.shape):
-        shape = (*(n for n in (picture.times, picture.depth) if n > 1), *picture.shape)
-        raise InputError(f"{picture.source}: its shape is {shape}, but that of its objects {objects.shape}.")
     objects = objects.reshape(picture.times, picture.depth, *picture.shape)
     side = min(_PATCH, int(np.sqrt(_KEPT_VOXELS / picture.depth)))
     places = [
