@@ -10,18 +10,13 @@ from regionmetric.learn.kernels import Landmarks
 from regionmetric.models.segment.cut_out import make_scene
 from regionmetric.models.segment.methods import region_model as module
 from regionmetric.models.segment.methods.region_model import Examples, RegionModel
-from regionmetric.models.segment.region_graph import RegionGraph, neighbourhoods, time_links
+from regionmetric.models.segment.region_graph import neighbourhoods, time_links
 from regionmetric.models.segment.segmenter import Segmenter
 from regionmetric.picture.picture import Picture
 from regionmetric.settings.load import check
 from tests.frames import draw_frame
 
 SETTINGS = check({"superpixels.count": 150}, "test")
-
-
-def view_of(photo):
-    scene = make_scene(photo, SETTINGS)
-    return RegionGraph(scene.regions, scene.neighbours)
 
 
 def stripes(order, seed):
@@ -58,13 +53,13 @@ def test_classes_are_found_wherever_they_lie_and_only_if_present(model, method, 
 def test_a_flat_or_tiny_frame_has_a_mask(model, shape):
     photo = np.full((*shape, 3), (200, 60, 50), np.uint8)
     blank = Marks(np.zeros(shape, np.uint8))
-    mask = apply_model("nime-regions", model, photo, blank, [view_of(photo)]).mask
+    mask = apply_model("nime-regions", model, photo, blank, [make_scene(photo, SETTINGS)]).mask
     assert mask.shape == shape and len(np.unique(mask)) == 1 and mask[0, 0] in (2, 5, 9)
 
 
 def test_links_in_time_follow_the_object_and_join_the_neighbours():
     (photo, upper, _), (later, moved, _) = draw_frame(0), draw_frame(2)
-    one, other = view_of(photo), view_of(later)
+    one, other = make_scene(photo, SETTINGS), make_scene(later, SETTINGS)
     nearest, distances = time_links(one, other)
     best = nearest[np.arange(len(nearest)), distances.argmin(axis=1)]
     assert np.isin(best[one.regions.labels[upper]], other.regions.labels[moved]).mean() > 0.95

@@ -17,7 +17,7 @@ from regionmetric.models.segment.region_marks import (
     steps_to_unmarked,
     thin_out,
 )
-from regionmetric.models.segment.scene import Regions, Scene
+from regionmetric.models.segment.superpixels import Regions
 from regionmetric.regions.features import scale_features
 from regionmetric.settings.run import Settings
 
@@ -36,9 +36,7 @@ class Columns:
     """An (n, landmarks) float32 array for each kind."""
 
 
-def learning_columns(
-    graph: RegionGraph | Scene, seeds: Marks, kinds: Sequence[str], settings: Settings
-) -> Columns:
+def learning_columns(graph: RegionGraph, seeds: Marks, kinds: Sequence[str], settings: Settings) -> Columns:
     regions, neighbours = graph.regions, graph.neighbours
     features = scaled_features(regions, graph.deep)
     marks = mark_regions(regions.labels, seeds)

@@ -10,8 +10,9 @@ from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.models.segment.rescaling import shrink_seeds
 from regionmetric.models.segment.result import Result
-from regionmetric.models.segment.scene import Scene, describe
+from regionmetric.models.segment.scene import Scene
 from regionmetric.models.segment.segmentation import Segmentation
+from regionmetric.models.segment.superpixels import describe
 from regionmetric.picture.resize import resample
 from regionmetric.regions.graphs import adjacent
 from regionmetric.settings.run import Settings
@@ -24,7 +25,7 @@ def make_scene(photo: np.ndarray, settings: Settings) -> Scene:
         from regionmetric.models.segment.embedding import embed
 
         deep = embed(photo, settings)
-    return Scene(photo, regions, adjacent(regions.labels), deep)
+    return Scene(regions, adjacent(regions.labels), deep, photo=photo)
 
 
 def cut_out(name: str, scene: Scene, seeds: Marks, settings: Settings, **known: Any) -> Segmentation:

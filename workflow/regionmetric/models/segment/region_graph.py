@@ -10,7 +10,7 @@ from scipy import sparse
 from regionmetric.learn.kernels import Landmarks
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.segment.records import Embedding
-from regionmetric.models.segment.scene import Regions
+from regionmetric.models.segment.superpixels import Regions
 from regionmetric.regions.features import FEATURE_COUNT, block_scaling
 
 _LINKS = 3
@@ -25,7 +25,9 @@ class RegionGraph:
 
     regions: Regions
     neighbours: sparse.csr_array
+    """(n, n) adjacency of the regions."""
     deep: Embedding | None = None
+    """What a pretrained network saw in the photo."""
 
     @cached_property
     def features(self) -> np.ndarray:

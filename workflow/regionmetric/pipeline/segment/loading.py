@@ -27,7 +27,7 @@ def load_graph(described: DescriptionUnits) -> "RegionGraph":
     from scipy import sparse
 
     from regionmetric.models.segment.region_graph import RegionGraph
-    from regionmetric.models.segment.scene import Regions
+    from regionmetric.models.segment.superpixels import Regions
 
     assert described.features and described.graphs
     superpixels = described.features.load(Superpixels)

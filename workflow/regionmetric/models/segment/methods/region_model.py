@@ -75,7 +75,6 @@ class RegionWeights:
 @dataclass(frozen=True, kw_only=True)
 class RegionFeatures(Features):
     scene: Scene
-    graph: RegionGraph
     adjacent: Sequence[RegionGraph] = ()
     """The frames before and after it in a sequence."""
     scores: RegionScores | None = None
@@ -97,19 +96,15 @@ class RegionModel(Segmenter):
     ) -> RegionFeatures:
         """`graph` has the photo's regions, if they are known already."""
         picture = single_plane(self.spec.conform(picture))
-        if graph is None:
-            scene = make_scene(picture.rgb(), self.settings)
-            graph = RegionGraph(scene.regions, scene.neighbours, scene.deep)
-        else:
-            scene = Scene(picture.rgb(), graph.regions, graph.neighbours, graph.deep)
-        return RegionFeatures(picture, picture, scene=scene, graph=graph)
+        scene = Scene.of(picture.rgb(), graph) if graph else make_scene(picture.rgb(), self.settings)
+        return RegionFeatures(picture, picture, scene=scene)
 
     def sample(self, features: RegionFeatures, marks: Marks) -> Examples:
-        graph = features.graph
-        marked = mark_regions(graph.regions.labels, marks)
-        chosen, classes = training_regions(marked, graph.scaled, graph.neighbours, _MOST_PER_CLASS)
+        scene = features.scene
+        marked = mark_regions(scene.regions.labels, marks)
+        chosen, classes = training_regions(marked, scene.scaled, scene.neighbours, _MOST_PER_CLASS)
         ranks = _turns(classes, np.arange(len(chosen)) * 0.6180339887 % 1)
-        return Examples(neighbourhoods(graph, features.adjacent).subset(chosen), marked.ids[classes], ranks)
+        return Examples(neighbourhoods(scene, features.adjacent).subset(chosen), marked.ids[classes], ranks)
 
     def learn(self, examples: list[Examples]) -> RegionWeights:
         settings = self.settings
@@ -136,7 +131,7 @@ class RegionModel(Segmenter):
     def score_regions(self, features: RegionFeatures, marks: Marks) -> RegionScores:
         """The paper's rule: each region by the SVM alone. The adjacent frames enter through the kernel."""
         weights = self.weights
-        regions = neighbourhoods(features.graph, features.adjacent)
+        regions = neighbourhoods(features.scene, features.adjacent)
         if regions.features.shape[1] != len(weights.centre):
             raise InputError(
                 f"the model was fitted on {len(weights.centre)} features a region, but this photo has "

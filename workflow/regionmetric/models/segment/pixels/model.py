@@ -89,7 +89,7 @@ class PixelWeights:
     def predict_planes(
         self, picture: Picture, planes: Iterable[int], deep: Deep | None = None
     ) -> Iterator[Result]:
-        """Each of the `planes`, with the work shared between adjacent ones. A warned one has no confidence."""
+        """Each of the `planes`, with the work shared between adjacent ones."""
         options, size = self.options, self.options.region_size
         reach = margin(options.scales) + size * (
             int((3 * options.reach + 2 * options.edge_reach) / size) + options.region_rounds

@@ -18,8 +18,7 @@ def segment_fit(
     picture, marks = load_marked(task, inputs, need_two=True)
     picture = spec.conform(picture)
     if inputs.described.features:
-        graph = load_graph(inputs.described)
-        scene = Scene(picture.rgb(), graph.regions, graph.neighbours, graph.deep)
+        scene = Scene.of(picture.rgb(), load_graph(inputs.described))
         known = {"columns": kernels.load(Columns)} if kernels else {}
         return cut_out(method, scene, marks, task.settings, **known)
     model = make_segmenter(method, task.settings)

@@ -29,8 +29,7 @@ def segment_simulate(
     task: Task, method: str, inputs: PictureInputs, spec: InputSpec, truth: Path, colours: dict[int, Colour]
 ) -> Simulated:
     picture, seeds = load_marked(task, inputs, need_two=True)
-    graph = load_graph(inputs.described)
-    scene = Scene(spec.conform(picture).rgb(), graph.regions, graph.neighbours, graph.deep)
+    scene = Scene.of(spec.conform(picture).rgb(), load_graph(inputs.described))
     true, target, rest = load_truth(
         task, truth, seeds.labels.shape, seeds.classes, seeds.object_id, seeds.colours | colours
     )

@@ -4,7 +4,7 @@ import numpy as np
 
 from regionmetric.files.pictures.photos import open_picture, single_plane
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.scene import describe
+from regionmetric.models.segment.superpixels import describe
 from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.segment.records import Adjacency, Superpixels

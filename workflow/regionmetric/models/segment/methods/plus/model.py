@@ -31,7 +31,7 @@ class SmoothedRegionModel(RegionModel):
         self, features: RegionFeatures, marks: Marks, before: tuple[RegionGraph, RegionScores] | None = None
     ) -> RegionScores:
         """The SVM's margins, joined by the photo's strokes and the frame `before`, then smoothed."""
-        graph = features.graph
+        graph = features.scene
         plain = super().score_regions(features, marks)
         scores = np.clip(plain.scores, -_MOST_MARGIN, _MOST_MARGIN)
         pairs, lengths = borders(graph.regions.labels)
