@@ -30,10 +30,11 @@ from regionmetric.files.marks.seeds import (
     read_strokes,
 )
 from regionmetric.files.pictures.listing import list_pictures
-from regionmetric.files.pictures.photos import open_picture
+from regionmetric.files.pictures.photos import open_picture, outline
 from regionmetric.limits import MAX_PIXELS
 from regionmetric.paint.strokes import Survey, digest_of, encode, keep_original, stamp_of, survey
 from regionmetric.picture.picture import Picture
+from regionmetric.pipeline.study.pictures import Outline
 from regionmetric.settings.run import Settings
 
 
@@ -88,6 +89,10 @@ class SeedFolder:
                 "megapixels together. Paint a part of the stack, and use the model on the whole."
             )
         return picture
+
+    def outline(self, name: str) -> Outline:
+        """The photo's header, as a plan sees it."""
+        return Outline.of(outline(self.photos[name], self._settings.photos), self.photos[name])
 
     def legend(self) -> Legend:
         """The saved legend, completed with every class in use; a new folder has object and background."""

@@ -20,7 +20,7 @@ from regionmetric.paint.worker import Question, Worker
 from regionmetric.settings.run import Settings
 
 
-def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Blueprint:
+def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     """Everything under /api. The query of each request is a `Viewing`."""
     api = Blueprint("api", __name__, url_prefix="/api")
     order = list(folder.photos)
@@ -29,7 +29,7 @@ def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Bluepri
         name: digest_of(os.fsencode(place(files, folder.folder))) for name, files in folder.photos.items()
     }
     names = {key: name for name, key in keys.items()}
-    usual = {"model": settings.segment.model and segmenter.has_model, "split": settings.segment.split}
+    usual = {"model": settings.segment.model and worker.has_model, "split": settings.segment.split}
 
     def named(key: str) -> str:
         return names.get(key) or abort(404, "This photo is no longer in the folder. Reload the page.")
@@ -48,7 +48,7 @@ def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Bluepri
     def photos() -> dict[str, Any]:
         progress = folder.progress()
         listed = [{"key": key, "id": name, "progress": progress[name]} for key, name in names.items()]
-        about = {"method": segmenter.method, "hasModel": segmenter.has_model, "seeds": str(folder.folder)}
+        about = {"method": worker.method, "hasModel": worker.has_model, "seeds": str(folder.folder)}
         return {"photos": listed} | about | usual | classes()
 
     @api.get("/state")
@@ -77,7 +77,7 @@ def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Bluepri
     def load(key: str) -> dict[str, Any]:
         name = named(key)
         if not viewing().model:
-            segmenter.prepare(order[order.index(name) :][:2])
+            worker.prepare(order[order.index(name) :][:2])
         saved = folder.load(name, picture := folder.picture(name))
         return {
             "size": picture.shape[::-1],
@@ -102,7 +102,7 @@ def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Bluepri
     def result(key: str) -> dict[str, Any]:
         name, asked = named(key), viewing()
         plane = asked.plane_of(folder.picture(name))
-        answer = segmenter.answer(Question(name, asked.model, asked.split, plane, asked.draft))
+        answer = worker.answer(Question(name, asked.model, asked.split, plane, asked.draft))
         reply: dict[str, Any] = {"revision": answer.revision, "marked": answer.marked, "draft": answer.draft}
         if found := answer.result:
             reply["picture"] = pictures.view_url(asked.view, found, folder.legend().colours)
@@ -115,7 +115,7 @@ def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Bluepri
     def download(key: str, kind: str) -> Response:
         """A stack's mask is a TIFF."""
         name, asked = named(key), viewing()
-        answer, picture = segmenter.answer(Question(name, asked.model)), folder.picture(name)
+        answer, picture = worker.answer(Question(name, asked.model)), folder.picture(name)
         if asked.revision not in (None, answer.revision):
             raise ConflictError
         if answer.result is None:
@@ -134,14 +134,14 @@ def routes(folder: SeedFolder, segmenter: Worker, settings: Settings) -> Bluepri
 
     @api.get("/doubts")
     def doubts() -> dict[str, Any]:
-        measured, left = segmenter.doubts()
+        measured, left = worker.doubts()
         return {"doubts": {keys[name]: doubt for name, doubt in measured.items()}, "left": left}
 
     @api.get("/model.h5")
     def model() -> Response:
-        if not segmenter.has_model:
-            raise InputError(f"{segmenter.method} has no model to save.")
-        return attachment(segmenter.saved_model(viewing().split), "model.h5")
+        if not worker.has_model:
+            raise InputError(f"{worker.method} has no model to save.")
+        return attachment(worker.saved_model(viewing().split), "model.h5")
 
     @api.get("/command")
     def shell_command() -> dict[str, str]:

@@ -13,7 +13,7 @@ from regionmetric.files import store
 from regionmetric.files.marks.seeds import Marks
 from regionmetric.files.pictures.fingerprints import of_picture
 from regionmetric.files.pictures.listing import natural_order
-from regionmetric.files.pictures.photos import outline, white_level
+from regionmetric.files.pictures.photos import white_level
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.models.segment.segmenter import Collected, Features, Segmenter, make_segmenter
 from regionmetric.models.segment.specs import common_spec
@@ -95,9 +95,8 @@ class Teacher:
 
     def _spec(self, revisions: Mapping[str, str]) -> InputSpec:
         for name in revisions.keys() - self._headers.keys():
-            files = self._folder.photos[name]
             with suppress(InputError):
-                self._headers[name] = Outline.of(outline(files, self._settings.photos), files)
+                self._headers[name] = self._folder.outline(name)
         headers = [self._headers[name] for name in revisions if name in self._headers]
         channels = [header.channels for header in headers]
         sizes = [header.pixel_size for header in headers]

@@ -13,7 +13,6 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks, Strokes, make_seeds
-from regionmetric.files.pictures.photos import outline
 from regionmetric.models.segment.cut_out import cut_out, make_scene, run_method
 from regionmetric.models.segment.methods import DEFAULT, METHODS
 from regionmetric.models.segment.rescaling import marks_at
@@ -120,9 +119,8 @@ class Worker:
     def _open(self, name: str) -> _Kept:
         stamp = [*map(stamp_of, self._folder.photos[name])]
         if name not in self._kept or self._kept[name].stamp != stamp:
-            files, picture = self._folder.photos[name], self._folder.picture(name)
-            header = Outline.of(outline(files, self._settings.photos), files)
-            self._kept[name] = _Kept(stamp, picture, header, self._settings)
+            picture = self._folder.picture(name)
+            self._kept[name] = _Kept(stamp, picture, self._folder.outline(name), self._settings)
         self._kept.move_to_end(name)
         if len(self._kept) > _KEPT_PHOTOS:
             self._kept.popitem(last=False)

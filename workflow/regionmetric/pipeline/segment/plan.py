@@ -102,8 +102,9 @@ def plan_outputs_of(graph: Graph, settings: Settings, model: "Segmenter") -> Non
 
 
 def _fit_keys(settings: Settings, method: str) -> list[str]:
-    prompts = settings.features == "sam2" and "deep" in METHODS[method].builds_on
-    return ["photos", "segment.object", *["deep"] * prompts]
+    if settings.features == "sam2" and "deep" in METHODS[method].builds_on:
+        return ["photos", "segment.object", "deep"]
+    return ["photos", "segment.object"]
 
 
 def fit(pictures: PictureSteps, method: str, photos: list[Photo]) -> Fits:
@@ -264,7 +265,7 @@ def conclude(
 def _outputs(run: Run, photo: Photo) -> list[str]:
     stack = run.pictures.outline(photo.files).planes > 1
     split = run.pictures.settings.segment.split or "outlines" in METHODS[run.method].builds_on
-    return ["overlays/{}.jpg", *(_OF_STACKS if stack else _OF_PLANES), *_OF_OBJECTS * split]
+    return ["overlays/{}.jpg", *(_OF_STACKS if stack else _OF_PLANES), *(_OF_OBJECTS if split else ())]
 
 
 def _design(settings: Settings, runs: list[Run], unseen: list[bool]) -> Design:

@@ -56,17 +56,13 @@ def is_wanted(settings: Settings, methods: list[str]) -> bool:
                 f"{method} needs seeds on every photo, so it cannot serve `segment.model` or "
                 f"`segment.sequence`; choose from {', '.join(from_strokes)}"
             )
-        _check_extra(method)
+        if METHODS[method].options.get("deep"):
+            from regionmetric.models.segment.objects.model import require_torch
+
+            require_torch()
     if settings.objects and settings.features != "handcrafted":
         raise InputError("--objects takes no --features; its network is --methods objects-deep")
     return wanted
-
-
-def _check_extra(method: str) -> None:
-    if METHODS[method].options.get("deep"):
-        from regionmetric.models.segment.objects.model import require_torch
-
-        require_torch()
 
 
 def _learner_of(method: str, settings: Settings) -> str:

@@ -25,7 +25,7 @@ def load_scores(design: Design) -> dict[str, Scores]:
 def compare_photos(design: Design, scores: dict[str, Scores]) -> Comparison:
     possible = {(trial.method, *trial.test) for trial in design.trials if trial.unit.key in scores}
     counted = any("object_f1" in row for row in scores.values())
-    names = (*METRICS, *OBJECT_METRICS * counted)
+    names = (*METRICS, *OBJECT_METRICS) if counted else METRICS
 
     def measure(trials: list[Trial]) -> Scores:
         rows = [scores.get(t.unit.key, _FAILED) for t in trials if (t.method, *t.test) in possible]
