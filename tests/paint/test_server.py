@@ -6,13 +6,15 @@ import socket
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageCms
 
 from regionmetric.errors import InputError, SetupError
 from regionmetric.files.marks.legend import read_legend
 from regionmetric.limits import MAX_REQUEST_BYTES
+from regionmetric.models.segment import embedding
 from regionmetric.models.segment.result import Result
 from regionmetric.paint import worker
+from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import runs_of
 from regionmetric.paint.pictures import next_stroke
 from regionmetric.paint.server import listen, make_app
@@ -58,6 +60,8 @@ def test_the_workflow_gives_the_masks_and_cutouts_that_the_page_showed(
     Image.fromarray(np.array([(0, 0, 0), (0, 0, 255), (255, 0, 0)], np.uint8)[strokes(1, 2)]).save(
         seeds / "layer.png"
     )
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(photo).save(images / "a.png", icc_profile=profile)
     page = Page(start())
     page.put(strokes(1, 2))
     page.put(strokes(), "box", box=[35, 15, 125, 105])
@@ -113,13 +117,26 @@ def test_each_photo_is_described_once_and_the_next_in_advance(start, images, pho
     Image.fromarray(photo[:100]).save(images / "b.png")
     Image.fromarray(photo[:80]).save(images / "c.png")
     described, make_scene = [], worker.make_scene
-    monkeypatch.setattr(worker, "make_scene", lambda p, s: described.append(len(p)) or make_scene(p, s))
+    monkeypatch.setattr(
+        worker, "make_scene", lambda p, *rest: described.append(len(p)) or make_scene(p, *rest)
+    )
     page = Page(start(**QUICK))
     page.get("seeds")
     for ids in ((1, 2), (1, 2, 3)):
         page.put(strokes(*ids))
         assert page.get("result").json["marked"] == list(ids)
     assert described == [120, 100]
+
+
+def test_a_network_sees_a_dim_photo_as_in_the_workflow(images, seeds, photo, monkeypatch):
+    Image.fromarray(photo[..., 0] * np.uint16(2)).save(images / "a.png")
+    seen = []
+    monkeypatch.setattr(embedding, "embed", lambda pixels, settings: seen.append(pixels))
+    settings = Settings(features="dinov2")
+    folder = SeedFolder(images, seeds, settings)
+    embedding.embed_planes(folder.picture("a"), settings)
+    scene = worker.Worker(folder, settings)._open("a").scene
+    assert np.array_equal(*seen) and not np.array_equal(seen[0], scene.photo)
 
 
 def test_photos_as_people_bring_them(start, images, photo):

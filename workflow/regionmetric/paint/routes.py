@@ -129,7 +129,8 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
             raise InputError("A stack has no cut-out.")
         else:
             by_regions = answer.result.classes.background is None
-            content = cutout_png(picture.rgb() if by_regions else picture.legible(), answer.result.kept)
+            shown = picture.rgb() if by_regions else picture.legible()
+            content = cutout_png(shown, answer.result.kept, picture.rgb_profile)
         return attachment(content, f"{name}-{kind}.{'tif' if picture.planes > 1 else 'png'}")
 
     @api.get("/doubts")

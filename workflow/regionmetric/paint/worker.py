@@ -66,7 +66,8 @@ class _Kept:
 
     @cached_property
     def scene(self) -> Scene:
-        return make_scene(self.picture.rgb(), self.settings)
+        legible = None if self.settings.features == "handcrafted" else self.picture.legible()
+        return make_scene(self.picture.rgb(), self.settings, legible)
 
     @cached_property
     def small(self) -> Scene:

@@ -18,13 +18,17 @@ from regionmetric.regions.graphs import adjacent
 from regionmetric.settings.run import Settings
 
 
-def make_scene(photo: np.ndarray, settings: Settings) -> Scene:
-    """Describe a photo from scratch, also with the network that `settings.features` names."""
-    regions, deep = describe(photo, settings), None
+def make_scene(photo: np.ndarray, settings: Settings, legible: np.ndarray | None = None) -> Scene:
+    """Describe a photo from scratch, also with the network that `settings.features` names.
+
+    The network sees the `legible` photo, if that is another.
+    """
+    regions = describe(photo, settings)
+    deep = None
     if settings.features != "handcrafted":
         from regionmetric.models.segment.embedding import embed
 
-        deep = embed(photo, settings)
+        deep = embed(photo if legible is None else legible, settings)
     return Scene(regions, adjacent(regions.labels), deep, photo=photo)
 
 
