@@ -11,6 +11,8 @@ from PIL import Image, ImageOps
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.pictures.photos import open_picture, white_level
+from regionmetric.models.segment.methods import METHODS
+from regionmetric.models.segment.specs import common_spec
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.photos import PhotoSettings
@@ -117,11 +119,15 @@ def test_a_dim_photo_stays_dim_on_the_common_scale(tmp_path):
     paths = [tmp_path / name for name in ("bright.tif", "dim.tif", "plain.png", "later.tif")]
     for path, value in zip(paths, (4000, 800, 0, 9000), strict=True):
         Image.fromarray(np.full((4, 4), value, np.uint16) if value else GREY).save(path)
-    common = Pictures(Graph(), Settings()).with_one_white((path,) for path in paths[:3])
-    settings = common.photos
+
+    def common_white(settings, count):
+        levels = Pictures(Graph(), settings).white_levels((path,) for path in paths[:count])
+        return common_spec(METHODS["nime-ck"], settings, [], [], lambda: levels).white
+
+    settings = PhotoSettings(white=common_white(Settings(), 3))
     assert settings.white == 4095
     assert [read_photo(path, settings)[0, 0, 0] for path in paths[:3]] == [249, 50, GREY[0, 0]]
-    assert Pictures(Graph(), common).with_one_white((path,) for path in paths).photos.white == 4095
+    assert common_white(Settings(photos=settings), 4) == 4095
     with pytest.warns(InputWarning, match="later.tif.*9000.*photos.white"):
         assert read_photo(paths[3], settings).min() == 255
 
