@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from regionmetric import segment
+from regionmetric.files.marks.classes import keep_among
 from regionmetric.files.marks.legend import parse_legend
-from regionmetric.files.marks.mark_files import keep_among
 from regionmetric.models.segment.methods.plus.corrections import corrected
 from tests.workflow_runs import in_process, table
 

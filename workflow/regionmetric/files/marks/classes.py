@@ -57,7 +57,7 @@ class Classes:
             names = classes.names | names
             colours = classes.colours | colours
             keep |= classes.keep
-        keep = _among(keep, ids)
+        keep = keep_among(keep, ids)
         if keep and len(ids) == 2:
             object_id = max(keep, key=keep.__getitem__)
         elif chosen_object in ids:
@@ -97,7 +97,7 @@ class Classes:
         They are those of the classes that the legend keeps, or the object's, or all but those of the model's
         background or of the border's main class.
         """
-        if keep := _among(self.keep, self.ids):
+        if keep := keep_among(self.keep, self.ids):
             return np.logical_and.reduce([mask != key for key, is_kept in keep.items() if not is_kept])
         if self.object_id:
             return mask == self.object_id
@@ -110,7 +110,7 @@ def border_counts(mask: np.ndarray) -> np.ndarray:
     return np.bincount(np.concatenate(sides), minlength=256)
 
 
-def _among(keep: dict[int, bool], ids: list[int]) -> dict[int, bool]:
+def keep_among(keep: dict[int, bool], ids: list[int]) -> dict[int, bool]:
     """`keep` for these classes; empty if it leaves out all of them or none."""
     chosen = {key: keep.get(key, True) for key in ids}
     return chosen if len(set(chosen.values())) == 2 else {}
