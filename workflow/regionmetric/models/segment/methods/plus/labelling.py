@@ -85,13 +85,10 @@ def _from_box(
     return found
 
 
-def from_scores(
-    scene: Scene, ids: np.ndarray, scores: np.ndarray, recipe: Recipe, evidence: np.ndarray | None = None
-) -> Result:
+def from_scores(scene: Scene, ids: np.ndarray, scores: np.ndarray, recipe: Recipe) -> Result:
     """The same steps for a photo without seeds, from the regions' log-odds (n, k) of the class `ids` (k,)."""
-    scores = scores + _region_means(scene, evidence)
     labels = _smooth(layout_of(scene), scores, recipe)
-    pixels, confidence = cut_pixels(scene, labels, scores, None, recipe, evidence)
+    pixels, confidence = cut_pixels(scene, labels, scores, None, recipe)
     return Result(enlarge(scene.photo, np.asarray(ids, np.uint8)[pixels]), confidence)
 
 
