@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 _DATA = Path(__file__).parents[1] / "data"
-ARCHIVES = {number: _DATA / f"format-{number}/release.tar.xz" for number in (1, 2)}
+ARCHIVES = {number: _DATA / f"format-{number}/release.tar.xz" for number in (1, 2, 3)}
 ARCHIVES["2-more"] = _DATA / "format-2/more.tar.xz"
 RUNS = {}
 for release, path in ARCHIVES.items():

@@ -14,7 +14,7 @@ def unpacked(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(params=[1, 2])
+@pytest.fixture(params=[1, 2, 3])
 def release(request, unpacked, monkeypatch):
     """The format's number, or another key of `ARCHIVES`. The test runs among that release's files."""
     monkeypatch.chdir(unpacked / str(request.param))
