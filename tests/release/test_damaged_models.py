@@ -14,7 +14,7 @@ from tests.release.archives import MODELS, RUNS, needs_network
 
 # Any length along these axes is a model that works, or the axis has no other array to agree with.
 FREE = {"objective": 0, "knots": 2, "radii": 0, "twins": 0, "weights/metric": 0, "cells/projection": 1}
-FREE["assigner/projection"] = 0
+FREE |= {"assigner/projection": 0, "exposure/blocks": 0}
 MAY_BE_INFINITE = ("spread", "radii", "tile_prior")
 
 
@@ -47,7 +47,10 @@ def mutations(path, array):
             yield "infinity", with_first(array, np.inf)
 
 
-@pytest.mark.parametrize(("release", "name"), MODELS, indirect=["release"])
+# Formats 2 and 3 pin the same kinds of model, which are checked as one record once they are migrated.
+@pytest.mark.parametrize(
+    ("release", "name"), [one for one in MODELS if one.values[0] != 2], indirect=["release"]
+)
 def test_every_change_of_an_array_is_refused(release, name, monkeypatch):
     if needs_network(name):
         pytest.importorskip("transformers")

@@ -65,7 +65,8 @@ def test_every_job_runs_from_a_read_only_wheel_and_a_git_url_installs_the_same(t
         """Even root cannot write to the environment, which is also the home folder."""
         script = 'mount --bind -o ro "$HOME" "$HOME" && exec "$@"'
         command = ["unshare", "--mount", "sh", "-c", script, "sh", tmp_path / "wheel/bin" / program, *words]
-        own = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "wheel")}
+        # Every process here compiles anew, which is quicker without optimising.
+        own = {"PATH": os.environ["PATH"], "HOME": str(tmp_path / "wheel"), "NUMBA_OPT": "0"}
         subprocess.run(command, cwd=tmp_path, env=own, check=True)
 
     _, diagnose, tag = three_jobs(tmp_path, "nearest-seed", "pooled", "pooled")
