@@ -20,6 +20,7 @@ from regionmetric.files.pictures.fingerprints import of_picture
 from regionmetric.files.pictures.photos import PictureLike, as_picture
 from regionmetric.files.records import Record, convert, from_record, to_record
 from regionmetric.files.shapes import Shapes, check_numbers, check_shapes, within
+from regionmetric.learn.progress import Progress, TimedProgress
 from regionmetric.models.base import Model
 from regionmetric.models.segment import slides
 from regionmetric.models.segment.methods import METHODS
@@ -93,6 +94,8 @@ class Segmenter(Model[Any, Segmentation]):
             raise InputError(f"{name} has no method {method!r}; choose from {', '.join(methods)}")
         super().__init__(method or methods[0], settings, **keys)
         self.line = METHODS[self.method]
+        self.progress: Progress = TimedProgress()
+        """What `learn` hands to a trainer that takes long. It is not stored."""
 
     @abstractmethod
     def sample(self, features: Any, marks: Marks) -> Any:
