@@ -1,22 +1,15 @@
-"""Objects against true outlines: python -m tests.benchmarks.objects split|nuclei|held-out|monuseg [deep]."""
+"""Objects against true outlines: python -m tests.benchmarks.objects nuclei|held-out|monuseg [deep]."""
 
 import sys
 import time
 
 import numpy as np
-from PIL import Image
-from scipy import ndimage
 
 from regionmetric.files.marks.objects import read_objects
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.models.segment.objects.examples import collect
 from regionmetric.models.segment.objects.model import ObjectWeights
-from regionmetric.models.segment.pixels import examples as strokes
-from regionmetric.models.segment.pixels.model import PixelWeights
-from regionmetric.models.segment.pixels.options import PixelOptions
-from regionmetric.regions.objects.parts import connected_parts
 from regionmetric.regions.objects.scores import score_objects
-from regionmetric.regions.objects.split import split_objects
 from tests.benchmarks.timing import data_folder
 
 HELD_OUT = (2, 5, 8, 12)
@@ -26,10 +19,6 @@ def outlined(name):
     folder = data_folder() / name
     pictures = {path.stem: open_picture(path) for path in sorted((folder / "images").iterdir())}
     return [(one, read_objects(folder / "instances" / f"{stem}.png", one)) for stem, one in pictures.items()]
-
-
-def painted(name):
-    return [np.array(Image.open(path)) for path in sorted((data_folder() / name).iterdir())]
 
 
 def report(name, find, cases):
@@ -43,25 +32,6 @@ def report(name, find, cases):
         f"{sum(s.count for s in scores)} objects for {sum(s.true_count for s in scores)}, "
         f"{seconds:.2f} CPU s an image; quality by image {[round(s.panoptic_quality, 2) for s in scores]}"
     )
-
-
-def split():
-    """The first two images of many/nuclei are the painted ones."""
-    nuclei, options = outlined("many/nuclei"), PixelOptions()
-    pairs = zip(nuclei, painted("many/nuclei/seeds"), strict=False)
-    model = PixelWeights.fit(
-        [strokes.collect(one, seeds[None], options) for (one, _), seeds in pairs], options
-    )
-    masks = [(next(model.predict_planes(picture, [0])).mask == 1, truth) for picture, truth in nuclei]
-    sets = {"nuclei from strokes": masks[2:], "the painted nuclei from strokes": masks[:2]}
-    for name, cases in (("nuclei", nuclei[2:]), ("monuseg/test", outlined("monuseg/test"))):
-        sets[f"true masks of {name}"] = [(truth > 0, truth) for _, truth in cases]
-    for name, key in (("many/cracks", 1), ("grabcut", 255)):
-        wholes = [truth == key for truth in painted(f"{name}/truth")]
-        sets[f"true masks of {name}"] = [(mask, ndimage.label(mask, np.ones((3, 3)))[0]) for mask in wholes]
-    for name, cases in sets.items():
-        report(f"{name}, unsplit", connected_parts, cases)
-        report(f"{name}, split", split_objects, cases)
 
 
 def learn(name, deep):
@@ -79,7 +49,4 @@ def learn(name, deep):
 
 
 if __name__ == "__main__":
-    if sys.argv[1] == "split":
-        split()
-    else:
-        learn(sys.argv[1], "deep" in sys.argv)
+    learn(sys.argv[1], "deep" in sys.argv)
