@@ -36,7 +36,8 @@ rule segment_model:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    resources: mem_mb=stage.memory(1500, per_mb=30), runtime=stage.minutes(per_mb=0.5)
+    threads: stage.threads
+    resources: mem_mb=stage.memory(2500, per_mb=30), runtime=stage.minutes(per_mb=0.5), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
 

@@ -18,7 +18,7 @@ from regionmetric.pipeline.engine.work import Work, read_sealed
 from regionmetric.pipeline.planning import build
 from regionmetric.text import listed
 
-_RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json|retry|[0-9a-f]{8})")
+_RECORD = re.compile(r"([0-9a-f]{32})\.(h5|json|retry|checkpoint|progress|[0-9a-f]{8})")
 
 
 def status(out: Path) -> int:

@@ -30,6 +30,7 @@ from regionmetric.pipeline.engine.plan import Plan, Schedule
 from regionmetric.pipeline.engine.work import Work, read_sealed
 from regionmetric.settings.load import check, flatten
 
+_CLUSTER_CORES = 4  # of a job that trains a network
 # A parent workflow reads the Snakefile again for each rule that it modifies.
 _plans: dict[tuple[int, Path], Plan] = {}
 
@@ -107,6 +108,13 @@ class Rules:
     def if_stale(self, batch: str) -> list[str]:
         """An input that makes a dry run show a stale batch. A real run has removed that batch's output."""
         return [_new_file()] if not self._runs and batch in self._stale else []
+
+    @property
+    def training_cores(self) -> int:
+        """All the cores of a local run. On a cluster, a number on which the sender and the job agree."""
+        workflow = self._workflow
+        is_local = workflow.is_main_process and not workflow.non_local_exec
+        return workflow.cores if is_local else _CLUSTER_CORES
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -211,8 +219,17 @@ class Stage:
         return self._doubling(lambda demand: min(base + per_mb * demand.largest_mb, 64_000))
 
     def minutes(self, per_mb: float = 0) -> Callable[..., int]:
-        """Run time: ten minutes, and `per_mb` for each decoded MB behind each unit, up to a day."""
-        return self._doubling(lambda demand: min(10 + per_mb * demand.total_mb, 24 * 60))
+        """Run time: ten minutes, and `per_mb` for each decoded MB behind each unit, up to a day.
+
+        Training adds its CPU minutes in full, in case the job gets one core.
+        """
+        return self._doubling(
+            lambda demand: min(10 + per_mb * demand.total_mb + demand.training_minutes, 24 * 60)
+        )
+
+    def threads(self, wildcards: Any) -> int:
+        """One, unless the batch trains a network."""
+        return self.rules.training_cores if self._demand(wildcards).training_minutes else 1
 
     def gpus(self, wildcards: Any) -> int:
         """One, if the batch runs a network and `deep.device` names a GPU."""

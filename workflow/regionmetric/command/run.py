@@ -154,7 +154,7 @@ def _causes_in(log: Path) -> list[str]:
     lines = log.read_text(errors="replace").strip().splitlines()
     if errors := [line for line in lines if line.startswith("error: ")]:
         return errors
-    if lines and not lines[-1].startswith(("computed\t", "failed\t", "warning\t")):
+    if lines and not lines[-1].startswith(("computed\t", "failed\t", "warning\t", "training: ")):
         return [f"error: {log.parent.name}: {lines[-1]}; the details are in {log}"]
     return []
 

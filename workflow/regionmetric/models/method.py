@@ -25,6 +25,8 @@ class Method:
     """The job's optional stages that it needs."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Keyword arguments that make it one of several methods with the same code."""
+    training_minutes: float = 0
+    """About how many CPU minutes its model takes to train, if that is a network."""
 
     @property
     def modules(self) -> list[str]:

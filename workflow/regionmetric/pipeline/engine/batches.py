@@ -37,6 +37,7 @@ class Demand:
     largest_mb: float
     total_mb: float
     gpu: bool
+    training_minutes: float
 
 
 @dataclass
@@ -61,7 +62,9 @@ class Batch:
         upstream = {batch for node in self.nodes for batch in node.entry.needs.values()} - {self.name}
         sizes = [node.size / 1e6 for node in self.nodes]
         devices = {node.step.recipe.settings.get("deep.device", "") for node in self.nodes}
-        return Demand(sorted(upstream), max(sizes), sum(sizes), any("cuda" in name for name in devices))
+        gpu = any("cuda" in name for name in devices)
+        training_minutes = sum(node.step.training_minutes for node in self.nodes)
+        return Demand(sorted(upstream), max(sizes), sum(sizes), gpu, training_minutes)
 
     def manifest(self, work: Work) -> bytes:
         steps = {node.step.key: vars(node.step.recipe) for node in self.nodes}

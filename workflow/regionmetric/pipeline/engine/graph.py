@@ -195,6 +195,7 @@ class Step(Generic[P, R]):
     method: the one that the stage runs; its line, its code and the settings that it reads count too.
     tolerant: run although upstream units failed. Otherwise a unit fails with them.
     keeps: about the most bytes of a record, if that is small whatever the size of the input.
+    training_minutes: the CPU minutes of a unit that trains a network, whatever the size of the input.
     """
 
     def __init__(
@@ -206,8 +207,10 @@ class Step(Generic[P, R]):
         method: Method | None = None,
         tolerant: bool = False,
         keeps: float = math.inf,
+        training_minutes: float = 0,
     ) -> None:
         self.graph, self.stage, self.keeps = graph, stage.__name__, keeps
+        self.training_minutes = training_minutes
         picked = pick(settings, *keys, *(method.reads if method else ())) if settings else {}
         code = code_of(stage.__module__, *modules_of(picked), *(method.modules if method else ()))
         function = f"{stage.__module__}:{self.stage}"

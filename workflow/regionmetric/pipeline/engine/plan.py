@@ -69,6 +69,8 @@ class Plan:
         for batch in self.batches:
             if batch.name in again:
                 batch.missing = batch.nodes
+                for node in batch.nodes:
+                    work.checkpoint(batch.stage, node.entry.key).unlink(missing_ok=True)
         for batch in self.stale():
             # Snakemake overlooks what is missing upstream of a target that exists.
             work.finished.unlink(missing_ok=True)
@@ -77,6 +79,8 @@ class Plan:
             work.log(batch.name).unlink(missing_ok=True)
             for node in batch.missing:
                 work.record(batch.stage, node.entry.key).unlink(missing_ok=True)
+                if node.step.training_minutes:
+                    work.progress(batch.stage, node.entry.key).unlink(missing_ok=True)
         written = {f"{batch.name}.json": batch.manifest(work) for batch in self.batches}
         written["config.json"] = json.dumps(self.config).encode()
         written |= {"memory.json": sealed(self.graph.memory()), "plan.json": sealed(to_record(schedule))}

@@ -145,6 +145,7 @@ class Runner:
                     "hashes", {}
                 )
             if self._hashes(source)[0] != content:
+                self.work.checkpoint(unit.stage, unit.key).unlink(missing_ok=True)
                 raise SetupError(f"{source} changed during the run; run the same command again")
         path = self.work.record(unit.stage, unit.key)
         if notes == Notes():
@@ -157,6 +158,8 @@ class Runner:
         store.write(path, record, "failure" if notes.failed else unit.stage, self.work.scratch)
         if not notes.provisional:
             self.work.retry_mark(unit.stage, unit.key).unlink(missing_ok=True)
+            self.work.checkpoint(unit.stage, unit.key).unlink(missing_ok=True)
+        self.work.progress(unit.stage, unit.key).unlink(missing_ok=True)
         outcome = "failed" if notes.failed else "computed"
         print(f"{outcome}\t{entry.label}\t{time.perf_counter() - started:.2f} s", file=sys.stderr, flush=True)
         self._notes[unit.key] = notes

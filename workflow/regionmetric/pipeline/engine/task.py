@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Generic, Protocol, TypeVar
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import writing
 from regionmetric.files.digests import digest, file_digest
-from regionmetric.pipeline.engine.work import Work
+from regionmetric.pipeline.engine.work import Work, sealed
 from regionmetric.settings.run import Settings
 
 R = TypeVar("R")
@@ -119,6 +119,18 @@ class Task:
         with writing(kept, self.work.scratch) as stream:
             yield stream
         self.digests[path] = file_digest(kept)
+
+    @property
+    def checkpoint(self) -> Path | None:
+        """Where the unit may keep its state until it has a record.
+
+        None if it builds on a provisional failure, since the next run may give the same key other inputs.
+        """
+        return None if self.notes.provisional else self.work.checkpoint(self.stage, self.key)
+
+    def report_progress(self, done: int, total: int, seconds_left: float) -> None:
+        """Tell the command how far a training is."""
+        self.work.write(self.work.progress(self.stage, self.key), sealed([done, total, seconds_left]))
 
     def _check(self, path: str) -> None:
         if path not in self.outputs:

@@ -53,6 +53,14 @@ class Work:
         """While this empty file exists, the unit's record serves only the run that made it."""
         return self.record(stage, key).with_suffix(".retry")
 
+    def checkpoint(self, stage: str, key: str) -> Path:
+        """The state from which an unfinished unit carries on."""
+        return self.record(stage, key).with_suffix(".checkpoint")
+
+    def progress(self, stage: str, key: str) -> Path:
+        """How far a running unit is: its steps done, their total, and the seconds left."""
+        return self.record(stage, key).with_suffix(".progress")
+
     def stored(self, stage: str) -> set[str]:
         """The keys of the records of a stage that a new run can use."""
         folders = (self.root / stage / "records").glob("?")

@@ -127,7 +127,16 @@ def fit(
         (inputs[place], collect.each(photos[place].id, learner=learner, spec=spec, inputs=inputs[place]))
         for place in painted
     ]
-    learn = Step(graph, stages.segment_model, settings, *keys, method=line, tolerant=True, keeps=0)
+    learn = Step(
+        graph,
+        stages.segment_model,
+        settings,
+        *keys,
+        method=line,
+        tolerant=True,
+        keeps=0,
+        training_minutes=line.training_minutes,
+    )
     model = learn.add("all", "", learner=learner, spec=spec, painted=examples)
     carried: dict[int, Unit[RegionScores]] = {}
     if linked and "carry" in line.builds_on:

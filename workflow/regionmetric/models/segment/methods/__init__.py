@@ -4,6 +4,7 @@ function: `(scene, seeds, settings, **options) -> Result` segments a photo from 
 model: a subclass of `Segmenter`, which is fitted on the marked pictures and segments any other.
 builds_on: "deep", for a network's features; "kernels", for the keyword `columns`; and for a model "regions"
 (a `RegionModel`), "carry" (through a sequence) or "outlines" (in place of strokes).
+training_minutes: of a model that trains a network. Its job gets all cores, and shows its progress.
 """
 
 from functools import partial
@@ -15,12 +16,13 @@ DEFAULT = "nime-plus"
 _line = partial(Method, __name__)
 _METRIC = ("segment.regions_per_class", "nime", "seed")
 _PIXELS = ("segment.absolute", "seed")
+_NETWORK = (*_PIXELS, "deep.device")
 _PLUS = ("kernels", "nime", "segment.connected", "seed")
 _kernels = partial(
     _line, "paper:nime", "region_model:RegionModel", ("kernels", *_METRIC), ("deep", "kernels", "regions")
 )
 _plus = partial(_line, "plus.labelling:nime_plus")
-_outlines = partial(_line, None, "object_model:ObjectModel", _PIXELS, ("outlines",))
+_outlines = partial(_line, None, "object_model:ObjectModel", _NETWORK, ("outlines",))
 
 METHODS = {
     "nime-plus": _plus("pixel_models:PixelModel", (*_PLUS, *_PIXELS), ("deep",)),
@@ -40,6 +42,6 @@ METHODS = {
     "geodesic-cut": _line("geodesic_cut:segment"),
     "convex-contour": _line("convex_contour:segment"),
     "pixel-forest": _line(None, "pixel_models:ForestModel", _PIXELS),
-    "objects": _outlines(),
-    "objects-deep": _outlines({"deep": True}),
+    "objects": _outlines(training_minutes=2),
+    "objects-deep": _outlines({"deep": True}, training_minutes=15),
 }

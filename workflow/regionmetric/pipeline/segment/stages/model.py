@@ -2,6 +2,7 @@
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.seeds import Marks
+from regionmetric.learn.progress import Checkpoint, TimedProgress
 from regionmetric.models.segment.segmenter import Collected, Features, Fitted, Segmenter, make_segmenter
 from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.task import Task, Unit
@@ -22,6 +23,8 @@ def segment_model(
         raise InputError("there is nothing to learn from, since every marked picture failed")
     model = make_segmenter(learner, task.settings)
     model.spec = spec
+    checkpoint = Checkpoint(task.checkpoint, task.work.scratch) if task.checkpoint else None
+    model.progress = TimedProgress(checkpoint, task.report_progress)
     model.fit_examples(unit.load(Collected) for _, unit in usable)
     model.settle_object(_described(task, model, inputs) for inputs, _ in usable)
     return model.fitted
