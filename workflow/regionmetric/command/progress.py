@@ -91,9 +91,10 @@ class Display:
             return
         done, total, seconds_left = report
         if key not in self._training_rows:
-            self._training_rows[key] = self.bars.add_task("training", total=total)
-        self.bars.update(self._training_rows[key], completed=done, total=total, seconds_left=seconds_left)
-        self._write_line(self.bars.tasks[self._training_rows[key]])
+            self._training_rows[key] = self.bars.add_task("training", total=total, visible=False)
+        row = self._training_rows[key]
+        self.bars.update(row, completed=done, total=total, visible=True, seconds_left=seconds_left)
+        self._write_line(self.bars.tasks[row])
 
     def _write_line(self, row: Task) -> None:
         now = self._clock()

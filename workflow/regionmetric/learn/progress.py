@@ -68,6 +68,7 @@ class TimedProgress(Progress):
         self._report = report
         self._clock = clock
         self._done: int | None = None
+        self._next_report = self._next_line = self._next_checkpoint = 0.0
 
     def resume(self) -> State | None:
         self._done = None
