@@ -12,7 +12,7 @@ from scipy import ndimage
 
 from regionmetric.picture.filters import halve, smooth
 from regionmetric.picture.hot_pixels import despeckle
-from regionmetric.picture.picture import COLOURS, Picture
+from regionmetric.picture.picture import COLOURS, Picture, Window
 from regionmetric.picture.windows import some_tiles
 
 _MOST_TILES = 32
@@ -112,12 +112,32 @@ def survey(picture: Picture, time: int, tail: float, labels: np.ndarray | None =
             dusts[0][dusts[0][:, painted == key].mean(axis=1) > 0.5] = False
     blocks = np.stack([values.min(axis=2), values.mean(axis=2), values.max(axis=2), contrast], axis=2)
     clean = busy.any(axis=0) & ~dusts[0].any(axis=(0, 2))
-    return Survey(tuple(map(levels, dusts)), thinned(blocks.swapaxes(0, 1)[clean]), colour)
+    readings = tuple(map(levels, dusts))
+    strength = (busy * ranges / readings[0].span[:, None]).max(axis=0) * clean
+    clean &= _in_focus([window for _, window in places], parts, strength)
+    return Survey(readings, thinned(blocks.swapaxes(0, 1)[clean]), colour)
 
 
 def thinned(blocks: np.ndarray) -> np.ndarray:
     """As many of the blocks as are worth comparing, evenly spread."""
     return blocks[:: max(-(-len(blocks) // _MOST_BLOCKS), 1)]
+
+
+def _in_focus(windows: Sequence[Window], parts: Sequence[np.ndarray], strength: np.ndarray) -> np.ndarray:
+    """Whether each block has the greatest `strength` of those that lie above each other in a Z stack.
+
+    The others show the dim ends of the same objects, which would make any dim picture look familiar.
+    """
+    corners = [
+        (rows.start + y * _SHRINK, columns.start + x * _SHRINK)
+        for (rows, columns), part in zip(windows, parts, strict=True)
+        for y in range(0, part.shape[1], _BLOCK)
+        for x in range(0, part.shape[2], _BLOCK)
+    ]
+    places = np.unique(corners, axis=0, return_inverse=True)[1]
+    greatest = np.zeros(len(places), strength.dtype)
+    np.maximum.at(greatest, places, strength)
+    return strength == greatest[places]
 
 
 def _shrunk(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
