@@ -80,7 +80,11 @@ class Segmentation(Result):
                 "If it is the background, set segment.object to the other class."
             )
         masks = self._kept_classes(picture.times if self.mask.ndim == 3 else 1)
-        frames = [find_objects(mask, split=True, spacing=voxel_size(picture)) for mask in masks]
+        frames = []
+        for time, mask in enumerate(masks):
+            # A single plane shows its necks well, and the texture of its objects would only mislead.
+            pixels = _volume(picture, time) if len(mask) > 1 else None
+            frames.append(find_objects(mask, split=True, spacing=voxel_size(picture), pixels=pixels))
         ids = np.stack([frame.ids for frame in frames]) if len(frames) > 1 else frames[0].ids
         return replace(
             self, instances=ids.reshape(self.mask.shape), parents=[frame.parents for frame in frames]
@@ -130,3 +134,11 @@ class Segmentation(Result):
         ax.imshow(photo, extent=extent)
         ax.imshow(np.dstack([palette(self.classes.colours)[mask], opacity]), extent=extent)
         return ax
+
+
+def _volume(picture: Picture, time: int) -> np.ndarray:
+    """The (depth, h, w, c) pixels of one time point."""
+    pixels = np.empty((picture.depth, *picture.shape, len(picture.channels)), picture.dtype)
+    for plane, out in enumerate(pixels, time * picture.depth):
+        out[:] = picture.read(plane)
+    return pixels

@@ -21,11 +21,16 @@ class Objects:
     """For each id from 0, that of the object around it, or 0."""
 
 
-def find_objects(mask: np.ndarray, split: bool = False, spacing: Sequence[float] = (1, 1, 1)) -> Objects:
+def find_objects(
+    mask: np.ndarray,
+    split: bool = False,
+    spacing: Sequence[float] = (1, 1, 1),
+    pixels: np.ndarray | None = None,
+) -> Objects:
     """The objects of (h, w) or (depth, h, w) classes, of which 0 is the background.
 
     `spacing` is a voxel's size along z, y and x, in any unit. With `split`, touching objects of one class
-    are taken apart, and specks are left out.
+    are taken apart, and specks are left out. A volume's (depth, h, w, c) `pixels` help with that.
     """
     stack = mask.reshape(-1, *mask.shape[-2:])
     bodies, enclosed = stack, np.zeros(stack.shape, bool)
@@ -39,12 +44,12 @@ def find_objects(mask: np.ndarray, split: bool = False, spacing: Sequence[float]
     if split:
         from regionmetric.regions.objects.split import split_objects
 
-        ids = split_objects(bodies, spacing)
+        ids = split_objects(bodies, spacing, pixels)
     else:
         ids = connected_parts(bodies)
     objects = Objects(ids, np.zeros(ids.max() + 1, np.int32))
     if enclosed.any():
-        objects = _nested(objects, find_objects(stack * enclosed, split, spacing))
+        objects = _nested(objects, find_objects(stack * enclosed, split, spacing, pixels))
     return Objects(objects.ids.reshape(mask.shape), objects.parents)
 
 
