@@ -16,6 +16,7 @@ import numpy as np
 import tifffile
 
 from regionmetric.files.pictures.photos import open_picture
+from regionmetric.models.segment.objects import training
 from regionmetric.paint.strokes import encode
 from regionmetric.pipeline.diagnose.demo import generate as tile
 from regionmetric.pipeline.segment.demo_micrographs import generate, strokes_on
@@ -36,6 +37,9 @@ def write_micrograph(path, pixels):
 def write_strokes(path, labels, picture, layer=False):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_bytes(encode(labels, open_picture(Path(picture)), COLOURS, layer))
+
+
+NARROW = training.Recipe((16, 16), steps=1500, batch=4, views=2)
 
 
 def write_inputs():
@@ -80,8 +84,7 @@ def trainings():
 
 
 # A narrow network and few steps keep the archive small; what is stored has the same form.
-@mock.patch("regionmetric.learn.unet.WIDTHS", (8, 12, 16))
-@mock.patch("regionmetric.models.segment.objects.model._NETWORK_STEPS", 1500)
+@mock.patch.multiple(training, QUICK=NARROW, DEEP=NARROW)
 def main(folder, archive):
     archive = Path(archive).absolute()
     Path(folder).mkdir()

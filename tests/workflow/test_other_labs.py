@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from skimage import data
 
 from regionmetric.files import store
+from regionmetric.models.segment.objects.training import Recipe
 from regionmetric.pipeline.diagnose.demo import generate
 from tests.generated_cells import QUICK
 from tests.workflow_runs import in_process, table
@@ -158,7 +159,7 @@ def test_an_object_model_finds_the_cells_and_travels_with_the_model(tmp_path):
             ((distances.argmin(axis=2) + 1) * (distances.min(axis=2) < 4)).astype("u2"),
         )
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("regionmetric.models.segment.objects.model._LEAST_SHARE", 0.04)
+        patch.setattr("regionmetric.models.segment.objects.training.QUICK", Recipe((16, 16, 32), 300, 4, 2))
         in_process({"input": tmp_path, "objects": outlines, "out": tmp_path / "detector"})
     detector = tmp_path / "detector/model.h5"
     in_process(config | {"cells.detector": detector, "methods": "pooled"})

@@ -14,6 +14,7 @@ from regionmetric.files.marks.classes import Classes
 from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.objects.examples import collect
 from regionmetric.models.segment.objects.model import ObjectWeights
+from regionmetric.models.segment.objects.training import Recipe
 from regionmetric.models.segment.segmenter import Fitted
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.spec import InputSpec
@@ -78,7 +79,7 @@ def without_blocks(model):
 def models():
     ids = nuclei(0, 40)
     example = frame(camera(800 * (ids > 0)), painted(1 * (ids > 0)), size=1)
-    objects = ObjectWeights.fit([collect(example[0], ids)], effort=0.5)
+    objects = ObjectWeights.fit([collect(example[0], ids)], Recipe((16, 16, 32), steps=500, batch=4, views=2))
     pixels = fit(example)
     classes = Classes.of(Marks(0 * ids, outlines=ids), None)
     outlines = ObjectModel().restore(Fitted(InputSpec(("grey",), 1), classes, objects))

@@ -13,6 +13,7 @@ import regionmetric as rm
 from regionmetric.errors import InputWarning
 from regionmetric.files.marks.legend import Legend, write_legend
 from regionmetric.models.segment import slides
+from regionmetric.models.segment.objects.training import Recipe
 from regionmetric.picture.slide import SlideWindow
 from tests.blobs import balls, glowing
 from tests.scenes import draw_scene, write_scenes
@@ -55,7 +56,7 @@ def test_python_and_the_workflow_agree_and_open_each_others_models(kind, method,
 
 
 def test_an_object_model_agrees_with_the_workflow(tmp_path, monkeypatch):
-    monkeypatch.setattr("regionmetric.models.segment.objects.model._LEAST_SHARE", 0.01)
+    monkeypatch.setattr("regionmetric.models.segment.objects.training.QUICK", Recipe((16, 16), 600, 4, 1))
     ids = balls((64, 64), [(16, 16), (16, 29), (46, 40)], 7)
     pixels = glowing(ids, 0, 1)[..., 0]
     tifffile.imwrite(tmp_path / "a.tif", pixels)

@@ -1,133 +1,174 @@
-"""A small U-Net from images to maps in 0..1, sized to be trained from nothing in minutes on a CPU.
+"""A small U-Net (Ronneberger et al. 2015) from images to maps in 0..1, with its gradients.
 
-It runs on one thread, because torch's rounding depends on the number of threads.
+Its finest level is at half the image's size, and its last layer gives four pixels for each of those. That
+makes it cheap enough to be trained from nothing in minutes on a CPU; see `unet_training`.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from itertools import chain, islice, pairwise
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import nn
-from torch.nn import functional
 
-WIDTHS = (32, 48, 80, 112)
-BATCH = 8
-_MUON_RATE, _ADAM_RATE, _DECAY = 0.02, 0.005, 0.02
-# The last steps run on fixed batch statistics, as predictions do: those of such small batches are noisy.
-_FROZEN_SHARE = 0.5
+from regionmetric.learn.backends import CPU, Backend
+from regionmetric.learn.convolution import LANES
+
+# The steps along the rows and the columns, and whether those are swapped. The first four are rotations.
+_VIEWS = [(1, 1, 0), (-1, -1, 0), (1, -1, 1), (-1, 1, 1), (1, -1, 0), (-1, 1, 0), (1, 1, 1), (-1, -1, 1)]
 
 
-def fit_unet(crops: Iterator[tuple[np.ndarray, np.ndarray]], steps: int, seed: int) -> dict[str, np.ndarray]:
-    """Weights from `steps * BATCH` float32 pairs of an (s, s, c) image and its (s, s, k) maps; 16 divides s.
+@dataclass(frozen=True)
+class UNet:
+    """The layers are in the order in which they run.
 
-    The loss is the cross-entropy of each map. Inner kernels follow Muon (Jordan et al. 2024), the rest AdamW.
+    Each level has one that halves the size and one that keeps it. On the way back up, each has one that
+    narrows the level below and one that follows the sum of both. The last layer gives the maps.
     """
-    first = next(crops)
-    crops = chain([first], crops)
-    with _alone():
-        torch.manual_seed(seed)
-        network = _Network(first[0].shape[2], first[1].shape[2], WIDTHS)
-        kernels = [p for name, p in network.named_parameters() if p.ndim == 4 and "head" not in name]
-        others = [p for name, p in network.named_parameters() if p.ndim != 4 or "head" in name]
-        adam = torch.optim.AdamW(others, betas=(0.9, 0.98))
-        momenta = [torch.zeros_like(kernel) for kernel in kernels]
-        for step in range(steps):
-            if step == int((1 - _FROZEN_SHARE) * steps):
-                network.eval()
-            images, maps = (_tensor(np.stack(part)) for part in zip(*islice(crops, BATCH), strict=True))
-            network.zero_grad()
-            functional.binary_cross_entropy_with_logits(network(images), maps).backward()
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            pace = min((step + 1) / 20, 1, (1 - step / steps) / 0.7)
-            adam.param_groups[0]["lr"] = _ADAM_RATE * pace
-            adam.step()
-            with torch.no_grad():
-                for kernel, momentum in zip(kernels, momenta, strict=True):
-                    change = _orthogonal(kernel.grad.lerp(momentum.lerp_(kernel.grad, 0.1), 0.9))
-                    kernel.sub_(change.add_(kernel, alpha=_DECAY), alpha=_MUON_RATE * pace)
-    return {name: values.contiguous().numpy() for name, values in network.state_dict().items() if values.ndim}
 
+    kernels: tuple[np.ndarray, ...]
+    """(size, size, inputs, outputs) float32."""
+    biases: tuple[np.ndarray, ...]
 
-def load_unet(weights: Mapping[str, np.ndarray], channels: int) -> "_Network":
-    """The network with these weights, ready to predict. Weights that do not fit raise a RuntimeError."""
-    widths = [len(weights[name]) for level in range(16) if (name := f"down.{level}.0.0.weight") in weights]
-    network = _Network(channels, len(weights["head.bias"]) // 4, widths).eval()
-    network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
-    return network
+    @classmethod
+    def random(cls, inputs: int, maps: int, widths: Sequence[int], seed: int) -> Self:
+        """He's initialisation. The last layer starts at zero, and has spare maps up to a multiple of four."""
+        random = np.random.default_rng(seed)
+        shapes = _shapes(inputs, widths, -(-4 * maps // LANES) * LANES)
+        kernels = [random.normal(0, np.sqrt(2 / np.prod(shape[:3])), shape) for shape in shapes[:-1]]
+        kernels.append(np.zeros(shapes[-1]))
+        biases = (np.zeros(shape[3], np.float32) for shape in shapes)
+        return cls(tuple(kernel.astype(np.float32) for kernel in kernels), tuple(biases))
 
+    @property
+    def levels(self) -> int:
+        return (len(self.kernels) + 1) // 4
 
-def apply_unet(weights: Mapping[str, np.ndarray], image: np.ndarray, views: int) -> np.ndarray:
-    """The (h, w, k) maps of an (h, w, c) float32 image: the mean over 1 to 8 turned and mirrored `views`."""
-    height, width, channels = image.shape
-    with _alone(), torch.no_grad():
-        network = load_unet(weights, channels)
-        step = 2 ** len(network.down)
+    @property
+    def inputs(self) -> int:
+        return self.kernels[0].shape[2]
+
+    @property
+    def maps(self) -> int:
+        return len(self.biases[-1]) // 4
+
+    def validate(self) -> None:
+        """Compiled code would read beyond a layer that does not fit the others."""
+        layers = (*self.kernels, *self.biases)
+        if not self.levels or any(getattr(layer, "dtype", None) != np.float32 for layer in layers):
+            raise ValueError("its network has no layers of numbers")
+        if self.kernels[0].ndim != 4 or any(bias.ndim != 1 for bias in self.biases):
+            raise ValueError("its network's layers do not fit each other")
+        widths = [len(bias) for bias in self.biases[: 2 * self.levels : 2]]
+        shapes = _shapes(self.inputs, widths, 4 * self.maps)
+        if [layer.shape for layer in layers] != shapes + [shape[3:] for shape in shapes]:
+            raise ValueError("its network's layers do not fit each other")
+
+    def converted(self, convert: Callable[[Any], Any]) -> Self:
+        """With its arrays brought to a backend, or back."""
+        return type(self)(tuple(map(convert, self.kernels)), tuple(map(convert, self.biases)))
+
+    def apply(self, image: np.ndarray, views: int = 1, direction: int | None = None) -> np.ndarray:
+        """The (h, w, maps) of an (h, w, inputs) image: the mean over 1 to 8 turned and mirrored `views`.
+
+        The map `direction` and the next are the y and x of a vector around 0.5, which turns with the image.
+        """
+        height, width = image.shape[:2]
+        step = 2**self.levels
         padding = (step, step + -height % step), (step, step + -width % step), (0, 0)
         padded = np.pad(image, padding, "reflect")
-        total = 0
-        for view in range(views):
-            seen = np.rot90(padded[::-1] if view > 3 else padded, view)
-            maps = np.rot90(network(_tensor(seen[None].copy())).sigmoid()[0].permute(1, 2, 0).numpy(), -view)
-            total += maps[::-1] if view > 3 else maps
-    return np.asarray(total)[step : step + height, step : step + width] / views
+        total = np.zeros((*padded.shape[:2], self.maps), np.float32)
+        for down, across, is_transposed in _VIEWS[:views]:
+            seen = padded[::down, ::across]
+            seen = seen.swapaxes(0, 1) if is_transposed else seen
+            maps = unfolded(CPU.sigmoid(self.logits(CPU.array(seen[None]), CPU)))[0]
+            maps = (maps.swapaxes(0, 1) if is_transposed else maps)[::down, ::across]
+            if direction is not None:
+                y, x = maps[..., direction] - 0.5, maps[..., direction + 1] - 0.5
+                maps[..., direction] = 0.5 + down * (x if is_transposed else y)
+                maps[..., direction + 1] = 0.5 + across * (y if is_transposed else x)
+            total += maps
+        return total[step : step + height, step : step + width] / min(views, len(_VIEWS))
+
+    def logits(self, images: Any, backend: Backend, inputs: list[Any] | None = None) -> Any:
+        """The `folded` log odds. 2 ** `levels` divides the images' sides. `inputs` collects each layer's."""
+        layers = iter(zip(self.kernels, self.biases, strict=True))
+
+        def next_layer(values: Any, stride: int = 1) -> Any:
+            if inputs is not None:
+                inputs.append(values)
+            return backend.convolve(values, *next(layers), stride)
+
+        values = images - 0.5
+        skips = []
+        for _ in range(self.levels):
+            values = backend.rectify(next_layer(backend.rectify(next_layer(values, 2))))
+            skips.append(values)
+        skips.pop()
+        while skips:
+            below = backend.rectify(next_layer(values))
+            if inputs is not None:
+                inputs.append(below)
+            values = backend.rectify(next_layer(_enlarged_sum(skips.pop(), below)))
+        return next_layer(values)
+
+    def gradients(self, images: Any, targets: Any, weights: Any, backend: Backend) -> Self:
+        """Those of the cross-entropy with the `folded` targets, summed with their `weights`."""
+        inputs: list[Any] = []
+        gradient = (backend.sigmoid(self.logits(images, backend, inputs)) - targets) * weights
+        kernels: list[Any] = []
+        biases: list[Any] = []
+
+        def previous_layer(gradient: Any, stride: int = 1) -> tuple[Any, Any]:
+            """The layer's input, and the gradient with respect to that."""
+            values, kernel = inputs.pop(), self.kernels[-1 - len(kernels)]
+            kernels.append(backend.kernel_gradient(values, kernel, stride, gradient))
+            biases.append(gradient.sum(1).sum((0, 1)))
+            return values, backend.image_gradient(values, kernel, stride, gradient) if inputs else None
+
+        values, gradient = previous_layer(gradient)
+        skips = []
+        for _ in range(self.levels - 1):
+            _, gradient = previous_layer(gradient * (values > 0))
+            skips.append(gradient)
+            values, gradient = previous_layer(_pooled(gradient) * (inputs.pop() > 0))
+        for _ in range(self.levels):
+            values, gradient = previous_layer(gradient * (values > 0))
+            values, gradient = previous_layer(gradient * (values > 0), 2)
+            if skips:
+                gradient += skips.pop()
+        return type(self)(tuple(kernels[::-1]), tuple(biases[::-1]))
 
 
-class _Network(nn.Module):
-    """Its finest level is at half the image's size; the head gives four pixels for each of those."""
-
-    def __init__(self, inputs: int, outputs: int, widths: Sequence[int]) -> None:
-        super().__init__()
-        self.down = nn.ModuleList(
-            nn.Sequential(_convolution(above, width, 3 if level else 4, 2), _convolution(width, width))
-            for level, (above, width) in enumerate(pairwise((inputs, *widths)))
-        )
-        self.narrow = nn.ModuleList(_convolution(below, width, 1) for width, below in pairwise(widths))
-        self.up = nn.ModuleList(_convolution(width, width) for width in widths[:-1])
-        self.head = nn.Conv2d(widths[0], 4 * outputs, 3, padding=1)
-        self.to(memory_format=torch.channels_last)
-
-    def forward(self, images: torch.Tensor) -> torch.Tensor:
-        values, levels = images - 0.5, []
-        for down in self.down:
-            values = down(values)
-            levels.append(values)
-        for level in reversed(range(len(self.up))):
-            below = functional.interpolate(self.narrow[level](values), scale_factor=2)
-            values = self.up[level](levels[level] + below)
-        return functional.pixel_shuffle(self.head(values), 2)
+def folded(maps: np.ndarray) -> np.ndarray:
+    """(n, h, w, k) as (n, h / 2, w / 2, 4 k), in the order of row, column and map."""
+    count, height, width, _ = maps.shape
+    blocks = maps.reshape(count, height // 2, 2, width // 2, -1).swapaxes(2, 3)
+    return blocks.reshape(count, height // 2, width // 2, -1)
 
 
-def _convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
-        nn.BatchNorm2d(outputs),
-        nn.ReLU(inplace=True),
-    )
+def unfolded(maps: np.ndarray) -> np.ndarray:
+    count, height, width, _ = maps.shape
+    blocks = maps.reshape(count, height, width, 2, -1).swapaxes(2, 3)
+    return blocks.reshape(count, 2 * height, 2 * width, -1)
 
 
-def _tensor(images: np.ndarray) -> torch.Tensor:
-    return torch.from_numpy(images).permute(0, 3, 1, 2)
+def _shapes(inputs: int, widths: Sequence[int], outputs: int) -> list[tuple[int, int, int, int]]:
+    shapes = []
+    for level, (above, width) in enumerate(pairwise((inputs, *widths))):
+        size = 3 if level else 4
+        shapes += [(size, size, above, width), (3, 3, width, width)]
+    for below, width in pairwise(widths[::-1]):
+        shapes += [(1, 1, below, width), (3, 3, width, width)]
+    return [*shapes, (3, 3, widths[0], outputs)]
 
 
-def _orthogonal(change: torch.Tensor) -> torch.Tensor:
-    """`change` with its singular values moved towards 1 by four Newton-Schulz steps."""
-    matrix = change.reshape(len(change), -1)
-    matrix = matrix / (matrix.norm() + 1e-12)
-    for _ in range(4):
-        gram = matrix @ matrix.T
-        matrix = matrix.addmm(gram.addmm(gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
-    return matrix.reshape(change.shape)
+def _enlarged_sum(values: Any, below: Any) -> Any:
+    count, height, width, channels = below.shape
+    blocks = values.reshape(count, height, 2, width, 2, channels) + below[:, :, None, :, None]
+    return blocks.reshape(values.shape)
 
 
-@contextmanager
-def _alone() -> Iterator[None]:
-    """One thread, and the caller's random state left as it was."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]):
-            yield
-    finally:
-        torch.set_num_threads(threads)
+def _pooled(values: Any) -> Any:
+    rows = values[:, ::2] + values[:, 1::2]
+    return rows[:, :, ::2] + rows[:, :, 1::2]

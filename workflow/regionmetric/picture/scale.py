@@ -27,6 +27,16 @@ def at_scale(picture: Picture, pixel_size: float | None) -> Picture:
             f"{picture.source} has {picture.pixel_size[1]:.3g} µm a pixel, but the model is for "
             f"{pixel_size:.3g} µm. If the file's pixel size is wrong, set photos.pixel_size."
         )
+    sample = picture.sample and at_scale(replace(picture.sample, pixel_size=picture.pixel_size), pixel_size)
+    return replace(_resampled(picture, zooms), pixel_size=(pixel_size, pixel_size), sample=sample)
+
+
+def zoomed(picture: Picture, zoom: float) -> Picture:
+    """A float32 view, without a pixel size, that is `zoom` times as wide; for a zoom of 1, `picture`."""
+    return picture if zoom == 1 else _resampled(picture, (zoom, zoom))
+
+
+def _resampled(picture: Picture, zooms: Sequence[float]) -> Picture:
     height, width = (max(round(size * zoom), 1) for size, zoom in zip(picture.shape, zooms, strict=True))
 
     def reader(plane: int, numbers: Sequence[int], window: Window) -> np.ndarray:
@@ -43,10 +53,9 @@ def at_scale(picture: Picture, pixel_size: float | None) -> Picture:
         shape=(height, width),
         dtype=np.dtype(np.float32),
         reader=reader,
-        pixel_size=(pixel_size, pixel_size),
+        pixel_size=None,
         levels=(),
-        sample=picture.sample
-        and at_scale(replace(picture.sample, pixel_size=picture.pixel_size), pixel_size),
+        sample=None,
     )
 
 

@@ -1,14 +1,18 @@
-"""Random crops to learn from: turned, mirrored, zoomed and recoloured."""
+"""Random crops to learn from: turned, mirrored, zoomed, bent, recoloured and noisy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
 
-_ZOOM, _STRETCH = 0.3, 0.1  # the largest natural logarithms
+_ZOOM, _STRETCH = 0.4, 0.15  # the largest natural logarithms
+_BEND = 0.15  # the steepest slope of the waves that bend a crop
 _SAMPLED = 4  # centres are drawn from every fourth row and column
-_OBJECT_SHARE = 0.25
-_TONE, _MIXTURE, _BRIGHTNESS, _TINT = 0.2, 0.1, 0.08, 0.04  # deviations
+_FOCUS_SHARE = 0.5
+_GAMMA, _CONTRAST = 0.2, 0.35  # deviations of the logarithms
+_MIXTURE, _BRIGHTNESS, _TINT = 0.1, 0.08, 0.04  # deviations
+_NOISE = 0.03
 
 
 def planes_around(z: int, depth: int, reach: int) -> list[int]:
@@ -16,62 +20,119 @@ def planes_around(z: int, depth: int, reach: int) -> list[int]:
     return np.arange(z - reach, z + reach + 1).clip(0, depth - 1).tolist()
 
 
-def random_crops(
-    images: Sequence[np.ndarray],
-    maps: Sequence[np.ndarray],
-    reach: int,
-    side: int,
-    count: int,
-    random: np.random.Generator,
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """`count` pairs of float32 crops: (side, side, planes * c) with the `planes_around`, and (side, side, k).
+@dataclass(frozen=True)
+class RandomCrop:
+    image: np.ndarray
+    """(side, side, planes * c) float32, with the `planes_around`."""
+    maps: np.ndarray
+    """(side, side, k) float32 from 0 to 1. Beyond the picture they are 0, and the image is mirrored."""
+    turn: np.ndarray
+    """(2, 2): a step (y, x) in the crop is the step `turn @ (y, x)` in the picture."""
+    is_upside_down: bool
+    """The planes are in reverse order."""
 
-    `images` are (depth, h, w, c) float32, about 0 to 1. `maps` are (depth, h, w, k) uint8, and come back as
-    0 to 1. At least a quarter of the crops are centred where the first map is not 0.
+
+class RandomCrops:
+    """`images` are (depth, h, w, c) float32, about 0 to 1, and their `maps` (depth, h, w, k) uint8.
+
+    At least half of the crops are centred on the (depth, h, w) masks `focus`.
     """
-    marks = [one[:, ::_SAMPLED, ::_SAMPLED, 0] > 0 for one in maps]
-    marked = np.concatenate([mark.ravel() for mark in marks])
-    share = max(marked.mean(), 1e-9)
-    chances = np.where(marked, max(_OBJECT_SHARE / share, 1), 1)
-    starts = np.cumsum([0] + [mark.size for mark in marks])
-    channels = images[0].shape[-1]
-    for place in random.choice(len(marked), count, p=chances / chances.sum()):
-        i = int(np.searchsorted(starts, place, "right")) - 1
-        z, *cell = np.unravel_index(place - starts[i], marks[i].shape)
-        centre = (cell + random.random(2)) * _SAMPLED
+
+    def __init__(
+        self,
+        images: Sequence[np.ndarray],
+        maps: Sequence[np.ndarray],
+        focus: Sequence[np.ndarray],
+        reach: int,
+        side: int,
+    ) -> None:
+        self.images = images
+        self.maps = maps
+        self.reach = reach
+        self.side = side
+        self.grounds = [np.median(image[:, ::_SAMPLED, ::_SAMPLED], axis=(0, 1, 2)) for image in images]
+        self.grids = [mask[:, ::_SAMPLED, ::_SAMPLED] for mask in focus]
+        self.starts = np.cumsum([0] + [grid.size for grid in self.grids])
+        self.focused = np.flatnonzero(np.concatenate([grid.ravel() for grid in self.grids]))
+
+    def draw(self, random: np.random.Generator) -> RandomCrop:
+        if len(self.focused) and random.random() < _FOCUS_SHARE:
+            place = self.focused[random.integers(len(self.focused))]
+        else:
+            place = random.integers(self.starts[-1])
+        number = int(np.searchsorted(self.starts, place, "right")) - 1
+        stack = self.images[number]
+        z, *cell = np.unravel_index(place - self.starts[number], self.grids[number].shape)
+        # The crop is moved inwards, since what lies beyond the picture teaches nothing.
+        last = np.array(stack.shape[1:3]) - 1
+        margin = np.minimum(self.side / 3, last / 2)
+        centre = (np.array(cell) * _SAMPLED + random.uniform(-1, 1, 2) * self.side / 4).clip(
+            margin, last - margin
+        )
         angle = random.uniform(0, 2 * np.pi)
         turn = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
         turn *= np.exp(random.uniform(-_ZOOM, _ZOOM) + random.uniform(-_STRETCH, _STRETCH, 2))
-        turn[0] *= random.choice([-1, 1])
-        planes = planes_around(int(z), len(images[i]), reach)[:: random.choice([-1, 1])]
-        crop = np.stack([_sample(images[i][plane], centre, turn, side) for plane in planes], axis=2)
-        crop = _recolour(crop.reshape(-1, channels), random).reshape(side, side, -1)
-        yield crop, _sample(maps[i][z], centre, turn, side) / np.float32(255)
+        if random.random() < 0.5:
+            turn[0] *= -1
+        places = _places(centre, turn, _waves(self.side, random))
+        is_upside_down = bool(random.random() < 0.5)
+        planes = planes_around(int(z), len(stack), self.reach)[:: -1 if is_upside_down else 1]
+        values = _sample(stack, np.array(planes), places, True).reshape(-1, stack.shape[3])
+        image = _recolour(values, self.grounds[number], random).reshape(self.side, self.side, -1)
+        maps = _sample(self.maps[number], np.array([z]), places, False) / np.float32(255)
+        return RandomCrop(image, maps, turn, is_upside_down)
 
 
-def _recolour(values: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(n, c) values under another gamma, contrast, brightness and mixture of the channels."""
+def _waves(side: int, random: np.random.Generator) -> np.ndarray:
+    """(2, side): how far each row is shifted across, and each column down."""
+    frequencies = 2 * np.pi / side * random.uniform(1, 3, (2, 1))
+    phases = frequencies * np.arange(side) + random.uniform(0, 2 * np.pi, (2, 1))
+    return random.uniform(0, _BEND, (2, 1)) / frequencies * np.sin(phases)
+
+
+def _recolour(values: np.ndarray, ground: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    """(n, c) values under another gamma, brightness, mixture of the channels and contrast with the `ground`."""
     count = values.shape[1]
-    gamma, contrast = np.exp(random.normal(0, _TONE, 2)).tolist()
+    gamma, contrast = np.exp(random.normal(0, (_GAMMA, _CONTRAST))).tolist()
     mixture = contrast * (np.eye(count) + random.normal(0, _MIXTURE / np.sqrt(count), (count, count)))
-    shift = random.normal(0.5, _BRIGHTNESS, 1) + random.normal(0, _TINT, count)
-    values = np.copysign(np.abs(values) ** gamma, values) - 0.5
-    return values @ mixture.astype(np.float32) + shift.astype(np.float32)
+    values, ground = (np.copysign(np.abs(part) ** gamma, part) for part in (values, ground))
+    shift = ground - ground @ mixture + random.normal(0, _BRIGHTNESS) + random.normal(0, _TINT, count)
+    values = values.dot(mixture.astype(np.float32)) + shift.astype(np.float32)
+    if (noise := random.uniform(-_NOISE, _NOISE)) > 0:
+        values += noise * random.standard_normal(values.shape, np.float32)
+    return values
 
 
 @njit(cache=True, nogil=True)
-def _sample(image: np.ndarray, centre: np.ndarray, turn: np.ndarray, side: int) -> np.ndarray:
-    """A bilinear (side, side, c) crop of (h, w, c), which is mirrored at its edges."""
-    out = np.empty((side, side, image.shape[2]), np.float32)
+def _places(centre: np.ndarray, turn: np.ndarray, waves: np.ndarray) -> np.ndarray:
+    """(side, side, 2): the row and column in the picture of each pixel of the crop."""
+    side = waves.shape[1]
+    places = np.empty((side, side, 2), np.float32)
     for row in range(side):
         for column in range(side):
-            down, across = row - side / 2, column - side / 2
-            top, bottom, y = _between(centre[0] + turn[0, 0] * down + turn[0, 1] * across, image.shape[0])
-            left, right, x = _between(centre[1] + turn[1, 0] * down + turn[1, 1] * across, image.shape[1])
-            for c in range(image.shape[2]):
-                above = (1 - x) * image[top, left, c] + x * image[top, right, c]
-                below = (1 - x) * image[bottom, left, c] + x * image[bottom, right, c]
-                out[row, column, c] = (1 - y) * above + y * below
+            down, across = row - side / 2 + waves[1, column], column - side / 2 + waves[0, row]
+            for axis in range(2):
+                places[row, column, axis] = centre[axis] + turn[axis, 0] * down + turn[axis, 1] * across
+    return places
+
+
+@njit(cache=True, nogil=True)
+def _sample(stack: np.ndarray, planes: np.ndarray, places: np.ndarray, mirror: bool) -> np.ndarray:
+    """Bilinear (side, side, planes * c) values of (depth, h, w, c). Beyond its edges it is mirrored, or 0."""
+    _, height, width, channels = stack.shape
+    out = np.zeros((len(places), len(places), len(planes) * channels), np.float32)
+    for row in range(len(places)):
+        for column in range(len(places)):
+            down, across = places[row, column, 0], places[row, column, 1]
+            if mirror or (-0.5 <= down <= height - 0.5 and -0.5 <= across <= width - 0.5):
+                top, bottom, y = _between(down, height)
+                left, right, x = _between(across, width)
+                for number in range(len(planes)):
+                    z = planes[number]
+                    for c in range(channels):
+                        above = (1 - x) * stack[z, top, left, c] + x * stack[z, top, right, c]
+                        below = (1 - x) * stack[z, bottom, left, c] + x * stack[z, bottom, right, c]
+                        out[row, column, number * channels + c] = (1 - y) * above + y * below
     return out
 
 

@@ -1,12 +1,16 @@
-"""Loading the pretrained networks. Importing this module imports neither torch nor numpy."""
+"""Loading pretrained networks, and choosing a device. Importing this imports neither torch nor numpy."""
 
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from regionmetric.errors import SetupError
 from regionmetric.settings.networks import DeepSettings
 
+if TYPE_CHECKING:
+    from regionmetric.learn.backends import Backend
+
+_INSTALL = 'Install the extra: run pip install ".[deep]" in the regionmetric folder.'
 _CLASSES = {"dinov2": "Dinov2Model", "sam2": "Sam2Model"}
 
 
@@ -16,16 +20,27 @@ def require_extra(features: str) -> None:
         return
     missing = [package for package in ("torch", "transformers") if find_spec(package) is None]
     if missing:
-        raise SetupError(
-            f"The features {features} need {' and '.join(missing)}. "
-            'Install the extra: run pip install ".[deep]" in the regionmetric folder.'
-        )
+        raise SetupError(f"The features {features} need {' and '.join(missing)}. {_INSTALL}")
 
 
 def load_network(kind: str, settings: DeepSettings) -> Any:
     """The transformers model of `kind` ("dinov2" or "sam2") on its device, loaded once a process."""
     require_extra(kind)
     return _load(kind, getattr(settings, kind), settings.device)
+
+
+def training_backend(settings: DeepSettings) -> "Backend":
+    """Where a U-Net is trained. The CPU needs no torch."""
+    from regionmetric.learn.backends import CPU, TorchBackend
+
+    if settings.device == "cpu":
+        return CPU
+    if find_spec("torch") is None:
+        if settings.device == "auto":
+            return CPU
+        raise SetupError(f"deep.device is {settings.device}, which needs torch. {_INSTALL}")
+    device = _choose_device(settings.device)
+    return CPU if device == "cpu" else TorchBackend(device)
 
 
 def _choose_device(name: str) -> str:

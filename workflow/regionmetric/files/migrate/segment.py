@@ -59,6 +59,7 @@ def migrate(record: Record, version: int) -> Record:
 def migrate_object_model(objects: Record) -> Record:
     """The whole record of an `ObjectModel`, from the entry `objects` of any job's model of format 2."""
     learner = "objects-deep" if objects["network"] else "objects"
+    depths = objects | {"network": _network(objects["network"]) if objects["network"] else None}
     spec = {
         "channels": objects["channels"],
         "pixel_size": objects["pixel_size"],
@@ -81,9 +82,26 @@ def migrate_object_model(objects: Record) -> Record:
         "settings": {"methods": [learner]},
         "spec": spec,
         "classes": classes,
-        "weights": _with_exposure(objects),
+        "weights": _with_exposure(objects) | {"flows": None, "depths": depths},
         "fingerprints": [],
     }
+
+
+def _network(tensors: Record) -> Record:
+    """A `UNet` from torch's tensors. Each batch normalisation becomes a part of the layer before it."""
+    levels = sum(f"down.{level}.0.0.weight" in tensors for level in range(16))
+    names = [f"down.{level}.{part}" for level in range(levels) for part in (0, 1)]
+    names += [f"{part}.{level}" for level in reversed(range(levels - 1)) for part in ("narrow", "up")]
+    kernels, biases = [], []
+    for name in names:
+        gain = tensors[f"{name}.1.weight"] / np.sqrt(tensors[f"{name}.1.running_var"] + 1e-5)
+        kernels.append(tensors[f"{name}.0.weight"].transpose(2, 3, 1, 0) * gain)
+        biases.append(tensors[f"{name}.1.bias"] - gain * tensors[f"{name}.1.running_mean"])
+    # torch gives the four pixels of one map after another, and we the maps of one pixel after another.
+    order = np.arange(len(tensors["head.bias"])).reshape(-1, 4).T.ravel()
+    kernels.append(tensors["head.weight"][order].transpose(2, 3, 1, 0))
+    biases.append(tensors["head.bias"][order])
+    return {"kernels": [np.ascontiguousarray(kernel) for kernel in kernels], "biases": biases}
 
 
 def _with_exposure(weights: Record) -> Record:

@@ -46,7 +46,7 @@ def is_wanted(settings: Settings, methods: list[str]) -> bool:
     from_strokes = [name for name, line in METHODS.items() if line.model and name not in outlined]
     for method in methods:
         if method in outlined and not settings.objects:
-            raise InputError(f"{method} learns from complete outlines; give them with --objects")
+            raise InputError(f"{method} learns from outlines; give them with --objects")
         if settings.objects and method not in outlined:
             raise InputError(
                 f"{method} learns from strokes; with --objects, choose from {', '.join(outlined)}"
@@ -56,12 +56,8 @@ def is_wanted(settings: Settings, methods: list[str]) -> bool:
                 f"{method} needs seeds on every photo, so it cannot serve `segment.model` or "
                 f"`segment.sequence`; choose from {', '.join(from_strokes)}"
             )
-        if METHODS[method].options.get("deep"):
-            from regionmetric.models.segment.objects.model import require_torch
-
-            require_torch()
     if settings.objects and settings.features != "handcrafted":
-        raise InputError("--objects takes no --features; its network is --methods objects-deep")
+        raise InputError("--objects takes no --features; its larger network is --methods objects-deep")
     return wanted
 
 

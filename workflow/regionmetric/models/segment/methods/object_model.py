@@ -1,4 +1,4 @@
-"""The model that learns objects from their complete outlines."""
+"""The model that learns objects from outlines."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,15 +9,17 @@ import numpy as np
 
 from regionmetric.files.marks.reading import MarksLike, as_outlines
 from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks
+from regionmetric.models.segment.objects import training
 from regionmetric.models.segment.objects.examples import Examples, collect
 from regionmetric.models.segment.objects.model import ObjectWeights
-from regionmetric.models.segment.objects.stored import SHAPES, check_learners
+from regionmetric.models.segment.objects.stored import SHAPES, check_finder
 from regionmetric.models.segment.result import Result, exposure_warnings
 from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.models.segment.segmenter import Features, Segmenter
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.slide import SlideWindow
+from regionmetric.regions.networks import training_backend
 
 
 class ObjectModel(Segmenter):
@@ -42,8 +44,14 @@ class ObjectModel(Segmenter):
         return collect(features.picture, marks.outlines)
 
     def learn(self, examples: list[Examples]) -> ObjectWeights:
-        absolute = self.settings.segment.absolute
-        return ObjectWeights.fit(examples, self.settings.seed, absolute=absolute, **self.line.options)
+        return ObjectWeights.fit(
+            examples,
+            training.DEEP if self.line.options.get("deep") else training.QUICK,
+            self.settings.seed,
+            absolute=self.settings.segment.absolute,
+            backend=training_backend(self.settings.deep),
+            progress=self.progress,
+        )
 
     def background(self) -> int:
         return BACKGROUND
@@ -64,4 +72,4 @@ class ObjectModel(Segmenter):
         return replace(result, warnings=(*result.warnings, warning))
 
     def check_weights(self, source: Path) -> None:
-        check_learners(source, self.weights)
+        check_finder(source, self.weights)

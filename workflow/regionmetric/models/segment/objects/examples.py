@@ -1,4 +1,4 @@
-"""What an object model learns from: patches of pictures in which every object is outlined."""
+"""What an object model learns from: patches of pictures in which objects are outlined."""
 
 from dataclasses import dataclass
 from typing import TypeVar

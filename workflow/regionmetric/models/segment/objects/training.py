@@ -1,0 +1,187 @@
+"""Training the network that finds objects, from outlines that need not be complete.
+
+At first all that is not outlined is taught as background. A few times early in the training, the network
+looks at its own pictures. What it finds there as surely as it finds outlined objects was left out by the
+user, and is no longer taught as background.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import ndimage
+
+from regionmetric.learn.backends import Backend
+from regionmetric.learn.progress import Progress
+from regionmetric.learn.threads import workers
+from regionmetric.learn.unet import UNet
+from regionmetric.learn.unet_training import Crop, DrawCrop, fit_unet
+from regionmetric.models.segment.network_input import NetworkInput
+from regionmetric.models.segment.objects.finder import (
+    ACROSS,
+    DOWN,
+    INSIDE,
+    LATER,
+    Candidates,
+    FlowFinder,
+    largest_sections,
+)
+from regionmetric.picture.scale import ids_at, resized, zoomed
+from regionmetric.regions.crops import RandomCrops
+from regionmetric.regions.flows import flows_between_planes, true_flows
+
+_KNOWN, _OUTLINED = 4, 5  # further maps of a crop, which weigh the inside and the flows
+_RADII = (4, 14)  # pictures are zoomed until the usual object's inner radius lies between these
+_GREATEST_ZOOM = 2
+_CROP_SIDE = 64
+_FLOW_WEIGHT = 3
+_ENOUGH_OBJECTS, _LEAST_SHARE = 80, 0.06  # fewer outlines take their share of the steps
+_REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
+_AS_SURE = 0.3  # the share of outlined objects that one without an outline must beat
+_SCORE_SHARE = 0.6  # of the usual outlined object's score, below which an object is dropped
+_AREA_SHARE = 1 / 3  # the same for the area of the smallest twentieth of them
+
+
+@dataclass(frozen=True)
+class Recipe:
+    widths: tuple[int, ...]
+    steps: int
+    batch: int
+    views: int
+    """As many as take under a CPU second for a megapixel."""
+
+
+QUICK = Recipe((16, 32, 64, 96), steps=3600, batch=8, views=4)
+DEEP = Recipe((32, 48, 80, 112), steps=6000, batch=16, views=2)
+
+
+@dataclass(frozen=True)
+class _Patch:
+    """At the network's scale."""
+
+    seen: NetworkInput
+    ids: np.ndarray
+    image: np.ndarray
+    """(depth, h, w, c)."""
+    maps: np.ndarray
+    """(depth, h, w, 6) uint8."""
+
+
+def fit_finder(
+    outlined: Sequence[tuple[NetworkInput, np.ndarray]],
+    recipe: Recipe,
+    seed: int,
+    backend: Backend,
+    progress: Progress,
+) -> FlowFinder:
+    """From pictures and their (depth, h, w) ids, of which some are not 0."""
+    radii = np.concatenate([_inner_radii(ids) for _, ids in outlined])
+    radius = float(np.median(radii))
+    zoom = min(float(np.clip(radius, *_RADII)) / radius, _GREATEST_ZOOM)
+    patches = [_patch(seen, ids, zoom) for seen, ids in outlined]
+    reach = outlined[0][0].reach
+    steps = math.ceil(recipe.steps * np.clip(len(radii) / _ENOUGH_OBJECTS, _LEAST_SHARE, 1))
+
+    def crops(network: UNet | None) -> DrawCrop:
+        if network:
+            _ignore_unoutlined(network, patches)
+        return _drawer(patches, reach)
+
+    network = UNet.random(patches[0].image.shape[3] * (2 * reach + 1), 4, recipe.widths, seed)
+    reviews = [int(share * steps) for share in _REVIEWS]
+    network = fit_unet(
+        network, crops, steps, recipe.batch, seed, reviews=reviews, backend=backend, progress=progress
+    )
+    truths = map(Candidates.of, (patch.ids for patch in patches), _all_maps(network, patches))
+    scores = np.concatenate([truth.scores[truth.sizes > 0] for truth in truths])
+    areas = np.concatenate([largest_sections(ids) for _, ids in outlined]) * zoom**2
+    return FlowFinder(
+        network,
+        zoom,
+        views=int(np.clip(recipe.views / zoom**2, 1, 8)),
+        least_area=float(_AREA_SHARE * np.quantile(areas[areas > 0], 0.05)),
+        least_score=float(_SCORE_SHARE * np.median(scores)),
+    )
+
+
+def _patch(seen: NetworkInput, ids: np.ndarray, zoom: float) -> _Patch:
+    seen = replace(seen, picture=zoomed(seen.picture, zoom))
+    small = ids_at(ids, seen.picture.shape)
+    maps = np.full((*small.shape, 6), 255, np.uint8)
+    maps[..., INSIDE] = resized(np.uint8(255) * (ids > 0), seen.picture.shape)
+    for z, plane in enumerate(small):
+        maps[z, ..., DOWN : ACROSS + 1] = 128 + 127.5 * true_flows(plane)
+    maps[..., LATER] = 128 + 127.5 * flows_between_planes(small)
+    maps[..., _OUTLINED] *= small > 0
+    return _Patch(seen, small, np.stack([seen.plane(z) for z in range(len(ids))]), maps)
+
+
+def _drawer(patches: Sequence[_Patch], reach: int) -> DrawCrop:
+    images, maps = [patch.image for patch in patches], [patch.maps for patch in patches]
+    crops = RandomCrops(images, maps, [patch.ids > 0 for patch in patches], reach, _CROP_SIDE)
+
+    def draw(random: np.random.Generator) -> Crop:
+        crop = crops.draw(random)
+        targets = crop.maps[..., :4].copy()
+        back = np.linalg.inv(crop.turn) * np.sqrt(abs(np.linalg.det(crop.turn)))
+        flows = targets[..., DOWN : ACROSS + 1].reshape(-1, 2) - 0.5
+        flows = (flows @ back.T.astype(np.float32) + 0.5).clip(0, 1)
+        targets[..., DOWN : ACROSS + 1] = flows.reshape(_CROP_SIDE, _CROP_SIDE, 2)
+        if crop.is_upside_down:
+            targets[..., LATER] = 1 - targets[..., LATER]
+        weights = np.empty_like(targets)
+        weights[..., INSIDE] = crop.maps[..., _KNOWN]
+        weights[..., DOWN] = weights[..., ACROSS] = _FLOW_WEIGHT * crop.maps[..., _OUTLINED]
+        weights[..., LATER] = crop.maps[..., _OUTLINED] if reach else 0
+        return Crop(crop.image, targets, weights)
+
+    return draw
+
+
+def _ignore_unoutlined(network: UNet, patches: Sequence[_Patch]) -> None:
+    """Mark as unknown the objects that the network finds, and that have no outline.
+
+    Each plane is judged alone, since an object may be outlined in only some of its planes.
+    """
+    planes = [
+        (patch.ids[z, None], maps[:, z, None], patch.maps[z])
+        for patch, maps in zip(patches, _all_maps(network, patches), strict=True)
+        for z in range(len(patch.ids))
+    ]
+    truths = [Candidates.of(ids, maps) for ids, maps, _ in planes]
+    chances = np.concatenate([truth.chances[truth.sizes > 0] for truth in truths])
+    # Where half of the objects are taught as background, even a clear one has a chance of one half.
+    least_chance = float(np.median(chances)) / 2
+    sure = np.quantile(chances, _AS_SURE)
+    for ids, maps, taught in planes:
+        found = Candidates.find(maps, least_chance)
+        overlaps = np.bincount(found.ids[ids > 0], minlength=len(found.sizes))
+        is_left_out = (found.chances > sure) & (3 * overlaps < found.sizes)
+        is_unknown = ndimage.maximum_filter(is_left_out[found.ids[0]], 7) & (ids[0] == 0)
+        taught[..., _KNOWN] = np.where(is_unknown, 0, 255)
+
+
+def _all_maps(network: UNet, patches: Sequence[_Patch]) -> list[np.ndarray]:
+    """The (4, depth, h, w) maps of each patch."""
+    maps = [np.empty((4, *patch.ids.shape), np.uint8) for patch in patches]
+    planes = [(number, z) for number, patch in enumerate(patches) for z in range(len(patch.ids))]
+
+    def work(plane: int) -> None:
+        number, z = planes[plane]
+        maps[number][:, z] = patches[number].seen.maps(network, z, views=1)
+
+    with workers() as run:
+        run(work, range(len(planes)))
+    return maps
+
+
+def _inner_radii(ids: np.ndarray) -> np.ndarray:
+    """For each object, the radius of the largest disc that fits into one of its sections."""
+    radii = np.zeros(ids.max() + 1, np.float32)
+    for plane in ids:
+        for key, box in enumerate(ndimage.find_objects(plane), 1):
+            if box is not None:
+                distances = ndimage.distance_transform_edt(np.pad(plane[box] == key, 1))
+                radii[key] = max(radii[key], distances.max())
+    return radii[radii > 0]
