@@ -23,13 +23,15 @@ class Backend:
         return np.array(values)
 
     def sigmoid(self, values: Any) -> Any:
-        return 0.5 + 0.5 * np.tanh(0.5 * values)
+        """It may overwrite the `values`."""
+        values *= 0.5
+        np.tanh(values, out=values)
+        values += 1
+        values *= 0.5
+        return values
 
-    def rectify(self, values: Any) -> Any:
-        return np.maximum(values, np.float32(0), out=values)
-
-    def convolve(self, images: Any, kernel: Any, bias: Any, stride: int) -> Any:
-        return convolution.convolve(images, kernel, bias, stride)
+    def convolve(self, images: Any, kernel: Any, bias: Any, stride: int, rectify: bool) -> Any:
+        return convolution.convolve(images, kernel, bias, stride, rectify)
 
     def kernel_gradient(self, images: Any, kernel: Any, stride: int, gradient: Any) -> Any:
         return convolution.kernel_gradient(images, len(kernel), stride, gradient)
@@ -58,13 +60,10 @@ class TorchBackend(Backend):
     def sigmoid(self, values: Any) -> Any:
         return values.sigmoid()
 
-    def rectify(self, values: Any) -> Any:
-        return values.relu_()
-
-    def convolve(self, images: Any, kernel: Any, bias: Any, stride: int) -> Any:
+    def convolve(self, images: Any, kernel: Any, bias: Any, stride: int, rectify: bool) -> Any:
         edge = (len(kernel) - 1) // 2
         responses = self.torch.conv2d(_planes(images), kernel.permute(3, 2, 0, 1), bias, stride, edge)
-        return responses.permute(0, 2, 3, 1)
+        return (responses.relu_() if rectify else responses).permute(0, 2, 3, 1)
 
     def kernel_gradient(self, images: Any, kernel: Any, stride: int, gradient: Any) -> Any:
         shape, edge = kernel.permute(3, 2, 0, 1).shape, (len(kernel) - 1) // 2

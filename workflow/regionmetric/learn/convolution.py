@@ -17,30 +17,46 @@ LANES = 16
 """The gradients need channel counts that this divides, except for the inputs of a network's first layer."""
 _ROWS = 6  # with the lanes, this fills twelve of AVX2's sixteen registers
 _TERMS = 512  # of one sum at a time, so that their factors stay in the cache
+_BAND_VALUES = 65_536
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
-def convolve(images: np.ndarray, kernel: np.ndarray, bias: np.ndarray, stride: int) -> np.ndarray:
-    """The (n, h / stride, w / stride, outputs) responses."""
+def convolve(
+    images: np.ndarray, kernel: np.ndarray, bias: np.ndarray, stride: int, rectify: bool
+) -> np.ndarray:
+    """The (n, h / stride, w / stride, outputs) responses; with `rectify`, negative ones are 0."""
     outputs = len(bias)
     if spare := -outputs % LANES:
         kernel = np.pad(kernel, [(0, 0), (0, 0), (0, 0), (0, spare)])
         bias = np.pad(bias, (0, spare))
-    return _convolve(np.ascontiguousarray(images), kernel, bias, stride)[..., :outputs]
+    return _convolve(np.ascontiguousarray(images), kernel, bias, stride, rectify)[..., :outputs]
 
 
 @njit(cache=True, nogil=True)
-def _convolve(images: np.ndarray, kernel: np.ndarray, bias: np.ndarray, stride: int) -> np.ndarray:
-    count, height, width, _ = images.shape
-    outputs = len(bias)
-    padded = _padded(images, len(kernel))
-    patches, taps = _offsets(images.shape, len(kernel), stride)
-    out = np.empty((len(patches), outputs), np.float32)
-    for row in range(len(out)):
-        for column in range(outputs):
-            out[row, column] = bias[column]
-    _add_product(out, _rows(len(patches), outputs), padded, patches, taps, kernel.reshape(-1, outputs))
-    return out.reshape(count, height // stride, width // stride, outputs)
+def _convolve(
+    images: np.ndarray, kernel: np.ndarray, bias: np.ndarray, stride: int, rectify: bool
+) -> np.ndarray:
+    """It takes a band of rows at a time, which stays in the cache however large the image is."""
+    count, height, width, channels = images.shape
+    size, outputs = len(kernel), len(bias)
+    out = np.empty((count, height // stride, width // stride, outputs), np.float32)
+    band = stride * max(_BAND_VALUES // (width * max(channels * stride, outputs)), 4)
+    patches, taps = _offsets((1, min(band, height), width, channels), size, stride)
+    for image in range(count):
+        for top in range(0, height, band):
+            bottom = min(top + band, height)
+            padded = _padded(images[image : image + 1], size, top, bottom)
+            part = out[image, top // stride : bottom // stride].reshape(-1, outputs)
+            for row in range(len(part)):
+                for column in range(outputs):
+                    part[row, column] = bias[column]
+            rows = _rows(len(part), outputs)
+            _add_product(part, rows, padded, patches[: len(part)], taps, kernel.reshape(-1, outputs))
+            if rectify:
+                responses = part.ravel()
+                for i in range(len(responses)):
+                    responses[i] = max(responses[i], np.float32(0))
+    return out
 
 
 @njit(cache=True, nogil=True)
@@ -49,7 +65,7 @@ def kernel_gradient(images: np.ndarray, size: int, stride: int, gradient: np.nda
     outputs = gradient.shape[3]
     patches, taps = _offsets(images.shape, size, stride)
     out = np.zeros((len(taps), outputs), np.float32)
-    padded = _padded(images, size)
+    padded = _padded(images, size, 0, images.shape[1])
     _add_product(out, _rows(len(taps), outputs), padded, taps, patches, gradient.reshape(-1, outputs))
     return out.reshape(size, size, images.shape[3], outputs)
 
@@ -75,15 +91,14 @@ def image_gradient(kernel: np.ndarray, stride: int, gradient: np.ndarray) -> np.
 
 
 @njit(cache=True, nogil=True)
-def _padded(images: np.ndarray, size: int) -> np.ndarray:
-    edge = (size - 1) // 2
-    if edge == 0:
-        return images
+def _padded(images: np.ndarray, size: int, top: int, bottom: int) -> np.ndarray:
+    """The rows from `top` to `bottom`, with all around them that a kernel of this size reaches."""
     count, height, width, channels = images.shape
-    padded = np.zeros((count, height + 2 * edge, width + 2 * edge, channels), np.float32)
+    edge = (size - 1) // 2
+    padded = np.zeros((count, bottom - top + 2 * edge, width + 2 * edge, channels), np.float32)
     for image in range(count):
-        for y in range(height):
-            _copy(images[image, y].ravel(), padded[image, y + edge, edge : edge + width].ravel())
+        for y in range(max(top - edge, 0), min(bottom + edge, height)):
+            _copy(images[image, y].ravel(), padded[image, y - top + edge, edge : edge + width].ravel())
     return padded
 
 

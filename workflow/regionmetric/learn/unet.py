@@ -94,23 +94,23 @@ class UNet:
         """The `folded` log odds. 2 ** `levels` divides the images' sides. `inputs` collects each layer's."""
         layers = iter(zip(self.kernels, self.biases, strict=True))
 
-        def next_layer(values: Any, stride: int = 1) -> Any:
+        def next_layer(values: Any, stride: int = 1, rectify: bool = True) -> Any:
             if inputs is not None:
                 inputs.append(values)
-            return backend.convolve(values, *next(layers), stride)
+            return backend.convolve(values, *next(layers), stride, rectify)
 
         values = images - 0.5
         skips = []
         for _ in range(self.levels):
-            values = backend.rectify(next_layer(backend.rectify(next_layer(values, 2))))
+            values = next_layer(next_layer(values, 2))
             skips.append(values)
         skips.pop()
         while skips:
-            below = backend.rectify(next_layer(values))
+            below = next_layer(values)
             if inputs is not None:
                 inputs.append(below)
-            values = backend.rectify(next_layer(_enlarged_sum(skips.pop(), below)))
-        return next_layer(values)
+            values = next_layer(_enlarged_sum(skips.pop(), below))
+        return next_layer(values, rectify=False)
 
     def gradients(self, images: Any, targets: Any, weights: Any, backend: Backend) -> Self:
         """Those of the cross-entropy with the `folded` targets, summed with their `weights`."""

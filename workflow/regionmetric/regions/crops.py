@@ -12,7 +12,7 @@ _SAMPLED = 4  # centres are drawn from every fourth row and column
 _FOCUS_SHARE = 0.5
 _GAMMA, _CONTRAST = 0.2, 0.35  # deviations of the logarithms
 _MIXTURE, _BRIGHTNESS, _TINT = 0.1, 0.08, 0.04  # deviations
-_NOISE = 0.03
+_NOISE = 3  # the most that is added, as a multiple of the image's own
 
 
 def planes_around(z: int, depth: int, reach: int) -> list[int]:
@@ -51,6 +51,7 @@ class RandomCrops:
         self.reach = reach
         self.side = side
         self.grounds = [np.median(image[:, ::_SAMPLED, ::_SAMPLED], axis=(0, 1, 2)) for image in images]
+        self.noises = [_noise(image) for image in images]
         self.grids = [mask[:, ::_SAMPLED, ::_SAMPLED] for mask in focus]
         self.starts = np.cumsum([0] + [grid.size for grid in self.grids])
         self.focused = np.flatnonzero(np.concatenate([grid.ravel() for grid in self.grids]))
@@ -78,6 +79,9 @@ class RandomCrops:
         is_upside_down = bool(random.random() < 0.5)
         planes = planes_around(int(z), len(stack), self.reach)[:: -1 if is_upside_down else 1]
         values = _sample(stack, np.array(planes), places, True).reshape(-1, stack.shape[3])
+        if random.random() < 0.5:
+            deviation = random.uniform(0, _NOISE * self.noises[number])
+            values += deviation * random.standard_normal(values.shape, np.float32)
         image = _recolour(values, self.grounds[number], random).reshape(self.side, self.side, -1)
         maps = _sample(self.maps[number], np.array([z]), places, False) / np.float32(255)
         return RandomCrop(image, maps, turn, is_upside_down)
@@ -91,16 +95,19 @@ def _waves(side: int, random: np.random.Generator) -> np.ndarray:
 
 
 def _recolour(values: np.ndarray, ground: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """(n, c) values under another gamma, brightness, mixture of the channels and contrast with the `ground`."""
+    """(n, c) values with another gamma, brightness, mix of channels and contrast against the `ground`."""
     count = values.shape[1]
     gamma, contrast = np.exp(random.normal(0, (_GAMMA, _CONTRAST))).tolist()
     mixture = contrast * (np.eye(count) + random.normal(0, _MIXTURE / np.sqrt(count), (count, count)))
     values, ground = (np.copysign(np.abs(part) ** gamma, part) for part in (values, ground))
     shift = ground - ground @ mixture + random.normal(0, _BRIGHTNESS) + random.normal(0, _TINT, count)
-    values = values.dot(mixture.astype(np.float32)) + shift.astype(np.float32)
-    if (noise := random.uniform(-_NOISE, _NOISE)) > 0:
-        values += noise * random.standard_normal(values.shape, np.float32)
-    return values
+    return values.dot(mixture.astype(np.float32)) + shift.astype(np.float32)
+
+
+def _noise(image: np.ndarray) -> float:
+    """The deviation of the noise in (depth, h, w, c), from the median curvature along some rows."""
+    curvatures = np.diff(image[:, ::_SAMPLED], 2, axis=2)
+    return float(np.median(np.abs(curvatures))) / (0.6745 * 6**0.5) if curvatures.size else 0
 
 
 @njit(cache=True, nogil=True)

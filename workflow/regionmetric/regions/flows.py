@@ -9,7 +9,8 @@ import numpy as np
 from numba import njit
 from scipy import ndimage
 
-_DOUBLINGS = 8  # each at least doubles how far a pixel has flowed
+_STEPS, _MOST_ROUNDS = 8, 40
+_AT_REST = 0.25  # pixels in one round of steps
 
 
 def true_flows(ids: np.ndarray) -> np.ndarray:
@@ -17,7 +18,8 @@ def true_flows(ids: np.ndarray) -> np.ndarray:
     flows = np.zeros((*ids.shape, 2), np.float32)
     for key, box in enumerate(ndimage.find_objects(ids), 1):
         if box is not None:
-            _add_flows(ids[box] == key, flows, box[0].start, box[1].start)
+            mask = ids[box] == key
+            _add_flows(mask, _centre(mask), flows, box[0].start, box[1].start)
     return flows
 
 
@@ -31,16 +33,12 @@ def flows_between_planes(ids: np.ndarray) -> np.ndarray:
     return np.stack([((middles - z) / halves)[plane] for z, plane in enumerate(ids)])
 
 
-def follow_flows(inside: np.ndarray, moves: np.ndarray, near: int) -> np.ndarray:
+def follow_flows(inside: np.ndarray, flows: np.ndarray, near: int) -> np.ndarray:
     """int32 ids for the (depth, h, w) mask `inside`. Voxels that end within `near` pixels form one object.
 
-    `moves` are the (depth, h, w, 3) float32 flows along z, y and x, in voxels. They are overwritten.
+    `flows` are the (depth, h, w, 3) float32 steps along z, y and x, in voxels. They are 0 outside the mask.
     """
-    moves *= inside[..., None]
-    for _ in range(_DOUBLINGS):
-        _move_on(moves, inside)
-    ends = np.rint(moves[inside]).astype(np.int32).T + np.array(np.nonzero(inside), np.int32)
-    ends = np.ravel_multi_index(tuple(ends), inside.shape, "clip")
+    ends = _ends(inside, flows)
     sinks = np.zeros(inside.shape, np.uint8)
     sinks.flat[ends] = 1
     ids, _ = ndimage.label(ndimage.maximum_filter(sinks, near, axes=(1, 2)))
@@ -50,11 +48,18 @@ def follow_flows(inside: np.ndarray, moves: np.ndarray, near: int) -> np.ndarray
     return ids
 
 
+def _centre(mask: np.ndarray) -> int:
+    """The number, among an object's pixels, of the one nearest to their mean that is not near the edge."""
+    rows, columns = np.nonzero(mask)
+    depths = ndimage.distance_transform_edt(np.pad(mask, 1))[rows + 1, columns + 1]
+    distances = (rows - rows.mean()) ** 2 + (columns - columns.mean()) ** 2
+    return int(np.where(depths > depths.max() / 2, distances, np.inf).argmin())
+
+
 @njit(cache=True, nogil=True)
-def _add_flows(mask: np.ndarray, flows: np.ndarray, top: int, left: int) -> None:
+def _add_flows(mask: np.ndarray, centre: int, flows: np.ndarray, top: int, left: int) -> None:
     """Write the flows of one object, whose box starts at `top` and `left`."""
     rows, columns = np.nonzero(mask)
-    centre = np.argmin((rows - rows.mean()) ** 2 + (columns - columns.mean()) ** 2)
     heat = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2))
     for sweep in range(mask.shape[0] + mask.shape[1]):
         for step in range(len(rows)):
@@ -73,22 +78,39 @@ def _add_flows(mask: np.ndarray, flows: np.ndarray, top: int, left: int) -> None
 
 
 @njit(cache=True, nogil=True)
-def _move_on(moves: np.ndarray, inside: np.ndarray) -> None:
-    """Add to each voxel's move that of the place where it ends, which is interpolated linearly."""
+def _ends(inside: np.ndarray, flows: np.ndarray) -> np.ndarray:
+    """For each voxel of the mask, the flat index of the one at which it comes to rest."""
     depth, height, width = inside.shape
+    ends = np.empty(inside.sum(), np.int64)
+    count = 0
     for plane, row, column in np.ndindex(inside.shape):
         if not inside[plane, row, column]:
             continue
-        move = moves[plane, row, column]
-        z = min(max(plane + move[0], 0), depth - 1)
-        y = min(max(row + move[1], 0), height - 1)
-        x = min(max(column + move[2], 0), width - 1)
-        later, down, across = z - plane, y - row, x - column
-        for c in range(int(z), min(int(z) + 2, depth)):
-            for b in range(int(y), min(int(y) + 2, height)):
-                for a in range(int(x), min(int(x) + 2, width)):
-                    share = (1 - abs(z - c)) * (1 - abs(y - b)) * (1 - abs(x - a))
-                    later += share * moves[c, b, a, 0]
-                    down += share * moves[c, b, a, 1]
-                    across += share * moves[c, b, a, 2]
-        move[0], move[1], move[2] = later, down, across
+        z, y, x = float(plane), float(row), float(column)
+        for _ in range(_MOST_ROUNDS):
+            last_z, last_y, last_x = z, y, x
+            for _ in range(_STEPS):
+                later, down, across = _flow_at(flows, z, y, x)
+                z = min(max(z + later, 0), depth - 1)
+                y = min(max(y + down, 0), height - 1)
+                x = min(max(x + across, 0), width - 1)
+            if abs(z - last_z) + abs(y - last_y) + abs(x - last_x) < _AT_REST:
+                break
+        ends[count] = (round(z) * height + round(y)) * width + round(x)
+        count += 1
+    return ends
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _flow_at(flows: np.ndarray, z: float, y: float, x: float) -> tuple[float, float, float]:
+    """It is interpolated linearly."""
+    depth, height, width, _ = flows.shape
+    later = down = across = 0.0
+    for c in range(int(z), min(int(z) + 2, depth)):
+        for b in range(int(y), min(int(y) + 2, height)):
+            for a in range(int(x), min(int(x) + 2, width)):
+                share = (1 - abs(z - c)) * (1 - abs(y - b)) * (1 - abs(x - a))
+                later += share * flows[c, b, a, 0]
+                down += share * flows[c, b, a, 1]
+                across += share * flows[c, b, a, 2]
+    return later, down, across

@@ -35,11 +35,12 @@ class Candidates:
     @classmethod
     def find(cls, maps: np.ndarray, least_chance: float = 0.5, zoom: float = 1) -> Self:
         """From (4, depth, h, w) uint8 maps. `zoom` is the network's pixels for each of theirs."""
-        moves = np.empty((*maps.shape[1:], 3), np.float32)
-        moves[..., 0] = _flow(maps[LATER])
-        moves[..., 1] = _flow(maps[DOWN]) / zoom
-        moves[..., 2] = _flow(maps[ACROSS]) / zoom
-        return cls.of(follow_flows(maps[INSIDE] > 255 * least_chance, moves, math.ceil(_NEAR / zoom)), maps)
+        inside = maps[INSIDE] > 255 * least_chance
+        flows = np.zeros((*inside.shape, 3), np.float32)
+        flows[inside] = _flow(maps[:, inside][[LATER, DOWN, ACROSS]].T) / np.array(
+            [1, zoom, zoom], np.float32
+        )
+        return cls.of(follow_flows(inside, flows, math.ceil(_NEAR / zoom)), maps)
 
     @classmethod
     def of(cls, ids: np.ndarray, maps: np.ndarray) -> Self:

@@ -34,7 +34,6 @@ from regionmetric.regions.flows import flows_between_planes, true_flows
 _KNOWN, _OUTLINED = 4, 5  # further maps of a crop, which weigh the inside and the flows
 _RADII = (4, 14)  # pictures are zoomed until the usual object's inner radius lies between these
 _GREATEST_ZOOM = 2
-_CROP_SIDE = 64
 _FLOW_WEIGHT = 3
 _ENOUGH_OBJECTS, _LEAST_SHARE = 80, 0.06  # fewer outlines take their share of the steps
 _REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
@@ -50,10 +49,12 @@ class Recipe:
     batch: int
     views: int
     """As many as take under a CPU second for a megapixel."""
+    side: int = 64
+    """Of the crops. Larger ones show more of an object's surroundings, but make a step dearer."""
 
 
-QUICK = Recipe((16, 32, 64, 96), steps=3600, batch=8, views=4)
-DEEP = Recipe((32, 48, 80, 112), steps=6000, batch=16, views=2)
+QUICK = Recipe((16, 32, 64, 96), steps=2600, batch=8, views=2, side=80)
+DEEP = Recipe((16, 48, 80, 112), steps=8500, batch=8, views=2, side=96)
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def fit_finder(
     def crops(network: UNet | None) -> DrawCrop:
         if network:
             _ignore_unoutlined(network, patches)
-        return _drawer(patches, reach)
+        return _drawer(patches, reach, recipe.side)
 
     network = UNet.random(patches[0].image.shape[3] * (2 * reach + 1), 4, recipe.widths, seed)
     reviews = [int(share * steps) for share in _REVIEWS]
@@ -117,9 +118,9 @@ def _patch(seen: NetworkInput, ids: np.ndarray, zoom: float) -> _Patch:
     return _Patch(seen, small, np.stack([seen.plane(z) for z in range(len(ids))]), maps)
 
 
-def _drawer(patches: Sequence[_Patch], reach: int) -> DrawCrop:
+def _drawer(patches: Sequence[_Patch], reach: int, side: int) -> DrawCrop:
     images, maps = [patch.image for patch in patches], [patch.maps for patch in patches]
-    crops = RandomCrops(images, maps, [patch.ids > 0 for patch in patches], reach, _CROP_SIDE)
+    crops = RandomCrops(images, maps, [patch.ids > 0 for patch in patches], reach, side)
 
     def draw(random: np.random.Generator) -> Crop:
         crop = crops.draw(random)
@@ -127,7 +128,7 @@ def _drawer(patches: Sequence[_Patch], reach: int) -> DrawCrop:
         back = np.linalg.inv(crop.turn) * np.sqrt(abs(np.linalg.det(crop.turn)))
         flows = targets[..., DOWN : ACROSS + 1].reshape(-1, 2) - 0.5
         flows = (flows @ back.T.astype(np.float32) + 0.5).clip(0, 1)
-        targets[..., DOWN : ACROSS + 1] = flows.reshape(_CROP_SIDE, _CROP_SIDE, 2)
+        targets[..., DOWN : ACROSS + 1] = flows.reshape(side, side, 2)
         if crop.is_upside_down:
             targets[..., LATER] = 1 - targets[..., LATER]
         weights = np.empty_like(targets)
@@ -140,26 +141,19 @@ def _drawer(patches: Sequence[_Patch], reach: int) -> DrawCrop:
 
 
 def _ignore_unoutlined(network: UNet, patches: Sequence[_Patch]) -> None:
-    """Mark as unknown the objects that the network finds, and that have no outline.
-
-    Each plane is judged alone, since an object may be outlined in only some of its planes.
-    """
-    planes = [
-        (patch.ids[z, None], maps[:, z, None], patch.maps[z])
-        for patch, maps in zip(patches, _all_maps(network, patches), strict=True)
-        for z in range(len(patch.ids))
-    ]
-    truths = [Candidates.of(ids, maps) for ids, maps, _ in planes]
+    """Mark as unknown the objects that the network finds, and that have little or no outline."""
+    all_maps = _all_maps(network, patches)
+    truths = map(Candidates.of, (patch.ids for patch in patches), all_maps)
     chances = np.concatenate([truth.chances[truth.sizes > 0] for truth in truths])
     # Where half of the objects are taught as background, even a clear one has a chance of one half.
     least_chance = float(np.median(chances)) / 2
     sure = np.quantile(chances, _AS_SURE)
-    for ids, maps, taught in planes:
+    for patch, maps in zip(patches, all_maps, strict=True):
         found = Candidates.find(maps, least_chance)
-        overlaps = np.bincount(found.ids[ids > 0], minlength=len(found.sizes))
+        overlaps = np.bincount(found.ids[patch.ids > 0], minlength=len(found.sizes))
         is_left_out = (found.chances > sure) & (3 * overlaps < found.sizes)
-        is_unknown = ndimage.maximum_filter(is_left_out[found.ids[0]], 7) & (ids[0] == 0)
-        taught[..., _KNOWN] = np.where(is_unknown, 0, 255)
+        is_unknown = ndimage.maximum_filter(is_left_out[found.ids], 7, axes=(1, 2)) & (patch.ids == 0)
+        patch.maps[..., _KNOWN] = np.where(is_unknown, 0, 255)
 
 
 def _all_maps(network: UNet, patches: Sequence[_Patch]) -> list[np.ndarray]:
