@@ -56,7 +56,7 @@ def parser() -> argparse.ArgumentParser:
     seeds = segment.add_mutually_exclusive_group(required=True)
     seeds.add_argument("--seeds", type=Path, metavar="PATH", help="a folder of stroke files, or one")
     seeds.add_argument("--trimaps", type=Path, metavar="PATH", help="a folder of trimaps, or one")
-    seeds.add_argument("--objects", type=Path, metavar="PATH", help="complete outlines to learn objects from")
+    seeds.add_argument("--objects", type=Path, metavar="PATH", help="outlines to learn objects from")
     segment.add_argument("--truth", type=Path, metavar="PATH", help="true masks or objects to score against")
     diagnose = add("diagnose", "Classify the cells of histology images, and call each image.", workflow)
     diagnose.add_argument("input", type=Path, metavar="SHEET", help="a table of the columns image and label")

@@ -28,7 +28,7 @@ class Settings(Section):
     trimaps: Path | None = None
     """Segment: a folder of trimaps, or one, in place of `seeds`."""
     objects: Path | None = None
-    """Segment: a folder of complete outlines (label images or GeoJSON), or one, in place of `seeds`."""
+    """Segment: a folder of outlines (label images or GeoJSON), or one, in place of `seeds`."""
     truth: Path | None = None
     """Segment and tag: a folder of true masks, or one, to score against."""
     model: Path | None = None

@@ -1,4 +1,4 @@
-"""Read complete outlines of a picture's objects from a label image or GeoJSON."""
+"""Read outlines of a picture's objects from a label image or GeoJSON."""
 
 import math
 from collections.abc import Sequence
@@ -94,7 +94,7 @@ def _drawn(path: Path, outlines: list[Outline], shape: tuple[int, ...]) -> np.nd
     if regions:
         warn(
             f"{path}: {regions} of the outlines enclose several others, and are not read as objects. "
-            "All that is not outlined counts as background, also outside them."
+            "The model learns from the whole picture, also outside them."
         )
     first: dict[float, int] = {}
     unnumbered = np.array([False, *(math.isnan(outline.number) for outline in outlines)])

@@ -45,7 +45,7 @@ class Marks:
     keep: dict[int, bool] = field(default_factory=dict)
     """The legend's word on which classes are objects; empty if it has none."""
     outlines: np.ndarray | None = None
-    """The id of each object, in the shape of `labels`, if all are outlined."""
+    """The id of each object, in the shape of `labels`, if they are outlined."""
 
     @property
     def planes(self) -> np.ndarray:
