@@ -1,6 +1,6 @@
 """The pixel model against the forest, and what its parts add.
 
-python -m tests.benchmarks.pixels [ablation|dinov2] [SET ...]: IoU of the unpainted pictures.
+python -m tests.benchmarks.pixels [ablation|dinov2|deep] [SET ...]: IoU of the unpainted pictures.
 """
 
 import sys
@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from regionmetric import DeepPixelModel
 from regionmetric.models.segment.embedding import embed_planes, unpack
 from regionmetric.models.segment.pixels import examples, forest
 from regionmetric.models.segment.pixels.model import PixelWeights
@@ -53,9 +54,28 @@ def fitted(data, options, seeds=SEEDS, deep=None):
     return [PixelWeights.fit(parts, options, seed) for seed in seeds]
 
 
+def measure_network(name, data):
+    """`pixels-deep` with one seed. It sees the scored pictures in training, but not their truth."""
+    pictures = [picture for picture, _ in data.painted + data.scored]
+    strokes = [labels[0] for _, labels in data.painted] + [None] * len(data.scored)
+    start = time.process_time()
+    model = DeepPixelModel(settings={"deep.device": "cpu"}).fit(pictures, strokes)
+    trained = time.process_time()
+    masks = [model.predict(picture).mask for picture, _ in data.scored]
+    pace = (time.process_time() - trained) / sum(mask.size for mask in masks) * 1e6
+    print(
+        f"{name}; pixels-deep: {data.iou(masks):.3f}; trained in {trained - start:.0f} CPU s; "
+        f"{pace:.2f} CPU s a megapixel",
+        flush=True,
+    )
+
+
 def main(words):
-    for name in [word for word in words if word not in ("ablation", "dinov2")] or (*MANY, *OTHERS):
+    for name in [word for word in words if word not in ("ablation", "dinov2", "deep")] or (*MANY, *OTHERS):
         data = collection(name)
+        if "deep" in words:
+            measure_network(name, data)
+            continue
         models = fitted(data, PixelOptions())
         row = {"nime-plus": [score(data, model) for model in models]}
         if "ablation" in words:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from regionmetric.models.loading import load
     from regionmetric.models.measure import measure
     from regionmetric.models.segment.api import segment
+    from regionmetric.models.segment.methods.deep_pixel_model import DeepPixelModel
     from regionmetric.models.segment.methods.object_model import ObjectModel
     from regionmetric.models.segment.methods.pixel_models import ForestModel, PixelModel
     from regionmetric.models.segment.methods.region_model import RegionModel
@@ -35,6 +36,7 @@ __all__ = [
     "LMNN",
     "NIME",
     "RB2C",
+    "DeepPixelModel",
     "Diagnoser",
     "Diagnosis",
     "ForestModel",

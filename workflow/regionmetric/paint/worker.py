@@ -80,7 +80,13 @@ class Worker:
 
     def __init__(self, folder: SeedFolder, settings: Settings) -> None:
         self.method = settings.methods[0] if settings.methods else DEFAULT
-        known = [name for name, line in METHODS.items() if "outlines" not in line.builds_on]
+        from_strokes = {name: line for name, line in METHODS.items() if "outlines" not in line.builds_on}
+        known = [name for name, line in from_strokes.items() if not line.training_minutes]
+        if self.method in from_strokes and self.method not in known:
+            raise InputError(
+                f"{self.method} trains for minutes, which is too slow for a preview. Paint with --set "
+                f"segment.model=true instead, and then run segment with --methods {self.method}."
+            )
         if self.method not in known:
             raise InputError(f"There is no method {self.method!r}; choose from {', '.join(known)}.")
         self.has_model = bool(METHODS[self.method].model)

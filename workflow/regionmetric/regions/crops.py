@@ -35,7 +35,8 @@ class RandomCrop:
 class RandomCrops:
     """`images` are (depth, h, w, c) float32, about 0 to 1, and their `maps` (depth, h, w, k) uint8.
 
-    At least half of the crops are centred on the (depth, h, w) masks `focus`.
+    At least half of the crops are centred on the (depth, h, w) masks `focus`. `recolouring` is the share of
+    the usual change of their values that they get, and `noise` the most that is added to their own.
     """
 
     def __init__(
@@ -45,11 +46,15 @@ class RandomCrops:
         focus: Sequence[np.ndarray],
         reach: int,
         side: int,
+        recolouring: float = 1,
+        noise: float = _NOISE,
     ) -> None:
         self.images = images
         self.maps = maps
         self.reach = reach
         self.side = side
+        self.recolouring = recolouring
+        self.noise = noise
         self.grounds = [np.median(image[:, ::_SAMPLED, ::_SAMPLED], axis=(0, 1, 2)) for image in images]
         self.noises = [_noise(image) for image in images]
         self.grids = [mask[:, ::_SAMPLED, ::_SAMPLED] for mask in focus]
@@ -80,9 +85,11 @@ class RandomCrops:
         planes = planes_around(int(z), len(stack), self.reach)[:: -1 if is_upside_down else 1]
         values = _sample(stack, np.array(planes), places, True).reshape(-1, stack.shape[3])
         if random.random() < 0.5:
-            deviation = random.uniform(0, _NOISE * self.noises[number])
+            deviation = random.uniform(0, self.noise * self.noises[number])
             values += deviation * random.standard_normal(values.shape, np.float32)
-        image = _recolour(values, self.grounds[number], random).reshape(self.side, self.side, -1)
+        recoloured = _recolour(values, self.grounds[number], random)
+        values = self.recolouring * recoloured + (1 - self.recolouring) * values
+        image = values.reshape(self.side, self.side, -1)
         maps = _sample(self.maps[number], np.array([z]), places, False) / np.float32(255)
         return RandomCrop(image, maps, turn, is_upside_down)
 

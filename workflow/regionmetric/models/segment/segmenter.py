@@ -28,7 +28,7 @@ from regionmetric.models.segment.records import Embedding
 from regionmetric.models.segment.rescaling import marks_at, result_at
 from regionmetric.models.segment.result import Result, stacked
 from regionmetric.models.segment.segmentation import Segmentation
-from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec
+from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec, unmarked_to_learn_from
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture, Window
 from regionmetric.picture.slide import SlideWindow
@@ -55,10 +55,10 @@ class Features:
 
 @dataclass(frozen=True)
 class Collected:
-    """What one marked picture gives a model."""
+    """What one picture gives a model."""
 
     examples: Any
-    """None if nothing is marked."""
+    """None if nothing is marked, unless the model learns from unmarked pictures too."""
     classes: Classes
 
 
@@ -99,7 +99,10 @@ class Segmenter(Model[Any, Segmentation]):
 
     @abstractmethod
     def sample(self, features: Any, marks: Marks) -> Any:
-        """The examples of one picture. `marks` fit `features.picture`, and may have just one class."""
+        """The examples of one picture. `marks` fit `features.picture`, and may have just one class.
+
+        If the model's line builds on "unmarked", they may also be empty.
+        """
 
     @abstractmethod
     def learn(self, examples: list[Any]) -> Any:
@@ -134,11 +137,13 @@ class Segmenter(Model[Any, Segmentation]):
         if len(images) != len(marks):
             raise InputError(f"there are {len(images)} images, but marks for {len(marks)}")
         pictures = [as_picture(image, self.settings.photos) for image in images]
-        pairs = zip(pictures, self.check_marks(marks, pictures), strict=True)
+        pairs = list(zip(pictures, self.check_marks(marks, pictures), strict=True))
         marked = [(picture, checked) for picture, checked in pairs if checked is not None]
+        unmarked = [picture for picture, checked in pairs if checked is None]
+        sampled = [(picture, _no_marks(picture)) for picture in unmarked_to_learn_from(self.line, unmarked)]
         self.weights = None
         self.spec = self.choose_spec([picture for picture, _ in marked], pictures)
-        self.fit_examples(self.collect(self.describe(picture), checked) for picture, checked in marked)
+        self.fit_examples(self.collect(self.describe(picture), given) for picture, given in marked + sampled)
         self.settle_object((self.describe(picture), checked) for picture, checked in marked)
         fingerprints = (of_picture(picture, self.settings) for picture, _ in marked)
         self.fingerprints = sorted(filter(None, fingerprints))
@@ -199,9 +204,9 @@ class Segmenter(Model[Any, Segmentation]):
 
     def collect(self, features: Features, marks: Marks) -> Collected:
         marks = marks_at(marks, features.picture.shape)
-        has_marks = marks.outlines is not None or marks.labels.any()
+        is_sampled = "unmarked" in self.line.builds_on or marks.outlines is not None or marks.labels.any()
         return Collected(
-            self.sample(features, marks) if has_marks else None, Classes.of(marks, self.chosen_object)
+            self.sample(features, marks) if is_sampled else None, Classes.of(marks, self.chosen_object)
         )
 
     def fit_examples(self, examples: Iterable[Collected]) -> Self:
@@ -228,7 +233,7 @@ class Segmenter(Model[Any, Segmentation]):
         self, features: Features, marks: Marks | None = None, plane: int | None = None
     ) -> Segmentation:
         """The result for the picture or for one `plane` of it. Pixels under the `marks` keep their class."""
-        marks = marks or Marks(np.zeros(label_shape(features.original), np.uint8))
+        marks = marks or _no_marks(features.original)
         result = self._result(features, marks, plane)
         painted = marks.labels if plane is None else marks.planes[plane]
         if features.inner:
@@ -305,6 +310,10 @@ class Segmenter(Model[Any, Segmentation]):
 
     def check_weights(self, source: Path) -> None:
         """Refuse stored weights for a fault that their `shapes` do not show."""
+
+
+def _no_marks(picture: Picture) -> Marks:
+    return Marks(np.zeros(label_shape(picture), np.uint8))
 
 
 def make_segmenter(method: str, settings: Settings | Mapping[str, Any]) -> Segmenter:

@@ -82,7 +82,7 @@ def plan(graph: Graph, settings: Settings) -> None:
             pictures, photos, plan_model.painted_fingerprints(pictures, photos)
         )
     choice = conclude(graph, settings, photos, runs, passed_over, simulated, seen)
-    if settings.segment.model or settings.objects:
+    if plan_model.is_saved(settings, tries.methods):
         plan_model.save(graph, models, choice, photos)
 
 

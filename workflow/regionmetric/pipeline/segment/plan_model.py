@@ -10,7 +10,7 @@ from regionmetric.files.marks.mark_files import MarkFiles
 from regionmetric.files.pictures.listing import natural_order
 from regionmetric.files.pictures.sets import source_of
 from regionmetric.models.segment.methods import METHODS
-from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec
+from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec, unmarked_to_learn_from
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.segment import stages
@@ -37,9 +37,15 @@ Fits = dict[str, tuple[PictureInputs, Unit["Segmentation"]]]
 """Each photo as a method saw it, and its mask, by id."""
 
 
+def is_saved(settings: Settings, methods: list[str]) -> bool:
+    """Whether the run writes model.h5. A method that learns from the whole collection needs no setting."""
+    learns_from_all = any("unmarked" in METHODS[method].builds_on for method in methods)
+    return settings.segment.model or bool(settings.objects) or learns_from_all
+
+
 def is_wanted(settings: Settings, methods: list[str]) -> bool:
     """Whether one model serves all photos. What cannot be combined with the answer is refused."""
-    wanted = settings.segment.model or settings.segment.sequence or bool(settings.objects)
+    wanted = is_saved(settings, methods) or settings.segment.sequence
     for key in {"segment.model", "segment.sequence"} & settings.sweep.keys():
         raise InputError(f"sweep: {key!r} cannot be swept; run once for each value, in its own folder")
     outlined = [name for name, line in METHODS.items() if "outlines" in line.builds_on]
@@ -54,7 +60,8 @@ def is_wanted(settings: Settings, methods: list[str]) -> bool:
         if wanted and not METHODS[method].model:
             raise InputError(
                 f"{method} needs seeds on every photo, so it cannot serve `segment.model` or "
-                f"`segment.sequence`; choose from {', '.join(from_strokes)}"
+                f"`segment.sequence`, or run beside a model of all photos; "
+                f"choose from {', '.join(from_strokes)}"
             )
     if settings.objects and settings.features != "handcrafted":
         raise InputError("--objects takes no --features; its larger network is --methods objects-deep")
@@ -123,6 +130,11 @@ def fit(
         (inputs[place], collect.each(photos[place].id, learner=learner, spec=spec, inputs=inputs[place]))
         for place in painted
     ]
+    unpainted = [place for place, photo in enumerate(photos) if not photo.marking]
+    unmarked = [
+        collect.each(photos[place].id, learner=learner, spec=spec, inputs=inputs[place])
+        for place in unmarked_to_learn_from(line, unpainted)
+    ]
     learn = Step(
         graph,
         stages.segment_model,
@@ -133,7 +145,7 @@ def fit(
         keeps=0,
         training_minutes=line.training_minutes,
     )
-    model = learn.add("all", "", learner=learner, spec=spec, painted=examples)
+    model = learn.add("all", "", learner=learner, spec=spec, painted=examples, unmarked=unmarked)
     carried: dict[int, Unit[RegionScores]] = {}
     if linked and "carry" in line.builds_on:
         carry = Step(graph, stages.segment_carry, settings, *keys, method=line, tolerant=True, keeps=0)

@@ -3,7 +3,8 @@
 function: `(scene, seeds, settings, **options) -> Result` segments a photo from its own seeds.
 model: a subclass of `Segmenter`, which is fitted on the marked pictures and segments any other.
 builds_on: "deep", for a network's features; "kernels", for the keyword `columns`; and for a model "regions"
-(a `RegionModel`), "carry" (through a sequence) or "outlines" (in place of strokes).
+(a `RegionModel`), "carry" (through a sequence), "outlines" (in place of strokes) or "unmarked" (it also
+learns from the pictures without marks).
 training_minutes: of a model that trains a network. Its job gets all cores, and shows its progress.
 """
 
@@ -42,6 +43,9 @@ METHODS = {
     "geodesic-cut": _line("geodesic_cut:segment"),
     "convex-contour": _line("convex_contour:segment"),
     "pixel-forest": _line(None, "pixel_models:ForestModel", _PIXELS),
+    "pixels-deep": _line(
+        None, "deep_pixel_model:DeepPixelModel", _NETWORK, ("unmarked",), training_minutes=2
+    ),
     "objects": _outlines(training_minutes=2),
     "objects-deep": _outlines({"deep": True}, training_minutes=15),
 }

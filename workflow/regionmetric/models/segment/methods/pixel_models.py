@@ -26,7 +26,7 @@ class PixelModel(Segmenter):
 
     def sample(self, features: Features, marks: Marks) -> examples.PixelExamples:
         options = PixelOptions(absolute=self.settings.segment.absolute)
-        return examples.collect(features.picture, _labels(features, marks), options, _deep(features))
+        return examples.collect(features.picture, painted_labels(features, marks), options, _deep(features))
 
     def learn(self, examples: list[examples.PixelExamples]) -> PixelWeights:
         options = PixelOptions(absolute=self.settings.segment.absolute)
@@ -52,7 +52,7 @@ class ForestModel(Segmenter):
 
     def sample(self, features: Features, marks: Marks) -> forest.ForestExamples:
         options = forest.ForestOptions(absolute=self.settings.segment.absolute)
-        return forest.collect(features.picture, _labels(features, marks), options)
+        return forest.collect(features.picture, painted_labels(features, marks), options)
 
     def learn(self, examples: list[forest.ForestExamples]) -> forest.ForestWeights:
         options = forest.ForestOptions(absolute=self.settings.segment.absolute)
@@ -65,7 +65,7 @@ class ForestModel(Segmenter):
         return self.weights.predict_planes(features.picture, planes)
 
 
-def _labels(features: Features, marks: Marks) -> np.ndarray:
+def painted_labels(features: Features, marks: Marks) -> np.ndarray:
     """(planes, h, w) strokes. A box without any on its object stands for the object that is cut from it."""
     picture = features.picture
     if not (marks.box and picture.planes == 1 and marks.classes != values_in(marks.labels)):

@@ -87,9 +87,16 @@ class PixelWeights:
         return int(self.ids[self.shares.argmax()])
 
     def predict_planes(
-        self, picture: Picture, planes: Iterable[int], deep: Deep | None = None
+        self,
+        picture: Picture,
+        planes: Iterable[int],
+        deep: Deep | None = None,
+        known_exposure: Exposure | None = None,
     ) -> Iterator[Result]:
-        """Each of the `planes`, with the work shared between adjacent ones."""
+        """Each of the `planes`, with the work shared between adjacent ones.
+
+        A patch of a larger picture is read under the `known_exposure` of that.
+        """
         options, size = self.options, self.options.region_size
         reach = margin(options.scales) + size * (
             int((3 * options.reach + 2 * options.edge_reach) / size) + options.region_rounds
@@ -98,6 +105,8 @@ class PixelWeights:
 
         @lru_cache(3)
         def exposure(time: int) -> Exposure:
+            if known_exposure:
+                return known_exposure
             return self.exposure.exposure(survey(picture, time, options.tail), options, len(self.ids))
 
         @lru_cache(3)

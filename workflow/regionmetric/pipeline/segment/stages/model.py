@@ -1,4 +1,4 @@
-"""One model across pictures: the examples of each marked one, and the fit on all of them."""
+"""One model across pictures: the examples of each one, and the fit on all of them."""
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.seeds import Marks
@@ -17,7 +17,11 @@ def segment_examples(task: Task, learner: str, spec: InputSpec, inputs: PictureI
 
 
 def segment_model(
-    task: Task, learner: str, spec: InputSpec, painted: list[tuple[PictureInputs, Unit[Collected]]]
+    task: Task,
+    learner: str,
+    spec: InputSpec,
+    painted: list[tuple[PictureInputs, Unit[Collected]]],
+    unmarked: list[Unit[Collected]],
 ) -> Fitted:
     if not (usable := [(inputs, unit) for inputs, unit in painted if not unit.failure]):
         raise InputError("there is nothing to learn from, since every marked picture failed")
@@ -25,7 +29,8 @@ def segment_model(
     model.spec = spec
     checkpoint = Checkpoint(task.checkpoint, task.work.scratch) if task.checkpoint else None
     model.progress = TimedProgress(checkpoint, task.report_progress)
-    model.fit_examples(unit.load(Collected) for _, unit in usable)
+    units = [unit for _, unit in usable] + [unit for unit in unmarked if not unit.failure]
+    model.fit_examples(unit.load(Collected) for unit in units)
     model.settle_object(_described(task, model, inputs) for inputs, _ in usable)
     return model.fitted
 
