@@ -51,9 +51,10 @@ def test_learns_from_the_last_of_five_channels():
     assert score_objects(objects, truth).f1 > 0.9 and np.median(confidence) > 200
 
 
-def test_objects_without_an_outline_are_not_taught_as_background():
+@pytest.mark.parametrize("every", [2, 8])
+def test_objects_without_an_outline_are_not_taught_as_background(every):
     picture, truth = scene(0)
-    fitted = ObjectWeights.fit([collect(picture, truth * (truth % 2))], replace(TINY, steps=1600))
+    fitted = ObjectWeights.fit([collect(picture, truth * (truth % every == 0))], replace(TINY, steps=2400))
     picture, truth = scene(1)
     assert score_objects(fitted.predict(picture)[0], truth).f1 > 0.9
 

@@ -88,8 +88,8 @@ def _gradients(
         for number, crop in enumerate(crops):
             targets[number, ..., : crop.targets.shape[2]] = crop.targets
             weights[number, ..., : crop.targets.shape[2]] = crop.weights
-        arrays = map(backend.array, (images, folded(targets), folded(weights)))
-        return network.gradients(*arrays, backend=backend)
+        targets, weights = backend.array(folded(targets)), backend.array(folded(weights))
+        return network.gradients(backend.array(images), targets, weights, backend)
 
     parts: list[Any] = [None] * (batch // _CROPS_A_THREAD)
 

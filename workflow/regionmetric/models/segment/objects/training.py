@@ -18,6 +18,7 @@ from regionmetric.learn.threads import workers
 from regionmetric.learn.unet import UNet
 from regionmetric.learn.unet_training import Crop, DrawCrop, fit_unet
 from regionmetric.models.segment.network_input import NetworkInput
+from regionmetric.models.segment.objects.examples import spread
 from regionmetric.models.segment.objects.finder import (
     ACROSS,
     DOWN,
@@ -37,8 +38,10 @@ _GREATEST_ZOOM = 2
 _FLOW_WEIGHT = 3
 _ENOUGH_OBJECTS, _LEAST_SHARE = 80, 0.06  # fewer outlines take their share of the steps
 _REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
-_AS_SURE = 0.3  # the share of outlined objects that one without an outline must beat
+# An object without an outline must come near the chance of those at this quantile of the outlined ones.
+_SURE_QUANTILE, _NEARLY = 0.3, 0.9
 _SCORE_SHARE = 0.6  # of the usual outlined object's score, below which an object is dropped
+_SCORED_VOXELS = 4_000_000
 _AREA_SHARE = 1 / 3  # the same for the area of the smallest twentieth of them
 
 
@@ -53,7 +56,7 @@ class Recipe:
     """Of the crops. Larger ones show more of an object's surroundings, but make a step dearer."""
 
 
-QUICK = Recipe((16, 32, 64, 96), steps=2600, batch=8, views=2, side=80)
+QUICK = Recipe((16, 32, 64, 96), steps=2900, batch=8, views=2, side=80)
 DEEP = Recipe((16, 48, 80, 112), steps=8500, batch=8, views=2, side=96)
 
 
@@ -94,7 +97,8 @@ def fit_finder(
     network = fit_unet(
         network, crops, steps, recipe.batch, seed, reviews=reviews, backend=backend, progress=progress
     )
-    truths = map(Candidates.of, (patch.ids for patch in patches), _all_maps(network, patches))
+    some = spread(patches, sum(patch.ids.size for patch in patches), _SCORED_VOXELS)
+    truths = map(Candidates.of, (patch.ids for patch in some), _all_maps(network, some))
     scores = np.concatenate([truth.scores[truth.sizes > 0] for truth in truths])
     areas = np.concatenate([largest_sections(ids) for _, ids in outlined]) * zoom**2
     return FlowFinder(
@@ -147,7 +151,7 @@ def _ignore_unoutlined(network: UNet, patches: Sequence[_Patch]) -> None:
     chances = np.concatenate([truth.chances[truth.sizes > 0] for truth in truths])
     # Where half of the objects are taught as background, even a clear one has a chance of one half.
     least_chance = float(np.median(chances)) / 2
-    sure = np.quantile(chances, _AS_SURE)
+    sure = _NEARLY * np.quantile(chances, _SURE_QUANTILE)
     for patch, maps in zip(patches, all_maps, strict=True):
         found = Candidates.find(maps, least_chance)
         overlaps = np.bincount(found.ids[patch.ids > 0], minlength=len(found.sizes))
