@@ -59,6 +59,17 @@ def test_objects_without_an_outline_are_not_taught_as_background(every):
     assert score_objects(fitted.predict(picture)[0], truth).f1 > 0.9
 
 
+def test_a_kind_that_is_never_outlined_stays_background():
+    def marked(seed):
+        _, truth = scene(seed)
+        positives = truth * (truth % 3 == 0)
+        return Picture.of(np.dstack([glowing(truth[0], seed), glowing(positives[0], seed + 5)])), positives
+
+    fitted = ObjectWeights.fit([collect(*marked(0))], replace(TINY, steps=2400))
+    picture, positives = marked(1)
+    assert score_objects(fitted.predict(picture)[0], positives).f1 > 0.9
+
+
 def test_the_seed_decides_the_model_and_storing_keeps_it(tmp_path):
     picture, truth = scene(0, (40, 40))
     models = [ObjectWeights.fit([collect(picture, truth)], BARELY, seed) for seed in (1, 1, 2)]

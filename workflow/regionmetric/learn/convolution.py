@@ -104,7 +104,7 @@ def _padded(images: np.ndarray, size: int, top: int, bottom: int) -> np.ndarray:
 
 @njit(cache=True, nogil=True)
 def _transposed(matrix: np.ndarray) -> np.ndarray:
-    out = np.empty(matrix.shape[::-1], np.float32)
+    out = np.empty((matrix.shape[1], matrix.shape[0]), np.float32)
     for row in range(out.shape[0]):
         for column in range(out.shape[1]):
             out[row, column] = matrix[column, row]

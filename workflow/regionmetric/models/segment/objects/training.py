@@ -2,7 +2,8 @@
 
 At first all that is not outlined is taught as background. A few times early in the training, the network
 looks at its own pictures. What it finds there as surely as it finds outlined objects was left out by the
-user, and is no longer taught as background.
+user. It then counts as background so faintly that outlined objects outweigh it, unless the network can tell
+it from them.
 """
 
 import math
@@ -32,14 +33,15 @@ from regionmetric.picture.scale import ids_at, resized, zoomed
 from regionmetric.regions.crops import RandomCrops
 from regionmetric.regions.flows import flows_between_planes, true_flows
 
-_KNOWN, _OUTLINED = 4, 5  # further maps of a crop, which weigh the inside and the flows
+_TAUGHT, _OUTLINED = 4, 5  # further maps of a crop, which weigh the inside and the flows
 _RADII = (4, 14)  # pictures are zoomed until the usual object's inner radius lies between these
 _GREATEST_ZOOM = 2
 _FLOW_WEIGHT = 3
-_ENOUGH_OBJECTS, _LEAST_SHARE = 80, 0.06  # fewer outlines take their share of the steps
+_ENOUGH_OBJECTS, _LEAST_SHARE = 80, 0.15  # fewer outlines take their share of the steps
 _REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
 # An object without an outline must come near the chance of those at this quantile of the outlined ones.
 _SURE_QUANTILE, _NEARLY = 0.3, 0.9
+_LEFT_OUT_WEIGHT = 0.2  # at most; together they weigh no more than this share of the outlined objects
 _SCORE_SHARE = 0.6  # of the usual outlined object's score, below which an object is dropped
 _SCORED_VOXELS = 4_000_000
 _AREA_SHARE = 1 / 3  # the same for the area of the smallest twentieth of them
@@ -89,7 +91,7 @@ def fit_finder(
 
     def crops(network: UNet | None) -> DrawCrop:
         if network:
-            _ignore_unoutlined(network, patches)
+            _discount_left_out(network, patches)
         return _drawer(patches, reach, recipe.side)
 
     network = UNet.random(patches[0].image.shape[3] * (2 * reach + 1), 4, recipe.widths, seed)
@@ -136,7 +138,7 @@ def _drawer(patches: Sequence[_Patch], reach: int, side: int) -> DrawCrop:
         if crop.is_upside_down:
             targets[..., LATER] = 1 - targets[..., LATER]
         weights = np.empty_like(targets)
-        weights[..., INSIDE] = crop.maps[..., _KNOWN]
+        weights[..., INSIDE] = crop.maps[..., _TAUGHT]
         weights[..., DOWN] = weights[..., ACROSS] = _FLOW_WEIGHT * crop.maps[..., _OUTLINED]
         weights[..., LATER] = crop.maps[..., _OUTLINED] if reach else 0
         return Crop(crop.image, targets, weights)
@@ -144,20 +146,27 @@ def _drawer(patches: Sequence[_Patch], reach: int, side: int) -> DrawCrop:
     return draw
 
 
-def _ignore_unoutlined(network: UNet, patches: Sequence[_Patch]) -> None:
-    """Mark as unknown the objects that the network finds, and that have little or no outline."""
+def _discount_left_out(network: UNet, patches: Sequence[_Patch]) -> None:
+    """Lower the weight of the objects that the network finds, and that have little or no outline."""
     all_maps = _all_maps(network, patches)
     truths = map(Candidates.of, (patch.ids for patch in patches), all_maps)
     chances = np.concatenate([truth.chances[truth.sizes > 0] for truth in truths])
     # Where half of the objects are taught as background, even a clear one has a chance of one half.
     least_chance = float(np.median(chances)) / 2
     sure = _NEARLY * np.quantile(chances, _SURE_QUANTILE)
+    discounted = []
     for patch, maps in zip(patches, all_maps, strict=True):
         found = Candidates.find(maps, least_chance)
         overlaps = np.bincount(found.ids[patch.ids > 0], minlength=len(found.sizes))
         is_left_out = (found.chances > sure) & (3 * overlaps < found.sizes)
-        is_unknown = ndimage.maximum_filter(is_left_out[found.ids], 7, axes=(1, 2)) & (patch.ids == 0)
-        patch.maps[..., _KNOWN] = np.where(is_unknown, 0, 255)
+        is_discounted = ndimage.maximum_filter(is_left_out[found.ids], 7, axes=(1, 2)) & (patch.ids == 0)
+        discounted.append(is_discounted)
+    ratio = sum(np.count_nonzero(patch.ids) for patch in patches) / max(
+        sum(map(np.count_nonzero, discounted)), 1
+    )
+    weight = round(255 * _LEFT_OUT_WEIGHT * min(ratio, 1))
+    for patch, is_discounted in zip(patches, discounted, strict=True):
+        patch.maps[..., _TAUGHT] = np.where(is_discounted, weight, 255)
 
 
 def _all_maps(network: UNet, patches: Sequence[_Patch]) -> list[np.ndarray]:
