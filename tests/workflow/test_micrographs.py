@@ -9,6 +9,7 @@ from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.masks import mask_png
+from regionmetric.models.segment.objects import training
 from regionmetric.pipeline.segment.demo_micrographs import generate, strokes_on
 from regionmetric.regions.objects.scores import score_objects
 from tests.workflow.test_pictures import NAMES, write_channels
@@ -100,7 +101,8 @@ def test_one_file_a_channel_and_the_rival_forest(tmp_path):
     assert {"mean_d0", "total_d1"} <= set(table(tmp_path / "out/objects.tsv")[0])
 
 
-def test_objects_are_learned_from_outlines(tmp_path):
+def test_objects_are_learned_from_outlines(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "QUICK", training.Recipe((16, 16, 32), steps=800, batch=4, views=2))
     images, outlines, new = folders(tmp_path, "images", "outlines", "new")
     for number, folder in enumerate([images, images, new]):
         pixels, ids = generate(number, 160)

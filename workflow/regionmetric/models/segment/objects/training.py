@@ -25,9 +25,11 @@ from regionmetric.models.segment.objects.finder import (
     DOWN,
     INSIDE,
     LATER,
-    Candidates,
     FlowFinder,
+    candidates,
+    chances_of,
     largest_sections,
+    scores_of,
 )
 from regionmetric.picture.scale import ids_at, resized, zoomed
 from regionmetric.regions.crops import RandomCrops
@@ -42,7 +44,7 @@ _REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
 # An object without an outline must come near the chance of those at this quantile of the outlined ones.
 _SURE_QUANTILE, _NEARLY = 0.3, 0.9
 _LEFT_OUT_WEIGHT = 0.2  # at most; together they weigh no more than this share of the outlined objects
-_SCORE_SHARE = 0.6  # of the usual outlined object's score, below which an object is dropped
+_SCORE_SHARE = 0.55  # of the usual outlined object's score, below which an object is dropped
 _SCORED_VOXELS = 4_000_000
 _AREA_SHARE = 1 / 3  # the same for the area of the smallest twentieth of them
 
@@ -58,7 +60,7 @@ class Recipe:
     """Of the crops. Larger ones show more of an object's surroundings, but make a step dearer."""
 
 
-QUICK = Recipe((16, 32, 64, 96), steps=2900, batch=8, views=2, side=80)
+QUICK = Recipe((16, 32, 48, 64), steps=3500, batch=8, views=2, side=80)
 DEEP = Recipe((16, 48, 80, 112), steps=8500, batch=8, views=2, side=96)
 
 
@@ -99,17 +101,21 @@ def fit_finder(
     network = fit_unet(
         network, crops, steps, recipe.batch, seed, reviews=reviews, backend=backend, progress=progress
     )
-    some = spread(patches, sum(patch.ids.size for patch in patches), _SCORED_VOXELS)
-    truths = map(Candidates.of, (patch.ids for patch in some), _all_maps(network, some))
-    scores = np.concatenate([truth.scores[truth.sizes > 0] for truth in truths])
     areas = np.concatenate([largest_sections(ids) for _, ids in outlined]) * zoom**2
     return FlowFinder(
         network,
         zoom,
         views=int(np.clip(recipe.views / zoom**2, 1, 8)),
         least_area=float(_AREA_SHARE * np.quantile(areas[areas > 0], 0.05)),
-        least_score=float(_SCORE_SHARE * np.median(scores)),
+        least_score=_SCORE_SHARE * _usual_score(network, patches),
     )
+
+
+def _usual_score(network: UNet, patches: list[_Patch]) -> float:
+    some = spread(patches, sum(patch.ids.size for patch in patches), _SCORED_VOXELS)
+    pairs = zip((patch.ids for patch in some), _all_maps(network, some), strict=True)
+    scores = [scores_of(ids, maps)[np.unique(ids[ids > 0])] for ids, maps in pairs]
+    return float(np.median(np.concatenate(scores)))
 
 
 def _patch(seen: NetworkInput, ids: np.ndarray, zoom: float) -> _Patch:
@@ -149,17 +155,18 @@ def _drawer(patches: Sequence[_Patch], reach: int, side: int) -> DrawCrop:
 def _discount_left_out(network: UNet, patches: Sequence[_Patch]) -> None:
     """Lower the weight of the objects that the network finds, and that have little or no outline."""
     all_maps = _all_maps(network, patches)
-    truths = map(Candidates.of, (patch.ids for patch in patches), all_maps)
-    chances = np.concatenate([truth.chances[truth.sizes > 0] for truth in truths])
+    pairs = zip((patch.ids for patch in patches), all_maps, strict=True)
+    chances = np.concatenate([chances_of(ids, maps)[np.unique(ids[ids > 0])] for ids, maps in pairs])
     # Where half of the objects are taught as background, even a clear one has a chance of one half.
     least_chance = float(np.median(chances)) / 2
     sure = _NEARLY * np.quantile(chances, _SURE_QUANTILE)
     discounted = []
     for patch, maps in zip(patches, all_maps, strict=True):
-        found = Candidates.find(maps, least_chance)
-        overlaps = np.bincount(found.ids[patch.ids > 0], minlength=len(found.sizes))
-        is_left_out = (found.chances > sure) & (3 * overlaps < found.sizes)
-        is_discounted = ndimage.maximum_filter(is_left_out[found.ids], 7, axes=(1, 2)) & (patch.ids == 0)
+        found = candidates(maps, least_chance)
+        sizes = np.bincount(found.ravel())
+        overlaps = np.bincount(found[patch.ids > 0], minlength=len(sizes))
+        is_left_out = (chances_of(found, maps) > sure) & (3 * overlaps < sizes)
+        is_discounted = ndimage.maximum_filter(is_left_out[found], 7, axes=(1, 2)) & (patch.ids == 0)
         discounted.append(is_discounted)
     ratio = sum(np.count_nonzero(patch.ids) for patch in patches) / max(
         sum(map(np.count_nonzero, discounted)), 1
