@@ -47,3 +47,8 @@ def test_a_crop_says_how_it_is_turned(seed):
     middle = 255 * crop.maps[20:45, 20:45]
     steps = [np.diff(middle, axis=axis).mean(axis=(0, 1)) for axis in (0, 1)]
     np.testing.assert_allclose(np.transpose(steps), crop.turn, atol=0.2)
+
+
+def test_a_huge_object_has_flows_from_a_coarser_grid():
+    flows = true_flows(np.ones((900, 900), np.int32))
+    np.testing.assert_allclose(flows[[5, 450], [450, 890]], [[1, 0], [0, -1]], atol=0.05)

@@ -16,7 +16,7 @@ for release, path in ARCHIVES.items():
 
 
 def needs_network(name):
-    return "dinov2" in name or "deep" in name
+    return "dinov2" in name
 
 
 MODELS = [

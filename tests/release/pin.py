@@ -20,6 +20,8 @@ from regionmetric.files.marks.legend import Legend, write_legend
 from regionmetric.files.marks.masks import mask_png
 from regionmetric.files.marks.owners import Owner, write_owners
 from regionmetric.models.diagnose.methods import METHODS as DIAGNOSE
+from regionmetric.models.segment.deep_pixels import training as pixel_training
+from regionmetric.models.segment.objects import training as object_training
 from regionmetric.models.tag.methods import METHODS as TAG
 from regionmetric.pipeline.diagnose.demo import generate
 from regionmetric.pipeline.segment.demo_micrographs import generate as micrograph
@@ -30,6 +32,8 @@ from tests.mosaics import write_mosaic
 from tests.scenes import draw_scene, write_scene, write_scenes
 from tests.workflow.test_pictures import NAMES, write_channels
 from tests.workflow_runs import in_process, regionmetric
+
+NARROW = object_training.Recipe((16, 16), steps=1500, batch=4, views=2)
 
 
 def write_inputs():
@@ -83,6 +87,7 @@ def trainings():
     for method in ("nime-plus", "nime-regions", "pixel-forest", "nime-ck", "lmca"):
         yield f"segment-{method}", photos | {"methods": [method]}, "new/photos"
     yield "segment-dinov2", photos | {"features": "dinov2", "superpixels.count": 16}, "new/photos"
+    yield "segment-pixels-deep", photos | {"methods": ["pixels-deep"]}, "new/photos"
     yield "segment-objects", {"job": "segment", "input": "fields", "objects": "outlines"}, "new/fields"
     cells = {"job": "diagnose", "input": "cells/sheet.tsv", "folds": 2, **QUICK}
     for method in DIAGNOSE:
@@ -115,6 +120,9 @@ def pin_models(trainings):
     return runs
 
 
+# Narrow networks keep the archive small; what is stored has the same form.
+@mock.patch.object(object_training, "QUICK", NARROW)
+@mock.patch.object(pixel_training, "RECIPE", pixel_training.Recipe((16, 16), steps=200, batch=4))
 @mock.patch("regionmetric.models.diagnose.spec._SMALLEST_TO_LEARN", 0)
 def main(folder, archive):
     archive = Path(archive).absolute()

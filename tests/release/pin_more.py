@@ -39,9 +39,6 @@ def write_strokes(path, labels, picture, layer=False):
     Path(path).write_bytes(encode(labels, open_picture(Path(picture)), COLOURS, layer))
 
 
-NARROW = training.Recipe((16, 16), steps=1500, batch=4, views=2)
-
-
 def write_inputs():
     pin.write_inputs()
     pixels, ids = generate(0, 128)
@@ -84,7 +81,7 @@ def trainings():
 
 
 # A narrow network and few steps keep the archive small; what is stored has the same form.
-@mock.patch.multiple(training, QUICK=NARROW, DEEP=NARROW)
+@mock.patch.multiple(training, QUICK=pin.NARROW, DEEP=pin.NARROW)
 def main(folder, archive):
     archive = Path(archive).absolute()
     Path(folder).mkdir()

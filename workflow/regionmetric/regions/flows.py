@@ -5,10 +5,13 @@ Unlike the distance from the edge, it tells apart long objects and those that ar
 In a stack, a third flow leads to the object's middle plane.
 """
 
+import math
+
 import numpy as np
 from numba import njit
 from scipy import ndimage
 
+_MOST_UPDATES = 10_000_000  # of the heat in one object
 _STEPS, _MOST_ROUNDS = 8, 40
 _AT_REST = 0.25  # pixels in one round of steps
 
@@ -19,7 +22,7 @@ def true_flows(ids: np.ndarray) -> np.ndarray:
     for key, box in enumerate(ndimage.find_objects(ids), 1):
         if box is not None:
             mask = ids[box] == key
-            _add_flows(mask, _centre(mask), flows, box[0].start, box[1].start)
+            flows[box][mask] = _object_flows(mask)
     return flows
 
 
@@ -48,6 +51,15 @@ def follow_flows(inside: np.ndarray, flows: np.ndarray, near: int) -> np.ndarray
     return ids
 
 
+def _object_flows(mask: np.ndarray) -> np.ndarray:
+    """(n, 2), for the pixels of one object. Those of a huge one come from a coarser grid."""
+    rows, columns = np.nonzero(mask)
+    step = math.ceil(np.cbrt(len(rows) * sum(mask.shape) / _MOST_UPDATES))
+    coarse = np.zeros((rows.max() // step + 1, columns.max() // step + 1), bool)
+    coarse[rows // step, columns // step] = True
+    return _heat_flows(coarse, _centre(coarse))[rows // step, columns // step]
+
+
 def _centre(mask: np.ndarray) -> int:
     """The number, among an object's pixels, of the one nearest to their mean that is not near the edge."""
     rows, columns = np.nonzero(mask)
@@ -57,8 +69,9 @@ def _centre(mask: np.ndarray) -> int:
 
 
 @njit(cache=True, nogil=True)
-def _add_flows(mask: np.ndarray, centre: int, flows: np.ndarray, top: int, left: int) -> None:
-    """Write the flows of one object, whose box starts at `top` and `left`."""
+def _heat_flows(mask: np.ndarray, centre: int) -> np.ndarray:
+    """(h, w, 2) for one object, by Gauss-Seidel sweeps back and forth."""
+    flows = np.zeros((*mask.shape, 2), np.float32)
     rows, columns = np.nonzero(mask)
     heat = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2))
     for sweep in range(mask.shape[0] + mask.shape[1]):
@@ -73,8 +86,9 @@ def _add_flows(mask: np.ndarray, centre: int, flows: np.ndarray, top: int, left:
         down, across = heat[y + 1, x] - heat[y - 1, x], heat[y, x + 1] - heat[y, x - 1]
         length = np.hypot(down, across)
         if length > 0 and pixel != centre:
-            flows[top + y - 1, left + x - 1, 0] = down / length
-            flows[top + y - 1, left + x - 1, 1] = across / length
+            flows[y - 1, x - 1, 0] = down / length
+            flows[y - 1, x - 1, 1] = across / length
+    return flows
 
 
 @njit(cache=True, nogil=True)

@@ -40,6 +40,9 @@ def training_backend(settings: DeepSettings) -> "Backend":
             return CPU
         raise SetupError(f"deep.device is {settings.device}, which needs torch. {_INSTALL}")
     device = _choose_device(settings.device)
+    if device == "mps" and settings.device == "auto":
+        # A network this small is not known to train faster on Apple's GPUs.
+        return CPU
     return CPU if device == "cpu" else TorchBackend(device)
 
 

@@ -59,7 +59,11 @@ def migrate(record: Record, version: int) -> Record:
 def migrate_object_model(objects: Record) -> Record:
     """The whole record of an `ObjectModel`, from the entry `objects` of any job's model of format 2."""
     learner = "objects-deep" if objects["network"] else "objects"
-    depths = objects | {"network": _network(objects["network"]) if objects["network"] else None}
+    weights = _with_exposure(objects)
+    weights = {key: weights[key] for key in ("channels", "pixel_size", "options", "exposure", "reach")}
+    kept = ("diameter", "shrink", "side", "margin", "thresholds", "stages", "scales", "views")
+    depths = {key: objects[key] for key in kept}
+    depths["network"] = _network(objects["network"]) if objects["network"] else None
     spec = {
         "channels": objects["channels"],
         "pixel_size": objects["pixel_size"],
@@ -82,7 +86,7 @@ def migrate_object_model(objects: Record) -> Record:
         "settings": {"methods": [learner]},
         "spec": spec,
         "classes": classes,
-        "weights": _with_exposure(objects) | {"flows": None, "depths": depths},
+        "weights": weights | {"flows": None, "depths": depths},
         "fingerprints": [],
     }
 

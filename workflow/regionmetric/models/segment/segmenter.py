@@ -301,7 +301,8 @@ class Segmenter(Model[Any, Segmentation]):
         if not is_known:
             raise InputError(f"{source}: its model {learner!r} is unknown; upgrade regionmetric")
         check_numbers(path, record)
-        check_shapes(path, record, within("weights", METHODS[learner].load_model().shapes))
+        shapes = within("weights", METHODS[learner].load_model().shapes)
+        check_shapes(path, record, {"spec/channels": "channels", **shapes})
         with store.complete(source, "model of segment"):
             model = make_segmenter(learner, record["settings"]).restore(from_record(Fitted, record))
             model.fingerprints = record["fingerprints"]

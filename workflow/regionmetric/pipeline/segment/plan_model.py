@@ -63,8 +63,8 @@ def is_wanted(settings: Settings, methods: list[str]) -> bool:
                 f"`segment.sequence`, or run beside a model of all photos; "
                 f"choose from {', '.join(from_strokes)}"
             )
-    if settings.objects and settings.features != "handcrafted":
-        raise InputError("--objects takes no --features; its larger network is --methods objects-deep")
+        if METHODS[method].training_minutes and settings.features != "handcrafted":
+            raise InputError(f"{method} trains a network of its own, so it takes no --features")
     return wanted
 
 

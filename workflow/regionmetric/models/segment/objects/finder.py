@@ -15,6 +15,7 @@ INSIDE, DOWN, ACROSS, LATER = range(4)
 
 A flow of -1 to 1 is given as 0 to 1.
 """
+GREATEST_ZOOM = 1.4  # at which one view costs as much as two
 _LEAST_CHANCE = 0.45
 _NEAR = 5  # pixels of the network, within which flows end in one object
 

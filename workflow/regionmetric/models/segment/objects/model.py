@@ -13,7 +13,7 @@ from regionmetric.learn.backends import CPU, Backend
 from regionmetric.learn.progress import Progress
 from regionmetric.models.segment.network_input import NetworkInput
 from regionmetric.models.segment.objects.depths import DepthFinder
-from regionmetric.models.segment.objects.examples import OPTIONS, Examples, spread
+from regionmetric.models.segment.objects.examples import OPTIONS, Examples
 from regionmetric.models.segment.objects.finder import FlowFinder
 from regionmetric.models.segment.objects.training import Recipe, fit_finder
 from regionmetric.picture.exposure import ExposureOptions, Reference
@@ -21,7 +21,6 @@ from regionmetric.picture.picture import Picture
 from regionmetric.picture.scale import at_scale, ids_at
 from regionmetric.picture.survey import survey
 
-_TRAINING_PIXELS, _TRAINING_VALUES = 32_000_000, 150_000_000
 _GREATEST_REACH, _MOST_INPUTS = 6, 40
 
 
@@ -62,11 +61,9 @@ class ObjectWeights:
             (NetworkInput(patch, 0, exposure, reach), ids)
             for (patch, ids), exposure in zip(patches, exposures, strict=True)
         ]
-        budget = min(_TRAINING_PIXELS, _TRAINING_VALUES // len(examples[0].channels))
         outlined.sort(key=lambda patch: not patch[1].any())
         if not outlined[0][1].any():
             raise InputError("No picture has an outlined object to learn from.")
-        outlined = spread(outlined, sum(ids.size for _, ids in outlined), budget)
         finder = fit_finder(outlined, recipe, seed, backend, progress or Progress())
         return cls(examples[0].channels, pixel_size, options, reference, reach, finder)
 

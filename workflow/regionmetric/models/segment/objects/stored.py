@@ -4,6 +4,7 @@ from pathlib import Path
 
 from regionmetric.errors import InputError
 from regionmetric.files.shapes import within
+from regionmetric.models.segment.objects.finder import GREATEST_ZOOM
 from regionmetric.models.segment.objects.model import ObjectWeights
 from regionmetric.models.segment.pixels.shapes import EXPOSURE_SHAPES
 from regionmetric.regions.pixel_features import KINDS
@@ -28,9 +29,10 @@ def check_finder(source: Path, weights: ObjectWeights) -> None:
     """Refuse weights that cannot give the maps from which objects are found."""
     flows, depths = weights.flows, weights.depths
     if flows:
-        is_whole = flows.network.maps == 4 and flows.zoom > 0 and flows.views > 0
+        is_whole = flows.network.maps == 4 and 0 < flows.zoom <= GREATEST_ZOOM
+        is_whole = is_whole and flows.views > 0 and flows.least_area > 0
     elif depths and depths.network:
-        is_whole = depths.network.maps >= 2
+        is_whole = depths.network.maps >= 2 and depths.views > 0
     else:
         is_whole = bool(depths and depths.stages)
     if not is_whole:

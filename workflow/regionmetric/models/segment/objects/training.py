@@ -23,6 +23,7 @@ from regionmetric.models.segment.objects.examples import spread
 from regionmetric.models.segment.objects.finder import (
     ACROSS,
     DOWN,
+    GREATEST_ZOOM,
     INSIDE,
     LATER,
     FlowFinder,
@@ -37,9 +38,10 @@ from regionmetric.regions.flows import flows_between_planes, true_flows
 
 _TAUGHT, _OUTLINED = 4, 5  # further maps of a crop, which weigh the inside and the flows
 _RADII = (4, 14)  # pictures are zoomed until the usual object's inner radius lies between these
-_GREATEST_ZOOM = 2
+_TRAINING_PIXELS, _TRAINING_VALUES = 16_000_000, 150_000_000
 _FLOW_WEIGHT = 3
 _ENOUGH_OBJECTS, _LEAST_SHARE = 80, 0.15  # fewer outlines take their share of the steps
+_REVIEW_PIXELS, _REVIEW_STEPS = 4_000_000, 100  # reviewing these takes the time of those, which go
 _REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
 # An object without an outline must come near the chance of those at this quantile of the outlined ones.
 _SURE_QUANTILE, _NEARLY = 0.3, 0.9
@@ -77,19 +79,22 @@ class _Patch:
 
 
 def fit_finder(
-    outlined: Sequence[tuple[NetworkInput, np.ndarray]],
+    outlined: list[tuple[NetworkInput, np.ndarray]],
     recipe: Recipe,
     seed: int,
     backend: Backend,
     progress: Progress,
 ) -> FlowFinder:
-    """From pictures and their (depth, h, w) ids, of which some are not 0."""
+    """From pictures and their (depth, h, w) ids, of which the first has objects."""
     radii = np.concatenate([_inner_radii(ids) for _, ids in outlined])
     radius = float(np.median(radii))
-    zoom = min(float(np.clip(radius, *_RADII)) / radius, _GREATEST_ZOOM)
+    zoom = min(float(np.clip(radius, *_RADII)) / radius, GREATEST_ZOOM)
+    budget = min(_TRAINING_PIXELS, _TRAINING_VALUES // len(outlined[0][0].picture.channels))
+    outlined = spread(outlined, sum(ids.size for _, ids in outlined), int(budget / zoom**2))
     patches = [_patch(seen, ids, zoom) for seen, ids in outlined]
     reach = outlined[0][0].reach
-    steps = math.ceil(recipe.steps * np.clip(len(radii) / _ENOUGH_OBJECTS, _LEAST_SHARE, 1))
+    steps = recipe.steps - _REVIEW_STEPS * (sum(patch.ids.size for patch in patches) // _REVIEW_PIXELS)
+    steps = math.ceil(steps * np.clip(len(radii) / _ENOUGH_OBJECTS, _LEAST_SHARE, 1))
 
     def crops(network: UNet | None) -> DrawCrop:
         if network:
