@@ -46,6 +46,6 @@ METHODS = {
     "pixels-deep": _line(
         None, "deep_pixel_model:DeepPixelModel", _NETWORK, ("unmarked",), training_minutes=2
     ),
-    "objects": _outlines(training_minutes=2),
+    "objects": _outlines(training_minutes=3),
     "objects-deep": _outlines({"deep": True}, training_minutes=15),
 }
