@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from regionmetric.models.diagnose.diagnoser import Diagnoser
     from regionmetric.models.diagnose.diagnosis import Diagnosis
     from regionmetric.models.loading import load
-    from regionmetric.models.measure import measure
+    from regionmetric.models.measure.api import measure
     from regionmetric.models.segment.api import segment
     from regionmetric.models.segment.methods.deep_pixel_model import DeepPixelModel
     from regionmetric.models.segment.methods.object_model import ObjectModel
@@ -86,7 +86,7 @@ _HOMES = {
     "Tags": "models.tag.result",
     "graph_kernels": "learn.kernels",
     "load": "models.loading",
-    "measure": "models.measure",
+    "measure": "models.measure.api",
     "open_picture": "files.pictures.photos",
     "read_results": "files.results",
     "segment": "models.segment.api",

@@ -14,7 +14,20 @@ from pydantic.fields import FieldInfo
 from regionmetric.errors import InputError
 from regionmetric.settings.run import Settings
 
-PATH_KEYS = ("input", "seeds", "trimaps", "objects", "truth", "model", "out", "tag.test", "cells.detector")
+PATH_KEYS = (
+    "input",
+    "seeds",
+    "trimaps",
+    "objects",
+    "children",
+    "whole_cells",
+    "clicks",
+    "truth",
+    "model",
+    "out",
+    "tag.test",
+    "cells.detector",
+)
 NETWORK_KEYS = ("deep.dinov2", "deep.sam2")
 
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from regionmetric.settings.diagnose import CellSettings, DiagnoseSettings
 from regionmetric.settings.learn import KernelSettings, NimeSettings
+from regionmetric.settings.measure import MeasureSettings
 from regionmetric.settings.networks import DeepSettings
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.section import Section
@@ -18,17 +19,25 @@ from regionmetric.settings.tag import BagSettings, TagSettings
 class Settings(Section):
     """What to run, on which files."""
 
-    job: Literal["segment", "diagnose", "tag", "predict"] = "segment"
+    job: Literal["segment", "measure", "diagnose", "tag", "predict"] = "segment"
     """The job to run."""
     input: Path | None = None
-    """Segment: a folder of photos, or one. Diagnose: a sheet. Tag: a sheet, or ready-made bags.
+    """Segment: a folder of photos, or one. Measure: a folder or a sheet. Diagnose: a sheet.
+    Tag: a sheet, or ready-made bags.
     Predict: any of these, or a folder of images."""
     seeds: Path | None = None
     """Segment: a folder of stroke files, or one."""
     trimaps: Path | None = None
     """Segment: a folder of trimaps, or one, in place of `seeds`."""
     objects: Path | None = None
-    """Segment: a folder of outlines (label images or GeoJSON), or one, in place of `seeds`."""
+    """Segment: a folder of outlines (label images or GeoJSON), or one, in place of `seeds`.
+    Measure: a `model.h5` of segment, or a folder of label images, GeoJSON or centres."""
+    children: Path | None = None
+    """Measure: the objects to count within the others, such as foci, given like `objects`."""
+    whole_cells: Path | None = None
+    """Measure: the cells around the objects, given like `objects`, in place of `measure.ring`."""
+    clicks: Path | None = None
+    """Measure: a folder of tables with `x`, `y` and `label`, or of QuPath's points."""
     truth: Path | None = None
     """Segment and tag: a folder of true masks, or one, to score against."""
     model: Path | None = None
@@ -61,5 +70,6 @@ class Settings(Section):
     kernels: KernelSettings = Field(default_factory=KernelSettings)
     nime: NimeSettings = Field(default_factory=NimeSettings)
     segment: SegmentSettings = Field(default_factory=SegmentSettings)
+    measure: MeasureSettings = Field(default_factory=MeasureSettings)
     diagnose: DiagnoseSettings = Field(default_factory=DiagnoseSettings)
     tag: TagSettings = Field(default_factory=TagSettings)

@@ -1,0 +1,1 @@
+"""Measuring cells, and classifying them from a few clicks."""
