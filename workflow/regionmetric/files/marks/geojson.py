@@ -105,6 +105,26 @@ def read_outlines(path: Path) -> list[Outline]:
     return outlines
 
 
+def read_points(path: Path) -> tuple[np.ndarray, list[str]]:
+    """The (k, 4) x, y, z and time of the file's points, and the class, or else the name, of each."""
+    points: list[list[float]] = []
+    labels: list[str] = []
+    features = _read(path)
+    for number, feature, _ in features:
+        try:
+            geometry, properties = feature["geometry"], _properties(feature)
+            if geometry["type"] in ("Point", "MultiPoint") and geometry["coordinates"]:
+                plane = geometry.get("plane") or {}
+                for corners in _shapes(geometry, one_cell=False):
+                    points.append([*corners[0], int(plane.get("z", 0)), int(plane.get("t", 0))])
+                    labels.append(_label(properties) or str(properties.get("name") or ""))
+        except _MALFORMED as error:
+            raise InputError(f"{path}: feature {number} is not a point that can be read ({error}).") from None
+    if features and not points:
+        raise InputError(f"{path}: the file has no points. In QuPath, use the points tool.")
+    return np.array(points, float).reshape(-1, 4), labels
+
+
 def read_areas(path: Path) -> list[tuple[str, dict[str, Any]]]:
     """The class and geometry of each annotation that has an area."""
     drawn = [one for _, one, kind in _read(path) if kind not in (*_CELLS, *_OTHERS)]

@@ -1,0 +1,1 @@
+"""Giving objects a class, from a few clicks or by thresholds."""
