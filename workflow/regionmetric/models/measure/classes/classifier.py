@@ -20,7 +20,9 @@ from regionmetric.text import counting_order, listed, usual_spellings
 
 SHAPES = {"classes": "classes", "names": "features", "centre": "features", "spread": "features"}
 
-_SAMPLED = 2000  # objects that show how the features vary
+_BLOCK = 4096  # objects that are classified at once
+_MOST_CLICKS = 2000  # the kernel methods keep a matrix of all pairs
+_SAMPLED = 300  # objects that stand for those without a click
 _CONSTANT = 1e-5  # a feature's deviation, as a share of its size, below which it is rounding
 _IN_MICROMETRES = {
     "area": ("area_um2", "volume_um3"),
@@ -56,6 +58,8 @@ class CellClassifier:
         if len(classes) < 2:
             given = f"all are of the class {classes[0]!r}" if classes else "no object has been clicked"
             raise InputError(f"Clicks on objects of two classes or more are needed, but {given}.")
+        y = np.array([classes.index(label) for label in labels])
+        clicked, y = _thinned(clicked, y, settings.seed)
         descriptions = [picture.description for picture in examples]
         names = _shared_names(descriptions)
         sampled = _sample([len(picture.labels) for picture in examples], settings.seed)
@@ -73,18 +77,22 @@ class CellClassifier:
         names = [name for name, kept in zip(names, varies, strict=True) if kept]
         centre, spread = centre[varies], spread[varies]
         pictures = [Objects(each, _positions(each, names), centre, spread) for each in descriptions]
-        y = np.array([classes.index(label) for label in labels])
         with one_blas_thread():
             model = METHODS[method].load_model().fit(Training(pictures, clicked, y, sampled), settings)
         return cls(method, classes, names, centre, spread, to_record(model))
 
-    def chances(self, description: Description) -> np.ndarray:
-        """(n, classes), each row summing to 1."""
-        if not len(description.values):
-            return np.empty((0, len(self.classes)))
+    def chances(self, description: Description, rows: np.ndarray | None = None) -> np.ndarray:
+        """(n, classes) for all objects, or for some `rows`. Each row sums to 1."""
+        chances = np.empty((len(description.values), len(self.classes)))
+        if not len(chances):
+            return chances
         objects = Objects(description, _positions(description, self.names), self.centre, self.spread)
+        wanted = objects.neighbours.order if rows is None else rows
         with one_blas_thread():
-            return self._model.chances(objects)
+            for start in range(0, len(wanted), _BLOCK):
+                block = wanted[start : start + _BLOCK]
+                chances[block] = self._model.chances(objects, block)
+        return chances if rows is None else chances[rows]
 
     def validate(self) -> None:
         """Check a stored classifier, since compiled loops trust its indices."""
@@ -104,6 +112,18 @@ def clicked_rows(examples: Sequence[Examples]) -> tuple[list[np.ndarray], list[s
     labels = [picture.labels[row] for picture, some in zip(examples, rows, strict=True) for row in some]
     usual = usual_spellings(labels)
     return [np.array(some, np.intp) for some in rows], [usual[label] for label in labels]
+
+
+def _thinned(clicked: list[np.ndarray], y: np.ndarray, seed: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """At most `_MOST_CLICKS` of the clicks, or one of each class. The commonest classes lose theirs first."""
+    turns = np.empty(len(y), int)
+    random = np.random.default_rng(seed)
+    for label, count in enumerate(np.bincount(y)):
+        turns[y == label] = random.permutation(count)
+    kept = turns == 0
+    kept[np.argsort(turns, kind="stable")[:_MOST_CLICKS]] = True
+    by_picture = np.split(kept, np.cumsum([len(rows) for rows in clicked[:-1]], dtype=int))
+    return [rows[wanted] for rows, wanted in zip(clicked, by_picture, strict=True)], y[kept]
 
 
 def _shared_names(descriptions: Sequence[Description]) -> list[str]:

@@ -36,10 +36,12 @@ def describe_objects(
     """Describe one time point's objects. `labels` is (depth, h, w), with i + 1 for row i of `columns`."""
     count = len(columns["x"])
     places = np.column_stack([columns["x"], columns["y"], columns.get("z", np.zeros(count))]).astype(float)
+    if settings.features == "dinov2":
+        _check_for_dinov2(picture)
     features: Columns = {}
     if count:
         features = _measured(columns)
-        is_photo = picture.shown.channels == COLOURS and picture.depth == 1
+        is_photo = picture.shown.channels == COLOURS and picture.depth == 1 and picture.dtype.kind == "u"
         if not is_photo:
             features |= _grain(picture, time, labels, count)
         if is_photo or settings.features == "dinov2":
@@ -70,6 +72,16 @@ def taken(description: Description, rows: np.ndarray) -> Description:
     return Description(
         description.names, description.values[rows], description.centres[rows], description.frames[rows]
     )
+
+
+def _check_for_dinov2(picture: Picture) -> None:
+    """Refuse a picture that becomes a colour photo only by stretching its own contrast."""
+    if picture.depth > 1 or len(picture.shown.channels) > 3:
+        raise InputError(
+            f"{picture.source}: DINOv2 takes planes of up to three channels. Leave `features` unset."
+        )
+    if picture.dtype.itemsize > 1 and not picture.white:
+        raise InputError(f"{picture.source}: DINOv2 needs one white for all images. Set photos.white.")
 
 
 def _measured(columns: Columns) -> Columns:
@@ -116,11 +128,8 @@ def _looks(
     picture: Picture, time: int, labels: np.ndarray, centres: np.ndarray, settings: Settings, is_photo: bool
 ) -> Columns:
     """The features of the diagnose job, at its scale: those of nuclei in a colour photo, and DINOv2's."""
-    if picture.depth > 1:
-        raise InputError(f"{picture.source}: DINOv2 describes planes, not stacks. Leave `features` unset.")
     # The white of a picture's brightest pixel would differ between a control and a sample.
-    white = picture.white or (np.iinfo(picture.dtype).max if picture.dtype.kind in "iu" else None)
-    photo = replace(picture, white=white).rgb(time)
+    photo = replace(picture, white=picture.white or 256**picture.dtype.itemsize - 1).rgb(time)
     pixel_size = pixel_size_of(settings, picture.pixel_size and picture.pixel_size[1])
     spec = CellSpec.of_training(settings.cells, [pixel_size])
     canvas = Canvas.of(photo, None, spec.usual_zoom)

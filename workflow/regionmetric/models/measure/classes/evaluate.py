@@ -77,8 +77,7 @@ def cross_validate(
         classifier = CellClassifier.fit(training, method, settings)
         for number in np.unique(pictures[held]):
             here = pictures == number
-            description, rows = _surroundings(examples[number].description, clicked[number][held[here]])
-            winners = classifier.chances(description)[rows].argmax(axis=1)
+            winners = classifier.chances(examples[number].description, clicked[number][held[here]]).argmax(1)
             predicted[held & here] = np.array(classifier.classes, object)[winners]
     scored = predicted != ""
     return Validation(true[scored].tolist(), predicted[scored].tolist(), pictures[scored], by_image)

@@ -1,6 +1,5 @@
 """Described objects as a method sees them: scaled features, neighbours, and the clicks among them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,6 @@ from scipy.spatial import KDTree
 
 from regionmetric.models.measure.records import Description
 
-_BLOCK = 8192  # objects
 _APART = 1e12  # pixels between time points, so that no neighbour is taken from another
 
 
@@ -22,6 +20,11 @@ class Neighbours:
         if np.ptp(description.frames):
             points = np.column_stack([points, description.frames * _APART])
         self.tree = KDTree(points, balanced_tree=False)
+
+    @property
+    def order(self) -> np.ndarray:
+        """All rows, so ordered that those in a stretch lie together and share their neighbours."""
+        return self.tree.indices
 
     def of(self, rows: np.ndarray, count: int) -> np.ndarray:
         """(rows, count): the nearest other objects, nearest first. An object stands in for any it lacks."""
@@ -39,14 +42,6 @@ class Objects:
     centre: np.ndarray
     spread: np.ndarray
     """(d,) of the features in training."""
-
-    def __len__(self) -> int:
-        return len(self.description.values)
-
-    def blocks(self) -> Iterator[np.ndarray]:
-        """All rows, a few thousand at a time."""
-        for start in range(0, len(self), _BLOCK):
-            yield np.arange(start, min(start + _BLOCK, len(self)))
 
     def features(self, rows: np.ndarray) -> np.ndarray:
         """(rows, d) float32, in deviations from the mean of the training pictures."""
@@ -76,11 +71,13 @@ class Training:
     sampled: list[np.ndarray]
     """Rows that are drawn at random, whether they have a class or not, for each picture."""
 
-    def each_clicked(self) -> Iterator[tuple[Objects, np.ndarray]]:
+    def each_clicked(self) -> list[tuple[Objects, np.ndarray]]:
         """Each picture that has clicks, and their rows."""
-        return (
-            (objects, rows) for objects, rows in zip(self.pictures, self.clicked, strict=True) if len(rows)
-        )
+        return [pair for pair in zip(self.pictures, self.clicked, strict=True) if len(pair[1])]
+
+    def each_sampled(self) -> list[tuple[Objects, np.ndarray]]:
+        """Each picture that has sampled objects, and their rows."""
+        return [pair for pair in zip(self.pictures, self.sampled, strict=True) if len(pair[1])]
 
 
 def adjacency(neighbours: np.ndarray, total: int) -> sparse.csr_array:

@@ -55,12 +55,11 @@ class Forest:
             shares=np.concatenate([tree.value[:, 0] for tree in trees]),
         )
 
-    def chances(self, objects: Objects) -> np.ndarray:
+    def chances(self, objects: Objects, rows: np.ndarray) -> np.ndarray:
         if not 0 <= self.tested.min() <= self.tested.max() < 2 * len(objects.columns):
             raise InputError("The classifier is damaged: its trees test features that it does not have.")
         nodes = self.roots, self.tested, self.thresholds, self.children, self.shares
-        blocks = (objects.with_neighbour_means(rows, self.neighbours) for rows in objects.blocks())
-        return np.concatenate([_mean_of_leaves(x, *nodes) for x in blocks])
+        return _mean_of_leaves(objects.with_neighbour_means(rows, self.neighbours), *nodes)
 
 
 @njit(cache=True, nogil=True)

@@ -10,11 +10,8 @@ from regionmetric.files.shapes import within
 from regionmetric.learn.kernel_metric import KernelMetric, fit_metric
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernels_between
 from regionmetric.learn.stored_shapes import LANDMARKS, METRIC
-from regionmetric.models.diagnose.classifiers import sample_classes
 from regionmetric.models.measure.classes.objects import Objects, Training
 from regionmetric.settings.run import Settings
-
-_MOST_CLICKS = 1000  # the loss is quadratic in their number
 
 
 @dataclass(frozen=True)
@@ -33,18 +30,15 @@ class Nime:
     @classmethod
     def fit(cls, training: Training, settings: Settings) -> Self:
         count = settings.cells.neighbours
-        clicked = Landmarks.join([_with_neighbours(*picture, count) for picture in training.each_clicked()])
-        kept = sample_classes(training.y, _MOST_CLICKS, settings.seed)
-        landmarks = clicked.subset(kept)
+        landmarks = Landmarks.join([_with_neighbours(*picture, count) for picture in training.each_clicked()])
         alphas = bandwidths(landmarks.features[: len(landmarks)], settings.kernels.bandwidth)
         kernels = kernels_between(landmarks, landmarks, *alphas)
-        metric = fit_metric(kernels, kernels, training.y[kept], settings.nime, settings.seed)
+        metric = fit_metric(kernels, kernels, training.y, settings.nime, settings.seed)
         return cls(count, landmarks, alphas, metric)
 
-    def chances(self, objects: Objects) -> np.ndarray:
-        blocks = (_with_neighbours(objects, rows, self.neighbours) for rows in objects.blocks())
-        margins = [self.metric.decision(kernels_between(x, self.landmarks, *self.alphas)) for x in blocks]
-        return softmax(np.concatenate(margins), axis=1)
+    def chances(self, objects: Objects, rows: np.ndarray) -> np.ndarray:
+        samples = _with_neighbours(objects, rows, self.neighbours)
+        return softmax(self.metric.decision(kernels_between(samples, self.landmarks, *self.alphas)), axis=1)
 
 
 def _with_neighbours(objects: Objects, rows: np.ndarray, count: int) -> Landmarks:
