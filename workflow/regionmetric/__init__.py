@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from regionmetric.models.diagnose.diagnosis import Diagnosis
     from regionmetric.models.loading import load
     from regionmetric.models.measure.api import measure
+    from regionmetric.models.measure.measurer import Measurer
     from regionmetric.models.segment.api import segment
     from regionmetric.models.segment.methods.deep_pixel_model import DeepPixelModel
     from regionmetric.models.segment.methods.object_model import ObjectModel
@@ -42,6 +43,7 @@ __all__ = [
     "ForestModel",
     "InputError",
     "Marks",
+    "Measurer",
     "ObjectModel",
     "Picture",
     "PixelModel",
@@ -77,6 +79,7 @@ _HOMES = {
     "LMCA": "learn.lmca",
     "LMNN": "learn.lmnn",
     "Marks": "files.marks.seeds",
+    "Measurer": "models.measure.measurer",
     "NIME": "learn.nime",
     "Segmentation": "models.segment.segmentation",
     "RB2C": "learn.rb2c",

@@ -12,6 +12,7 @@ from regionmetric.models.base import Model
 # By name, so that loading one job's model imports no other's.
 _CLASSES = {
     "segment": "regionmetric.models.segment.segmenter:Segmenter",
+    "measure": "regionmetric.models.measure.measurer:Measurer",
     "diagnose": "regionmetric.models.diagnose.diagnoser:Diagnoser",
     "tag": "regionmetric.models.tag.tagger:Tagger",
 }

@@ -1,17 +1,46 @@
-"""Separate haematoxylin from eosin by colour deconvolution (Ruifrok and Johnston 2001)."""
+"""Separate stains by colour deconvolution (Ruifrok and Johnston 2001)."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-# Optical density of each stain in red, green and blue: QuPath's default H&E vectors.
+# Optical density of each stain in red, green and blue: QuPath's default vectors.
 HAEMATOXYLIN = (0.651, 0.701, 0.290)
 EOSIN = (0.216, 0.801, 0.558)
+DAB = (0.269, 0.568, 0.778)
+STAIN_SETS = {
+    "h-dab": {"haematoxylin": HAEMATOXYLIN, "dab": DAB},
+    "h-e": {"haematoxylin": HAEMATOXYLIN, "eosin": EOSIN},
+    "h-e-dab": {"haematoxylin": HAEMATOXYLIN, "eosin": EOSIN, "dab": DAB},
+}
 
 _DENSITY = -np.log((np.arange(256, dtype=np.float32) + 1) / 256)
 _GLASS = 0.15  # mean optical density under which a pixel shows no tissue
 _STRONG = np.array([1.5, 0.6])  # a well-stained slide's 99th percentile of each stain
 _MOST_GAIN = 3.0  # more would turn the noise of an empty tile into nuclei
+
+
+@dataclass(frozen=True)
+class StainSeparation:
+    """The optical densities of one of the `STAIN_SETS`, as they are reported."""
+
+    stains: str
+    white: float
+    """The value of clear glass."""
+
+    def densities(self, colours: np.ndarray) -> Iterator[tuple[str, NDArray[np.float32]]]:
+        """Each stain's name, and its density in (m, 3) red, green and blue, which is never negative.
+
+        A colour's density is -log10(value / white), where black counts as 1/255 of white.
+        """
+        vectors = np.array(list(STAIN_SETS[self.stains].values()))
+        matrix = np.linalg.pinv(vectors / np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+        density = -np.log10(np.maximum(colours[:, :3].astype(np.float32) / np.float32(self.white), 1 / 255))
+        for name, weights in zip(STAIN_SETS[self.stains], matrix.T, strict=True):
+            yield name, np.maximum(density @ weights, 0)
 
 
 def unmixing(photo: NDArray[np.uint8], normalise: bool = False, pixels: int = 25_000) -> NDArray[np.float32]:

@@ -16,6 +16,8 @@ class MeasureSettings(Section):
     """The ring's width in micrometres, in place of `ring`. Needs a pixel size."""
     stains: Literal["h-dab", "h-e", "h-e-dab"] | None = None
     """In brightfield, also measure the optical density of each of these stains."""
+    diameter: float = Field(12, ge=2, le=200)
+    """The width in pixels of objects that are given only as centres."""
     min_area: float | None = Field(None, gt=0)
     """Objects of fewer pixels or voxels are left out."""
     max_area: float | None = Field(None, gt=0)

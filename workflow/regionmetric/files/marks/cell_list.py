@@ -32,6 +32,8 @@ class Cells:
     """Where each cell stands in a table."""
     gaps: bool = False
     """Whether the program that wrote it routinely leaves some measurements out, as QuPath does."""
+    ids: np.ndarray | None = None
+    """Whole numbers or text, if a table gives each cell an id of its own."""
 
     def __len__(self) -> int:
         return len(self.xy)

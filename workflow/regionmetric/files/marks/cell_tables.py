@@ -39,6 +39,7 @@ _NOT_MEASUREMENTS = re.compile(
     r"|[xyz][ _.].*|bbox.*"
     r"|areashape_(center|boundingboxm..imum)_[xyz]|mean_.*_(location_.*|number_object_number)"
 )
+_IDS = ("object", "Object ID", "object_id", "ObjectNumber", "cell_id", "id", "label")
 _NOT_CELLS = ("annotation", "image", "tile", "tma core")  # QuPath's other object types
 _PLANES = ("Z index", "Z-slice", "Time index", "Timepoint")
 # Up to QuPath 0.4 a table has no object type, but only annotations have these.
@@ -46,7 +47,9 @@ _OF_ANNOTATIONS = ("Num Detections", "Num points", "Perimeter µm", "Perimeter p
 _FILE = re.compile(r"(.*\.(tiff?|png|jpe?g|bmp|svs|czi|nd2|lif))(:.*)?", re.IGNORECASE)
 
 
-def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None) -> Cells:
+def read_cell_table(
+    path: Path, pixel_size: float | None, image_name: str | None, size_setting: str = "cells.pixel_size"
+) -> Cells:
     """Read a table with one cell a row. Of a table of several images, only the named image's rows."""
     pairs = _IN_PIXELS + _IN_MICROMETRES
     advice = (
@@ -63,7 +66,7 @@ def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None
         if pixel_size is None:
             raise InputError(
                 f"{path}: the centroids are in micrometres. Give the pixel size, in µm a pixel, with the "
-                "setting cells.pixel_size; QuPath shows it in the Image tab."
+                f"setting {size_setting}; QuPath shows it in the Image tab."
             )
         xy /= pixel_size
     if not (np.abs(xy) < 2**31).all():
@@ -92,7 +95,20 @@ def read_cell_table(path: Path, pixel_size: float | None, image_name: str | None
     numeric &= ~_follow(values, xy)
     columns = tuple(name for name, kept in zip(names, numeric, strict=True) if kept)
     qupath = position[0].startswith("Centroid X")
-    return Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers, gaps=qupath)
+    cells = Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers, gaps=qupath)
+    return replace(cells, ids=_ids(table))
+
+
+def _ids(table: Table) -> np.ndarray | None:
+    """The first of the usual columns of ids in which each row has its own."""
+    for name in filter(table.find, _IDS):
+        ids = table.text(name)
+        if all(ids) and len(set(ids)) == len(ids):
+            if all(text.isdecimal() and len(text) < 19 and text == str(int(text)) for text in ids):
+                return np.array(ids).astype(np.int64)
+            if name != "label":
+                return np.array(ids)
+    return None
 
 
 def _follow(values: np.ndarray, xy: np.ndarray) -> np.ndarray:

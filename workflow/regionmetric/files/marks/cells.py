@@ -23,13 +23,14 @@ def read_cells(
     shape: tuple[int, ...] | None = None,
     full: tuple[int, ...] | None = None,
     diameter: float = 12,
+    size_setting: str = "cells.pixel_size",
 ) -> Cells:
     """One image's cells; the file's suffix tells its kind.
 
     `pixel_size`, in micrometres, converts QuPath's centroids. `image_name` picks the rows from a table of
     several images. With the image's (h, w) `shape`, cells that do not fit it are refused. If it is a level
     of a pyramid of `full` size, they may fit that instead, and are brought to the level. `diameter` is a
-    nucleus's in pixels.
+    nucleus's in pixels. `size_setting` is the setting that an error names for a missing pixel size.
     """
     suffix = path.suffix.lower()
     if suffix in (".npy", ".npz", ".zip", ".gz", ".qpdata", ".roi"):
@@ -38,9 +39,10 @@ def read_cells(
         return cells_of(path, on_zero_ground(path, read_label_image(path, shape)))
     is_json = suffix in (".geojson", ".json")
     steps = np.divide(full, shape[:2])[::-1] if full and shape else np.ones(2)
-    cells = (
-        read_geojson(path, diameter * steps[0]) if is_json else read_cell_table(path, pixel_size, image_name)
-    )
+    if is_json:
+        cells = read_geojson(path, diameter * steps[0])
+    else:
+        cells = read_cell_table(path, pixel_size, image_name, size_setting)
     if shape is not None and (cells.xy > np.add(shape[1::-1], _MARGIN)).any():
         outlines = cells.outlines and [None if one is None else one / steps for one in cells.outlines]
         cells = replace(cells, xy=cells.xy / steps, outlines=outlines)

@@ -1,8 +1,8 @@
 """Cells and outlines as GeoJSON in QuPath's dialect: coordinates in pixels, from the top left."""
 
-import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +17,8 @@ from regionmetric.files.marks.cell_list import (
     tidy_labels,
     warn_of_regions,
 )
+from regionmetric.files.marks.json_items import json_items
 from regionmetric.files.marks.legend import default_colour
-from regionmetric.limits import MAX_GEOJSON_BYTES
-from regionmetric.text import read_text
 
 OBJECT_ID = "object"
 """The measurement that holds our id of an object; QuPath's own ids are UUIDs."""
@@ -30,7 +29,7 @@ _ANNOTATIONS = ("annotation", "PathAnnotationObject")
 _WIDEST = (5, 16)  # nuclear diameters; a wider annotation, or outline of no stated kind, is a region
 _SOLID = 0.1  # the least share of its convex hull that a ring with a meaningful centroid encloses
 _OTHERS = ("tile", "tmaCore", "tma_core", "root", "PathTileObject", "TMACoreObject", "PathRootObject")
-_MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
+MALFORMED = (AttributeError, LookupError, OverflowError, TypeError, ValueError)
 
 
 class Outline(NamedTuple):
@@ -57,7 +56,7 @@ def read_geojson(path: Path, diameter: float = 12) -> Cells:
             plane = feature["geometry"].get("plane") or {}
             planes.add((int(plane.get("z", 0)), int(plane.get("t", 0))))
             label, values = _label(_properties(feature)), _measurements(_properties(feature))
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not a cell that can be read ({error}).") from None
         for corners in cells:
             ring = corners[:-1] if (corners[0] == corners[-1]).all() else corners
@@ -100,7 +99,7 @@ def read_outlines(path: Path) -> list[Outline]:
             plane = geometry.get("plane") or {}
             given = _measurements(_properties(feature)).get(OBJECT_ID, math.nan)
             outlines.append(Outline(polygons, int(plane.get("t", 0)), int(plane.get("z", 0)), given))
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not an object's outline ({error}).") from None
     return outlines
 
@@ -118,7 +117,7 @@ def read_points(path: Path) -> tuple[np.ndarray, list[str]]:
                 for corners in _shapes(geometry, one_cell=False):
                     points.append([*corners[0], int(plane.get("z", 0)), int(plane.get("t", 0))])
                     labels.append(_label(properties) or str(properties.get("name") or ""))
-        except _MALFORMED as error:
+        except MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not a point that can be read ({error}).") from None
     if features and not points:
         raise InputError(f"{path}: the file has no points. In QuPath, use the points tool.")
@@ -144,15 +143,34 @@ def _wanted(path: Path) -> tuple[list[tuple[int, dict[str, Any], object]], int]:
     return wanted, len(numbered) - len(wanted)
 
 
+def stream_objects(path: Path) -> Iterator[tuple[int, dict[str, Any], bool]]:
+    """The number and content of each feature that may be an object, and whether it is a cell or detection."""
+    return ((number, one, kind in _CELLS) for number, one, kind in _stream(path) if kind not in _OTHERS)
+
+
+def given_id(feature: dict[str, Any]) -> int | str | None:
+    """A feature's `OBJECT_ID` as a number, or else its own id as text."""
+    properties = _properties(feature)
+    values = properties.get("measurements") or {}
+    number = (values if isinstance(values, dict) else _measurements(properties)).get(OBJECT_ID)
+    if isinstance(number, int | float) and abs(number) < 2**53 and number == int(number):
+        return int(number)
+    return None if feature.get("id") is None else str(feature["id"])
+
+
 def _read(path: Path) -> list[tuple[int, dict[str, Any], object]]:
+    return list(_stream(path))
+
+
+def _stream(path: Path) -> Iterator[tuple[int, dict[str, Any], object]]:
     """The number, content and kind of each feature."""
-    text = read_text(path, MAX_GEOJSON_BYTES)
     try:
-        # Python reads the bare NaN that QuPath writes.
-        features = list(_features(json.loads(text)))
+        for number, feature in enumerate(chain.from_iterable(map(_features, json_items(path))), 1):
+            yield number, feature, _kind(feature)
+    except InputError:
+        raise
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: the file is not GeoJSON ({error}).") from None
-    return [(number, one, _kind(one)) for number, one in enumerate(features, 1)]
+        raise InputError(f"{path}: the file is not GeoJSON ({error}).") from error
 
 
 def _features(content: Any) -> Iterator[dict[str, Any]]:

@@ -28,7 +28,10 @@ class Measurements:
     """The n objects that are kept of one picture, of all its time points."""
 
     objects: Columns
-    """Their rows of `objects.tsv`, without the picture's id and the sheet's columns."""
+    """Their rows of `objects.tsv`, without the picture's id and the sheet's columns.
+
+    `object` may be text, and `region` is.
+    """
     children: Columns | None = None
     left_out: dict[str, int] = field(default_factory=dict)
     """The number of objects that were left out, by reason."""
@@ -37,6 +40,8 @@ class Measurements:
     """(times, depth, h, w) int32: the object in row i has i + 1. A whole slide has none."""
     description: Description | None = None
     """Only if the objects are to be classified from clicks."""
+    counted_ids: tuple[str, ...] = ()
+    """Of `objects` and `children`, those whose ids were not given, but count from 1."""
 
     def __len__(self) -> int:
         return len(self.objects["x"])

@@ -72,7 +72,7 @@ def _fullest_place(overview: Cutting, x: int, y: int, side: int) -> list[int] | 
 
 def read_window(slide: Picture, window: SlideWindow, pixel_size: float | None) -> tuple[Picture, Window]:
     """A window with its margin, from the level that suits a model's pixel size; and its inner part."""
-    level, sample = _level_and_sample(slide, pixel_size, tuple(map(tuple, window.context["sampled"])))
+    level, sample = level_and_sample(slide, pixel_size, tuple(map(tuple, window.context["sampled"])))
     outer, inner = _window_in(level, slide, window.box)
     pixels = Picture.of(level.read(0, outer), level.channels)
     part = replace(level, shape=pixels.shape, reader=pixels.reader, levels=(), opacity=None, sample=sample)
@@ -80,9 +80,10 @@ def read_window(slide: Picture, window: SlideWindow, pixel_size: float | None) -
 
 
 @lru_cache(1)
-def _level_and_sample(
+def level_and_sample(
     slide: Picture, pixel_size: float | None, places: tuple[tuple[int, int], ...]
 ) -> tuple[Picture, Picture]:
+    """The level that suits a pixel size, and the squares of it from which all windows take one exposure."""
     step = pixel_size / slide.pixel_size[1] if pixel_size and slide.pixel_size else 1
     level = Slide(slide).level_for(step)
     return level, _exposure_sample(level, slide, places)

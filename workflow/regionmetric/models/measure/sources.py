@@ -1,0 +1,290 @@
+"""Where objects come from: label images, outlines, centres, or a model of segment."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from regionmetric.errors import InputError
+from regionmetric.files.marks.cells import read_cells
+from regionmetric.files.marks.instances import on_zero_ground
+from regionmetric.files.marks.labels import is_grey, read_label_image, whole_numbers
+from regionmetric.files.marks.objects import GEOJSON_SUFFIXES, read_objects
+from regionmetric.files.marks.outline_list import OutlineList, read_outline_list
+from regionmetric.files.pictures.photos import open_picture
+from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES, suffix_of
+from regionmetric.models.measure.parts import Part
+from regionmetric.models.warning import ResultWarning
+from regionmetric.picture.channel_names import are_unnamed
+from regionmetric.picture.channels import match_channels, selected
+from regionmetric.picture.picture import COLOURS, Picture, Window
+from regionmetric.regions.objects.measure import areas, numbered, only
+from regionmetric.regions.objects.parts import commonest, connected_parts, voxel_size
+from regionmetric.regions.objects.rings import grown
+from regionmetric.text import listed, word_key
+
+if TYPE_CHECKING:
+    from regionmetric.models.segment.segmenter import Segmenter
+
+ObjectsLike = np.ndarray | str | PathLike[str] | None
+
+_BRIGHT = 100  # in brightfield, a tenth of the pixels or more are above this in every colour
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """The n objects in a part of a picture."""
+
+    labels: np.ndarray
+    """(depth, h, w) int32, in which object i has i + 1."""
+    ids: np.ndarray
+    """As the user knows them."""
+    centres: np.ndarray | None = None
+    """(n, 2) x and y in the whole picture, if only those were given."""
+    classes: np.ndarray | None = None
+    parents: np.ndarray | None = None
+    """If a model has several classes of objects: for each label from 0, that of the object around it."""
+    hidden: np.ndarray | None = None
+    """(k, 2) x and y of further objects, which have no pixel of their own."""
+    warnings: tuple[ResultWarning, ...] = ()
+
+
+@dataclass(frozen=True)
+class Source:
+    """One kind of objects in one picture."""
+
+    read: Callable[[Part], Labelled]
+    has_ids: bool = True
+    """Whether its ids are the user's. Otherwise they count from 1 in each part."""
+    needs_context: bool = False
+    """Whether an object's outline depends on the pixels around it."""
+    has_classes: bool = False
+    whole_cells: "Source | None" = None
+    """The cells around the objects, if the same file has them."""
+
+
+def open_source(given: ObjectsLike, picture: Picture, diameter: float, outer: bool = False) -> Source:
+    """The objects in an array or a file. `diameter` is that of the objects of which it has only centres.
+
+    Of QuPath's cells they are the nuclei or, with `outer`, the whole cells.
+    """
+    if not isinstance(given, str | PathLike):
+        return _of_array(np.asarray(given), picture)
+    path = Path(given).expanduser()
+    if not path.is_file():
+        raise InputError(f"{path}: no such file")
+    if picture.is_slide:
+        source = _opened_once(path, path.stat().st_mtime_ns, picture, diameter)
+    else:
+        source = _of_file(path, picture, diameter)
+    return source.whole_cells if outer and source.whole_cells else source
+
+
+@lru_cache(3)
+def _opened_once(path: Path, modified: int, slide: Picture, diameter: float) -> Source:
+    """All windows of a slide share what was read."""
+    return _of_file(path, slide, diameter)
+
+
+def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
+    suffix = suffix_of(path.name)
+    if suffix == ".h5":
+        raise InputError(f"{path}: give a model when the Measurer is made, as in Measurer(objects=model).")
+    if suffix in IMAGE_SUFFIXES:
+        if picture.is_slide and (file := open_picture(path, level=0)).tiled:
+            return _of_tiled_ids(path, file, picture)
+        ids = on_zero_ground(path, read_label_image(path, picture))
+        return _of_array(ids > 0 if _is_mask([ids]) else ids, picture)
+    if suffix in GEOJSON_SUFFIXES and (lists := read_outline_list(path)):
+        outlines, cells = lists
+        if not outlines.is_numbered and len(np.unique(outlines.planes[:, 1])) > 1:
+            # QuPath's objects are flat. Those that lie on each other are joined.
+            return _of_array(read_objects(path, picture), picture)
+        around = cells and Source(partial(_drawn, cells.fitted_to(path, picture)))
+        return Source(partial(_drawn, outlines.fitted_to(path, picture)), whole_cells=around)
+    return _of_centres(path, picture, diameter)
+
+
+def _of_array(given: np.ndarray, picture: Picture) -> Source:
+    """An array is a mask only if it is boolean."""
+    ids = _checked_ids(given, picture)
+    return _of_label_reader(lambda time, window: ids[time, :, *window], is_mask=ids.dtype == bool)
+
+
+def _checked_ids(ids: np.ndarray, picture: Picture) -> np.ndarray:
+    """An array of ids as (times, depth, h, w)."""
+    shape = (picture.times, picture.depth, *picture.shape)
+    if ids.shape[-2:] != picture.shape or ids.size != np.prod(shape):
+        wanted = (picture.planes, *picture.shape) if picture.planes > 1 else picture.shape
+        raise InputError(f"{picture.source} has the shape {wanted}, but its objects have {ids.shape}.")
+    if ids.dtype.kind == "f" and np.isfinite(ids).all() and (ids == np.rint(ids)).all():
+        ids = ids.astype(np.int64)
+    if ids.dtype.kind not in "biu" or (ids.dtype.kind == "i" and ids.min() < 0):
+        raise InputError("The ids of objects are whole numbers, with 0 for the background.")
+    return ids.reshape(shape)
+
+
+def _of_tiled_ids(path: Path, file: Picture, slide: Picture) -> Source:
+    if (file.shape, file.planes) != (slide.shape, 1):
+        raise InputError(
+            f"{path}: it must be one plane of {slide.shape[1]} x {slide.shape[0]} pixels, as the slide is."
+        )
+
+    def read(time: int, window: Window) -> np.ndarray:
+        if not is_grey(pixels := file.read(0, window)):
+            raise InputError(f"{path}: this is a colour image, not a label image with one id for each pixel.")
+        return whole_numbers(path, pixels[..., 0])[None]
+
+    return _of_label_reader(read, _is_mask(read(0, tile.kept) for tile in file.windows()))
+
+
+def _is_mask(blocks: Iterable[np.ndarray]) -> bool:
+    """Whether a label image has only one value beside 0."""
+    values: set[int] = set()
+    for ids in blocks:
+        if largest := int(ids.max()):
+            values |= {largest, int(ids[ids > 0].min())}
+        if len(values) > 1:
+            return False
+    return True
+
+
+def _of_label_reader(read: Callable[[int, Window], np.ndarray], is_mask: bool) -> Source:
+    """In a mask, each connected part is an object."""
+
+    def labelled(part: Part) -> Labelled:
+        ids = read(part.time, part.window)
+        return Labelled(*numbered(connected_parts(ids > 0) if is_mask else ids))
+
+    return Source(labelled, has_ids=not is_mask)
+
+
+def _drawn(outlines: OutlineList, part: Part) -> Labelled:
+    near = outlines.within(part.time, part.window)
+    _, first, objects = np.unique(near.ids, return_index=True, return_inverse=True)
+    in_file_order = np.argsort(np.argsort(first))
+    first = np.sort(first)
+    labels, present = numbered(near.draw(in_file_order[objects] + 1, part.whole.depth, part.window))
+    hidden = near.boxes[np.delete(first, present - 1)]
+    return Labelled(labels, near.ids[first[present - 1]], hidden=(hidden[:, :2] + hidden[:, 2:]) / 2)
+
+
+def _of_centres(path: Path, picture: Picture, diameter: float) -> Source:
+    if picture.planes > 1:
+        raise InputError(
+            f"{path}: centres serve for one plane, but {picture.source} has {picture.planes}. "
+            "Give a label image or outlines."
+        )
+    pixel_size = picture.pixel_size and picture.pixel_size[1]
+    name = Path(picture.source).name
+    cells = read_cells(
+        path, pixel_size, name, picture.shape, picture.levels[0], diameter, "photos.pixel_size"
+    )
+    ids = np.arange(1, len(cells) + 1) if cells.ids is None else cells.ids
+    pixels = _distinct_pixels(cells.xy, picture.shape)
+    return Source(partial(_around_centres, cells.xy, pixels, ids, diameter), needs_context=True)
+
+
+def _distinct_pixels(centres: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """The (n, 2) x and y of each centre's pixel. Where two share one, the later takes a pixel beside it."""
+    last = np.array(shape[::-1]) - 1
+    wanted = centres.astype(np.int64).clip(0, last)
+    pixels = wanted.copy()
+    for step in ((1, 0), (0, 1), (-1, 0), (0, -1)):
+        first = np.unique(pixels[:, 1] * shape[1] + pixels[:, 0], return_index=True)[1]
+        if len(first) == len(pixels):
+            break
+        repeats = np.delete(np.arange(len(pixels)), first)
+        pixels[repeats] = (wanted[repeats] + step).clip(0, last)
+    return pixels
+
+
+def _around_centres(
+    centres: np.ndarray, pixels: np.ndarray, ids: np.ndarray, diameter: float, part: Part
+) -> Labelled:
+    """Dark nuclei in brightfield colour are outlined. In any other picture, an object is a disc."""
+    from regionmetric.regions.nuclei import grow_nuclei
+    from regionmetric.regions.stains import unmixing
+
+    rows, columns = part.window
+    near = np.flatnonzero((pixels[:, 1] >= rows.start) & (pixels[:, 1] < rows.stop))
+    near = near[(pixels[near, 0] >= columns.start) & (pixels[near, 0] < columns.stop)]
+    places = pixels[near] - part.origin[::-1]
+    picture = part.picture
+    warnings: tuple[ResultWarning, ...] = ()
+    labels = np.zeros((1, *picture.shape), np.int32)
+    if len(near) and _is_brightfield(picture):
+        photo = picture.rgb()
+        labels[0] = grow_nuclei(photo, unmixing(photo), places + 0.5, diameter)
+    elif len(near):
+        labels[0, places[:, 1], places[:, 0]] = np.arange(1, len(near) + 1)
+        labels = grown(labels, diameter / 2, voxel_size(picture))
+        detail = f"sizes and shapes are those of discs {diameter:g} pixels wide (measure.diameter)"
+        warnings = (ResultWarning("centres", detail),)
+    is_seen = areas(labels, len(near)) > 0
+    labels = only(labels, np.flatnonzero(is_seen), len(near))
+    seen = near[is_seen]
+    return Labelled(labels, ids[seen], centres[seen], hidden=centres[near[~is_seen]], warnings=warnings)
+
+
+def _is_brightfield(picture: Picture) -> bool:
+    if picture.shown.channels != COLOURS:
+        return False
+    return bool(np.quantile(picture.rgb(0, np.s_[::8, ::8]).min(axis=2), 0.9) > _BRIGHT)
+
+
+def found_by(finder: "Segmenter", picture: Picture, context: Any = None) -> Source:
+    """The objects that a model of segment finds. `context` is that of a window of a slide."""
+    has_classes = len(finder.classes.ids) > 2
+    sample = None
+    if context:
+        from regionmetric.models.segment.slides import level_and_sample
+
+        places = tuple(map(tuple, context["sampled"]))
+        sample = _as_trained(finder, level_and_sample(picture, None, places)[1])
+
+    @lru_cache(1)
+    def segmented(part: Picture) -> tuple[Any, list[Any]]:
+        result = finder.predict(replace(_as_trained(finder, part), sample=sample, is_slide=False))
+        assert result.picture is not None
+        return result, list(result.objects_by_time(result.picture))
+
+    def read(part: Part) -> Labelled:
+        result, frames = segmented(part.picture)
+        mask, objects = frames[part.time]
+        labels, ids = numbered(objects.ids)
+        if not has_classes:
+            return Labelled(labels, ids, warnings=result.warnings)
+        filled = labels > 0
+        classes = commonest(labels[filled] - 1, mask[filled], len(ids)).astype(np.int64)
+        parents = np.searchsorted(ids, objects.parents[np.append(0, ids)], "right")
+        return Labelled(labels, ids, classes=classes, parents=parents, warnings=result.warnings)
+
+    return Source(read, has_ids=False, needs_context=True, has_classes=has_classes)
+
+
+def _as_trained(finder: "Segmenter", picture: Picture) -> Picture:
+    """The channels that a model was trained on, out of all that are measured."""
+    trained = finder.spec.channels
+    photos = finder.settings.photos
+    if trained is None:
+        return selected(picture, photos.channels)
+    if are_unnamed(picture.channels) and len(photos.channel_names or ()) == len(picture.channels):
+        picture = replace(picture, channels=photos.channel_names or ())
+    if {*map(word_key, trained)} <= {*map(word_key, picture.channels)}:
+        keys = [word_key(name) for name in picture.channels]
+        return picture.select([keys.index(word_key(name)) for name in trained], trained)
+    if len(picture.channels) > len(trained) and are_unnamed(trained):
+        if photos.channels and all(isinstance(channel, int) for channel in photos.channels):
+            picture = selected(picture, photos.channels)
+        elif picture.shown.channels != COLOURS:
+            raise InputError(
+                f"{picture.source}: the model's channels have no names ({listed(trained)}), so it is not "
+                f"known which of {listed(picture.channels)} it needs. Train it on images like this one, and "
+                "choose its channels with photos.channels."
+            )
+    return match_channels(picture, trained)
