@@ -18,7 +18,6 @@ from regionmetric.models.measure.records import Columns, Description
 from regionmetric.picture.filters import smooth
 from regionmetric.picture.picture import COLOURS, Picture
 from regionmetric.regions.cell_features import describe_cells
-from regionmetric.regions.nuclei import grow_nuclei
 from regionmetric.regions.objects.parts import voxel_size
 from regionmetric.regions.stains import unmixing
 from regionmetric.settings.run import Settings
@@ -136,10 +135,7 @@ def _looks(
     cells = CellFeatures(canvas.inwards(centres), [], np.empty((len(centres), 0), np.float32))
     if is_photo:
         unmix = unmixing(canvas.photo)
-        if np.count_nonzero(labels) > len(centres):
-            nuclei = canvas.labels(labels[0].astype(np.int32, copy=False))
-        else:
-            nuclei = grow_nuclei(canvas.photo, unmix, cells.centres, spec.diameter)
+        nuclei = canvas.labels(labels[0].astype(np.int32, copy=False))
         cells = cells.extended(*describe_cells(canvas.photo, unmix, nuclei, cells.centres, spec.diameter))
     if settings.features == "dinov2":
         cells = with_patches(

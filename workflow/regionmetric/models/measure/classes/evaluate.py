@@ -1,5 +1,6 @@
 """How well the clicks predict each other, and which measurements tell their classes apart."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -17,11 +18,14 @@ from regionmetric.settings.run import Settings
 
 _FOLDS = 5
 _FEWEST_GROUPS = 3
-_MOST_CLICKS = 20  # whose features are shuffled
-_AROUND = 200  # objects around a click that are kept: the neighbours, and their neighbours
+_MOST_CLICKS = 300  # whose features are shuffled
+_AROUND = 50  # the most neighbours that a method looks at
 _WORDS = (
-    (r"area|area_um2|volume_um3|perimeter(_um)?|m(aj|in)or_axis(_um)?", "size"),
-    (r"eccentricity", "elongation"),
+    (r"area|area_um2|volume_um3|perimeter(_um)?|m(aj|in)or_axis(_um)?|shape\.(area|length|width)", "size"),
+    (r"eccentricity|shape\.(elongation|ridge_.*)", "elongation"),
+    # Any colour photo is unmixed as H&E, so those stains' names would mislead.
+    (r"stain\.(.*_nucleus|centre_.*)", "colour in the object"),
+    (r"stain\..*", "colour around the object"),
     (r"children.*|child_.*", "children"),
     (r"ring_area.*", "size of the ring"),
     (r"(ring_[a-z]+|contrast)_(.*)", r"\2 around the object"),
@@ -86,17 +90,17 @@ def cross_validate(
 def importances(examples: Sequence[Examples], method: str, settings: Settings) -> list[tuple[str, float]]:
     """What the classifier relies on, in plain words, most first. The shares sum to 1.
 
-    A share is how far the chances move when the features of one kind are shuffled among the objects.
+    A share is how far the clicks' chances move when the features of one kind are shuffled among objects.
     """
     classifier = CellClassifier.fit(examples, method, settings)
-    objects = _around_clicks(examples, classifier.names)
-    before = classifier.chances(objects)
-    shuffled_rows = np.random.default_rng(settings.seed).permutation(len(before))
+    objects, rows = _around_clicks(examples, classifier.names)
+    before = classifier.chances(objects, rows)
+    shuffled_rows = np.random.default_rng(settings.seed).permutation(len(objects.values))
     kinds = np.array([plain_words(name) for name in objects.names])
     moves: Counter[str] = Counter()
     for kind in dict.fromkeys(kinds.tolist()):
         values = np.where(kinds == kind, objects.values[shuffled_rows], objects.values)
-        moves[kind] = np.abs(classifier.chances(replace(objects, values=values)) - before).mean()
+        moves[kind] = np.abs(classifier.chances(replace(objects, values=values), rows) - before).mean()
     return [(kind, float(move / moves.total())) for kind, move in moves.most_common() if move > 0]
 
 
@@ -114,20 +118,19 @@ def _with_labels(picture: Examples, rows: np.ndarray, labels: np.ndarray) -> Exa
     return Examples(picture.description, every.tolist())
 
 
-def _surroundings(description: Description, rows: np.ndarray) -> tuple[Description, np.ndarray]:
-    """The objects that can bear on the classes of `rows`, and where those are among them."""
-    kept = np.union1d(rows, Neighbours(description).of(rows, _AROUND))
-    return taken(description, kept), np.searchsorted(kept, rows)
+def _around_clicks(examples: Sequence[Examples], names: list[str]) -> tuple[Description, np.ndarray]:
+    """The named features of the objects around some clicks, and which of them are the clicked ones.
 
-
-def _around_clicks(examples: Sequence[Examples], names: list[str]) -> Description:
-    """The named features of the objects around some clicks. Each picture becomes time points of its own."""
+    Each picture gets time points of its own, so that no neighbours cross pictures.
+    """
     clicked, labels = clicked_rows(examples)
-    step = -(-len(labels) // _MOST_CLICKS)
-    parts = []
+    step = math.ceil(len(labels) / _MOST_CLICKS)
+    parts, is_clicked = [], []
     for number, (picture, rows) in enumerate(zip(examples, clicked, strict=True)):
         if len(rows):
-            part = _surroundings(picture.description, rows[::step])[0]
+            kept = np.union1d(rows[::step], Neighbours(picture.description).of(rows[::step], _AROUND))
+            part = taken(picture.description, kept)
             values = part.values[:, [part.names.index(name) for name in names]]
             parts.append(Description(names, values, part.centres, part.frames * len(examples) + number))
-    return joined(parts)
+            is_clicked.append(np.isin(kept, rows[::step]))
+    return joined(parts), np.flatnonzero(np.concatenate(is_clicked))
