@@ -10,7 +10,13 @@ from pathlib import Path
 from regionmetric.locations import ROOT, SNAKEFILE
 
 PAGE = ROOT / "docs" / "architecture.md"
-RUNS = ({"job": "segment"}, {"job": "segment", "segment.model": True}, {"job": "diagnose"}, {"job": "tag"})
+RUNS = (
+    {"job": "segment"},
+    {"job": "segment", "segment.model": True},
+    {"job": "measure"},
+    {"job": "diagnose"},
+    {"job": "tag"},
+)
 MODULE = """
 module demo{number}:
     snakefile: {snakefile!r}

@@ -15,12 +15,14 @@ from tests.workflow_runs import in_process
 pytestmark = pytest.mark.browser
 
 
-@pytest.mark.parametrize("job", ["segment", "diagnose", "tag"])
+@pytest.mark.parametrize("job", ["segment", "measure", "diagnose", "tag"])
 def test_a_reader_can_find_sort_enlarge_and_save(tmp_path, job):
     if not (find_chromium() and find_spec("playwright")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs playwright, and chromium on PATH")
     names = ["a", "b", "細胞 <b>", "d"]
     config = write_scenes(tmp_path, names, methods=["nime-plus", "nearest-seed"])
+    if job == "measure":
+        config = {"job": job, "input": tmp_path / "photos", "objects": tmp_path / "truth"}
     if job == "tag":
         photos = sorted((tmp_path / "photos").iterdir())
         lines = [f"{photo},{'xy'[place % 2]},{place // 2}" for place, photo in enumerate(photos)]

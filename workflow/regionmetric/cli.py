@@ -4,13 +4,27 @@ import argparse
 import io
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from regionmetric import __version__
 from regionmetric.errors import InputError, RegionMetricError
 
-_KEYS = ("input", "seeds", "trimaps", "objects", "truth", "model", "methods", "features", "out")
+_KEYS = (
+    "input",
+    "seeds",
+    "trimaps",
+    "objects",
+    "children",
+    "whole_cells",
+    "clicks",
+    "truth",
+    "model",
+    "methods",
+    "features",
+    "out",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -58,6 +72,10 @@ def parser() -> argparse.ArgumentParser:
     seeds.add_argument("--trimaps", type=Path, metavar="PATH", help="a folder of trimaps, or one")
     seeds.add_argument("--objects", type=Path, metavar="PATH", help="outlines to learn objects from")
     segment.add_argument("--truth", type=Path, metavar="PATH", help="true masks or objects to score against")
+    measure = add("measure", "Measure cells, classify them, and compare conditions.", workflow)
+    measure.add_argument("input", type=Path, metavar="IMAGES", help="a folder of images, one, or a sheet")
+    _add_objects(measure, required=True)
+    measure.add_argument("--clicks", type=Path, metavar="PATH", help="tables of x, y and label to learn from")
     diagnose = add("diagnose", "Classify the cells of histology images, and call each image.", workflow)
     diagnose.add_argument("input", type=Path, metavar="SHEET", help="a table of the columns image and label")
     tag = add("tag", "Label images from image-level tags alone.", workflow)
@@ -69,10 +87,11 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("model", type=Path, metavar="MODEL", help="the model.h5 of an earlier run")
     predict.add_argument("input", type=Path, metavar="INPUT", help="as for training, or a folder of images")
     predict.add_argument("--truth", type=Path, metavar="PATH", help="segment and tag: true masks or objects")
+    _add_objects(predict, required=False)
     add("run", "Run a YAML config.", workflow).add_argument("config", type=Path, metavar="CONFIG")
     demo = add("demo", "Run a small built-in example.", workflow)
     demo.add_argument(
-        "job", nargs="?", default="segment", choices=("segment", "micrographs", "diagnose", "tag")
+        "job", nargs="?", default="segment", choices=("segment", "micrographs", "measure", "diagnose", "tag")
     )
     for name, summary in (
         ("status", "Show what is stale in an output folder and why, and the disk in use."),
@@ -85,6 +104,14 @@ def parser() -> argparse.ArgumentParser:
     paint.add_argument("--port", type=int, default=0, metavar="N", help="the port (default: a free one)")
     paint.add_argument("--no-browser", action="store_true", help="only print the address")
     return top
+
+
+def _add_objects(command: argparse.ArgumentParser, required: bool) -> None:
+    option = partial(command.add_argument, type=Path, metavar="PATH")
+    sources = "a model.h5 of segment, or a folder of label images, GeoJSON or centres"
+    option("--objects", required=required, help=f"the objects to measure: {sources}")
+    option("--children", help="the objects to count within them, such as foci")
+    option("--whole-cells", help="the cells around them")
 
 
 def _cores(word: str) -> int | None:

@@ -16,6 +16,8 @@ FILES = (
     "report.html",
     "results.h5",
     "model.h5",
+    "children.tsv",
+    "conditions.tsv",
     "differences.tsv",
     "explanations.tsv",
     "frames.tsv",

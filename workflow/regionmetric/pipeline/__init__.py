@@ -1,1 +1,1 @@
-"""The three jobs, each composed from the layers below."""
+"""The four jobs, each composed from the layers below."""

@@ -30,6 +30,10 @@ def plan_prediction(graph: Graph, settings: Settings, config: Mapping[str, Any],
             "segment does so only with --set segment.model=true"
         )
     model = load(settings.model)
+    if model.job != "measure" and (settings.objects or settings.children or settings.whole_cells):
+        raise InputError(
+            f"{settings.model}: a model of {model.job} takes no objects, children or whole cells"
+        )
     fixed = ("features", "methods", *model.fixed_settings)
     kept = pick(model.settings, "methods", *model.kept_settings)
     # The calibration that was set for training holds only for files that state none.

@@ -67,7 +67,8 @@ def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> st
     described = f"; features came from {features}" * (
         "photos.page" in about.used and about.settings["cells.measurements"] != "only"
     )
-    sentences.append(f"The method was {methods[0]}{saved}{others}{described}.")
+    if methods:
+        sentences.append(f"The method was {methods[0]}{saved}{others}{described}.")
     folds = {row.fold for row in comparison.nested if row.repeat == 0} - {"all"}
     if certainty.items and settings["job"] in ("diagnose", "tag"):
         source = (

@@ -147,6 +147,7 @@ def pair(
     source: Path,
     suffixes: Collection[str] = (),
     exclude: Iterable[Path | None] = (),
+    fits: Callable[[Path], bool] = lambda path: True,
 ) -> dict[str, Path]:
     """The file in `source` that belongs to each id; ids without one are left out.
 
@@ -154,7 +155,7 @@ def pair(
     file and one id belong together whatever their names. If `ids` maps to the photos' paths, as
     the listings do, no photo is paired with itself, so both kinds of file can share a folder; and a file
     may be named after any one of a picture's files. An id's `.ome` may be left out. Files with these
-    `suffixes` count beside images.
+    `suffixes` count beside images, and of a folder only those that `fits` accepts.
     """
     wanted = {_key(name): name for name in ids}
     if source.is_file() and len(wanted) == 1:
@@ -174,7 +175,7 @@ def pair(
     candidates: dict[str, list[tuple[str, bool, Path]]] = defaultdict(list)
     endings: Counter[str] = Counter()
     for path in paths:
-        if is_zarr(path):
+        if is_zarr(path) or not fits(path):
             continue
         stem = _key(path.stem)
         folder = "".join(_key(part) + "/" for part in path.parts[len(root.parts) : -1])

@@ -12,6 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from pydantic_core import to_json
+
 from regionmetric.errors import InputError, warn
 from regionmetric.files.tables.decimals import decimal_mark, parse_number
 from regionmetric.files.tables.workbook import workbook_text
@@ -241,8 +243,9 @@ def columns_bytes(columns: Mapping[str, Any], header: bool = True) -> bytes:
             quoted = {text: tsv_bytes([text, ""], ()).decode()[:-2] for text in set(values)}
             cells.append([quoted[text] for text in values])
         else:
-            listed = repr(values.tolist())[1:-1].replace("-inf", "").replace("inf", "").replace("nan", "")
-            cells.append(listed.split(", ") if len(values) else [])
+            # This writes the same digits as `repr`, several times as fast.
+            numbers = to_json(values.tolist(), inf_nan_mode="null").decode()[1:-1].replace("null", "")
+            cells.append(numbers.split(",") if len(values) else [])
     body = "".join(f"{line}\n" for line in map("\t".join, zip(*cells, strict=True)))
     return tsv_bytes(list(columns), ()) * header + body.encode()
 

@@ -1,10 +1,10 @@
-"""The sheets that list a diagnose or tag run's images, labels, patients and folds."""
+"""The sheets that list a run's images, labels, patients and folds."""
 
 import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Literal
@@ -37,10 +37,14 @@ class SheetRow:
     regions: Path | None = None
     fingerprint: str = ""
     """It is equal for copies. The plan fills it in."""
+    columns: dict[str, str] = field(default_factory=dict, compare=False)
+    """For measure: all its cells but that of the image."""
+    group_columns: tuple[str, ...] = field(default=(), compare=False)
+    """Those of them that `group` comes from."""
 
 
 def read_sheet(
-    path: Path, job: Literal["diagnose", "tag"], folds: int | None = None, need_labels: bool = True
+    path: Path, job: Literal["measure", "diagnose", "tag"], folds: int | None = None, need_labels: bool = True
 ) -> list[SheetRow]:
     """The sheet's rows in the order of their ids. One error reports all faults, with their rows.
 
@@ -56,9 +60,11 @@ def read_sheet(
     faults: list[str] = []
     images = _files(table, "image", faults)
     cells = _files(table, "cells", faults) if job == "diagnose" else [None] * len(table)
-    sizes = _pixel_sizes(table, faults) if job == "diagnose" else [None] * len(table)
-    regions = _files(table, "regions", faults) if job == "diagnose" else [None] * len(table)
-    labels = read_labels(table, label_names, several=job == "tag")
+    sizes = _pixel_sizes(table, faults) if job != "tag" else [None] * len(table)
+    regions = _files(table, "regions", faults) if job != "tag" else [None] * len(table)
+    labels = read_labels(table, () if job == "measure" else label_names, several=job == "tag")
+    carried = [name for name in table.columns if job == "measure" and name != table.find("image")]
+    texts = {name: table.text(name) for name in carried}
     grouping = group_columns(table)
     if job == "tag" and not table.find(*label_names):
         # A column `mouse` or `slide` of ticks is a tag.
@@ -88,6 +94,8 @@ def read_sheet(
             table.row_numbers[i],
             sizes[i],
             regions[i],
+            columns={column: text[i] for column, text in texts.items()},
+            group_columns=tuple(grouping),
         )
         for i, name in zip(named, ids_of(list(named.values()), path.parent), strict=True)
     ]

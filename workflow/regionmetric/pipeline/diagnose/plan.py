@@ -203,9 +203,7 @@ class CellPlan:
             zoom = 1
             windows = None
         if windows and regions:
-            boxes = [window["box"] for window in windows]
-            touched = graph.scanner("regionmetric.files.marks.annotations:touched", boxes)(regions)
-            windows = [window for window, kept in zip(windows, touched, strict=True) if kept]
+            windows = Pictures(graph, settings).windows_within(windows, regions)
         keys = _CELL_KEYS if settings.features == "handcrafted" else (*_CELL_KEYS, "deep")
         step = Step(graph, stages.diagnose_tiles, settings, *keys, keeps=5e6)
         slide = (sum(bool(source.parts) for source in self.sources), name)

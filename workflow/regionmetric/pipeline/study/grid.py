@@ -7,6 +7,7 @@ from typing import Any
 
 from regionmetric.errors import InputError
 from regionmetric.limits import MAX_SWEEP_POINTS
+from regionmetric.models.measure import methods as measure_methods
 from regionmetric.settings.load import PATH_KEYS, check, dump
 from regionmetric.settings.run import Settings
 
@@ -32,7 +33,7 @@ def grid(settings: Settings) -> Grid:
     """Expand the sweep, checking every value."""
     base = {key: value for key, value in dump(settings).items() if not key.startswith("sweep.")}
     axes = {key: _values(base, key, values) for key, values in settings.sweep.items()}
-    default = "rb2c-plus" if settings.job == "tag" else "objects" if settings.objects else "nime-plus"
+    default = _default_method(settings)
     methods = list(dict.fromkeys(itertools.chain(settings.methods, *axes.pop("methods", [])))) or [default]
     repeats = max(axes.pop("repeats", [settings.repeats]))
     firsts = axes.pop("seed", [settings.seed])
@@ -42,6 +43,14 @@ def grid(settings: Settings) -> Grid:
         raise InputError(f"sweep: {count:,} combinations are more than the limit of {MAX_SWEEP_POINTS:,}")
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     return Grid(methods, seeds, points, base)
+
+
+def _default_method(settings: Settings) -> str:
+    if settings.job == "measure":
+        return measure_methods.DEFAULT
+    if settings.job == "tag":
+        return "rb2c-plus"
+    return "objects" if settings.objects else "nime-plus"
 
 
 def _values(base: dict[str, Any], key: str, values: list[Any]) -> list[Any]:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,6 +98,12 @@ class Pictures:
         for path in files:
             self._graph.weigh(path, _WINDOW_BYTES // len(files))
         return argument
+
+    def windows_within(self, windows: list[dict[str, Any]], regions: Path) -> list[dict[str, Any]]:
+        """Those records of a slide's windows that reach into the regions. None does if those are refused."""
+        boxes = [window["box"] for window in windows]
+        touched = self._graph.scanner("regionmetric.files.marks.annotations:touched", boxes)(regions)
+        return list(compress(windows, touched or ()))
 
     def white_levels(self, pictures: Iterable[Files]) -> Iterator[float | None]:
         """The `white_level` of each picture of more than 8 bits. Each is read only when its turn comes."""

@@ -40,7 +40,7 @@ def publish_results(
 ) -> Outcome:
     """Publish metrics, sweep, differences and each of `tables` as NAME.tsv, and all as results.h5.
 
-    `details` and `unpublished` tables go to results.h5 alone.
+    `details`, `unpublished` tables and those that the plan did not declare go to results.h5 alone.
     """
     task.notes.warnings[:0] = [("", message) for message in about.warnings]
     summary, certainty, stored = comparison.headline(), weigh(comparison, sample), {}
@@ -53,7 +53,7 @@ def publish_results(
     }
     for name, (columns, rows) in {**tables, **(unpublished or {})}.items():
         listed = list(rows)
-        if name in tables:
+        if name in tables and f"{name}.tsv" in task.outputs:
             rounded = (map(_rounded, row) for row in listed)
             task.publish(f"{name}.tsv", tsv_bytes(columns, rounded))
         stored[name] = {column: _column([row[i] for row in listed]) for i, column in enumerate(columns)}
