@@ -1,5 +1,6 @@
 """Learning the classes of objects from a few of them, with any of the methods."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,12 +25,6 @@ _BLOCK = 4096  # objects that are classified at once
 _MOST_CLICKS = 2000  # the kernel methods keep a matrix of all pairs
 _SAMPLED = 300  # objects that stand for those without a click
 _CONSTANT = 1e-5  # a feature's deviation, as a share of its size, below which it is rounding
-_IN_MICROMETRES = {
-    "area": ("area_um2", "volume_um3"),
-    "perimeter": ("perimeter_um",),
-    "major_axis": ("major_axis_um",),
-    "minor_axis": ("minor_axis_um",),
-}
 
 
 @dataclass(frozen=True)
@@ -129,7 +124,8 @@ def _thinned(clicked: list[np.ndarray], y: np.ndarray, seed: int) -> tuple[list[
 def _shared_names(descriptions: Sequence[Description]) -> list[str]:
     """The features of all pictures. Sizes are in micrometres if all are calibrated, and else in pixels."""
     shared = set.intersection(*(set(description.names) for description in descriptions))
-    shared -= {name for name, twins in _IN_MICROMETRES.items() if shared.intersection(twins)}
+    calibrated = (match[1] for name in shared if (match := re.fullmatch(r"(.*)_um[23]?", name)))
+    shared -= {name.replace("volume", "area") for name in calibrated}
     every = {name for description in descriptions for name in description.names}
     if unshared := sorted(name for name in every - shared if name.startswith("mean_")):
         raise InputError(f"The images must have the same channels, but only some have {listed(unshared)}.")

@@ -13,17 +13,15 @@ from regionmetric.errors import InputError
 from regionmetric.models.diagnose.canvas import Canvas
 from regionmetric.models.diagnose.features import CellFeatures
 from regionmetric.models.diagnose.patches import patches_of, with_patches
-from regionmetric.models.diagnose.spec import CellSpec, pixel_size_of
+from regionmetric.models.diagnose.spec import pixel_size_of
 from regionmetric.models.measure.records import Columns, Description
 from regionmetric.picture.filters import smooth
 from regionmetric.picture.picture import COLOURS, Picture
 from regionmetric.regions.cell_features import describe_cells
 from regionmetric.regions.objects.parts import voxel_size
 from regionmetric.regions.stains import unmixing
+from regionmetric.settings.diagnose import DIAMETER, DIAMETER_UM, DIAMETERS
 from regionmetric.settings.run import Settings
-
-READS = ("features", "deep", "cells", "photos.pixel_size")
-"""The settings that `describe_objects` reads."""
 
 _NOT_FEATURES = re.compile(r"id|object|class|parent|region|border|predicted|score|time(_s)?|[xyz]([01]|_um)?")
 _GRAINS = {"fine": 1.0, "coarse": 3.0}  # widths of Gaussians, in pixels
@@ -84,19 +82,17 @@ def _check_for_dinov2(picture: Picture) -> None:
 
 
 def _measured(columns: Columns) -> Columns:
-    """The measurements on a logarithmic scale, where a ratio is a difference, and the contrast to the ring.
+    """The measurements on a logarithmic scale.
 
-    An object without a ring has its own values there. Other gaps, such as absent children, are zeros.
+    An object without a ring has its own values there, and a ratio of 1. Other gaps, such as the intensity of
+    absent children, are zeros.
     """
     features: Columns = {}
     for name, values in columns.items():
         if values.dtype.kind in "iuf" and not _NOT_FEATURES.fullmatch(name):
-            inner = columns.get(name.removeprefix("ring_"), values)
-            filled = np.nan_to_num(np.where(np.isfinite(values), values, inner), posinf=0, neginf=0)
+            stand_in = 1 if name.startswith("ratio_") else columns.get(name.removeprefix("ring_"), values)
+            filled = np.nan_to_num(np.where(np.isfinite(values), values, stand_in), posinf=0, neginf=0)
             features[name] = np.arcsinh(filled.astype(float))
-    for name in list(features):
-        if name.startswith("mean_") and f"ring_{name}" in features:
-            features[f"contrast_{name.removeprefix('mean_')}"] = features[name] - features[f"ring_{name}"]
     return features
 
 
@@ -130,15 +126,16 @@ def _looks(
     # The white of a picture's brightest pixel would differ between a control and a sample.
     photo = replace(picture, white=picture.white or 256**picture.dtype.itemsize - 1).rgb(time)
     pixel_size = pixel_size_of(settings, picture.pixel_size and picture.pixel_size[1])
-    spec = CellSpec.of_training(settings.cells, [pixel_size])
-    canvas = Canvas.of(photo, None, spec.usual_zoom)
+    nucleus = settings.cells.nucleus(pixel_size) or (
+        DIAMETER_UM / pixel_size if pixel_size else settings.measure.diameter
+    )
+    canvas = Canvas.of(photo, None, min(1, DIAMETER / nucleus))
+    diameter = float(np.clip(nucleus, DIAMETERS[0], DIAMETER))
     cells = CellFeatures(canvas.inwards(centres), [], np.empty((len(centres), 0), np.float32))
     if is_photo:
         unmix = unmixing(canvas.photo)
         nuclei = canvas.labels(labels[0].astype(np.int32, copy=False))
-        cells = cells.extended(*describe_cells(canvas.photo, unmix, nuclei, cells.centres, spec.diameter))
+        cells = cells.extended(*describe_cells(canvas.photo, unmix, nuclei, cells.centres, diameter))
     if settings.features == "dinov2":
-        cells = with_patches(
-            cells, patches_of(canvas.photo, settings.deep, spec.diameter), canvas.photo.shape
-        )
+        cells = with_patches(cells, patches_of(canvas.photo, settings.deep, diameter), canvas.photo.shape)
     return dict(zip(cells.names, cells.values.T, strict=True))

@@ -26,11 +26,12 @@ _WORDS = (
     # Any colour photo is unmixed as H&E, so those stains' names would mislead.
     (r"stain\.(.*_nucleus|centre_.*)", "colour in the object"),
     (r"stain\..*", "colour around the object"),
-    (r"children.*|child_.*", "children"),
-    (r"ring_area.*", "size of the ring"),
-    (r"(ring_[a-z]+|contrast)_(.*)", r"\2 around the object"),
+    (r"(ring_)?children.*", "children"),
+    (r"ring_(area|volume).*", "size of the ring"),
+    (r"ring_[a-z]+_(.*)", r"\1 around the object"),
+    (r"ratio_(.*)", r"\1 in the object against its ring"),
     (r"(deviation|fine_grain|coarse_grain)_(.*)", r"unevenness of \2"),
-    (r"(mean|median|max|maximum|total)_(.*)", r"\2 in the object"),
+    (r"(mean|median|maximum|total)_(.*)", r"\2 in the object"),
 )
 
 
