@@ -31,10 +31,10 @@ def chromium():
 
 
 @contextmanager
-def paint_command(images, seeds, *options):
+def paint_command(images, folder, *options, marks="--seeds"):
     """Run `regionmetric paint`, and yield the address that it prints and its process."""
     start = "from regionmetric.cli import main; raise SystemExit(main())"
-    command = [sys.executable, "-c", start, "paint", images, "--seeds", seeds, "--no-browser", *options]
+    command = [sys.executable, "-c", start, "paint", images, marks, folder, "--no-browser", *options]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield process.stdout.readline().split()[-1], process
@@ -61,3 +61,7 @@ def drag(page, *points, release=True):
         page.mouse.move(*point)
     if release:
         page.mouse.up()
+
+
+def click(page, point, button="left"):
+    page.mouse.click(*on_screen(page, [point])[0], button=button)

@@ -4,6 +4,7 @@ from PIL import Image
 
 from regionmetric.paint.server import make_app
 from regionmetric.settings.load import check
+from tests.paint.cells import write_cells
 
 
 @pytest.fixture
@@ -43,4 +44,10 @@ def start(images, seeds):
 
     yield start
     for app in apps:
-        app.extensions["segmenter"].close(wait=True)
+        app.extensions["worker"].close(wait=True)
+
+
+@pytest.fixture
+def cells(tmp_path):
+    write_cells(tmp_path)
+    return tmp_path

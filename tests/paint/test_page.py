@@ -8,8 +8,10 @@ import pytest
 import tifffile
 from PIL import Image
 
+from regionmetric.files.marks.clicks import read_clicks
 from regionmetric.files.marks.legend import read_legend
-from tests.paint.browser import chromium, drag, find_chromium, on_screen, paint_command, settle
+from tests.paint.browser import chromium, click, drag, find_chromium, on_screen, paint_command, settle
+from tests.paint.cells import CENTRES, SIZE
 
 pytestmark = pytest.mark.browser
 OBJECT, BACKGROUND, CORNER = [(0.4, 0.5), (0.6, 0.5)], [(0.1, 0.1), (0.9, 0.1)], [(0.1, 0.9), (0.3, 0.9)]
@@ -308,3 +310,39 @@ def test_one_model_for_micrographs(page, images, seeds, disc):
         with page.expect_download() as download:
             page.click("#get-model")
         assert download.value.suggested_filename == "model.h5"
+
+
+def test_click_objects_take_back_and_undo(page, cells):
+    def labels_after(row, button="left"):
+        click(page, np.divide(CENTRES[row], SIZE), button)
+        settle(page)
+        return read_clicks(cells / "clicks" / "a.csv")[1]
+
+    arguments = (cells / "images", cells / "clicks", "--objects", cells / "objects")
+    with paint_command(*arguments, marks="--clicks") as (address, _):
+        page.goto(address)
+        settle(page)
+        asked = []
+        page.on("request", lambda request: asked.append(request.url))
+        for row in (0, 1, 8, 9, 16, 17):
+            page.keyboard.press(str(row % 2 + 1))
+            labels = labels_after(row)
+        assert labels == ["positive", "negative"] * 3
+        assert page.locator(".tally").all_inner_texts() == ["12 · 50%", "12 · 50%"]
+        assert page.locator("#dots i").count() == 6
+        read_pixel = "(point) => [...outlines.getContext('2d').getImageData(...point, 1, 1).data]"
+        assert page.evaluate(read_pixel, [CENTRES[2][0] - 5, CENTRES[2][1]]) == [0xFF, 0x7A, 0x1A, 255]
+        assert not [url for url in asked if "/objects" in url]
+
+        assert len(labels_after(17)) == 5
+        assert len(labels_after(0, "right")) == 4
+        page.keyboard.press("Control+z")
+        settle(page)
+        assert read_clicks(cells / "clicks" / "a.csv")[1] == labels[:5]
+        page.click("#classes li:first-child .rename")
+        page.keyboard.type("<i>bright</i>\n")
+        settle(page)
+        assert page.inner_text("#classes li:first-child .name") == "<i>bright</i>"
+        page.click("#doubtful button")
+        assert page.is_visible("#hint")
+        assert not page.is_visible("#notice")

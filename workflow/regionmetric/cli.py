@@ -98,9 +98,14 @@ def parser() -> argparse.ArgumentParser:
         ("prune", "Delete the cached stages that the folder's last settings do not need."),
     ):
         add(name, summary).add_argument("out", type=Path, metavar="OUT")
-    paint = add("paint", "Paint strokes in the browser and see the cut-out at once.", settings)
+    paint = add(
+        "paint", "Paint strokes or click objects in the browser, and see the result at once.", settings
+    )
     paint.add_argument("input", type=Path, metavar="IMAGES", help="a folder of photos, or one")
-    paint.add_argument("--seeds", type=Path, required=True, metavar="FOLDER", help="where strokes are kept")
+    marks = paint.add_mutually_exclusive_group(required=True)
+    marks.add_argument("--seeds", type=Path, metavar="FOLDER", help="where strokes are kept")
+    marks.add_argument("--clicks", type=Path, metavar="FOLDER", help="where clicks on --objects are kept")
+    _add_objects(paint, required=False)
     paint.add_argument("--port", type=int, default=0, metavar="N", help="the port (default: a free one)")
     paint.add_argument("--no-browser", action="store_true", help="only print the address")
     return top
@@ -132,7 +137,12 @@ def _dispatch(options: argparse.Namespace, extra: list[str]) -> int:
 
         if not 0 <= options.port <= 65535:
             raise InputError(f"--port {options.port}: a port is a number up to 65535")
-        serve(options.input, options.seeds, check(config, source), options.port, not options.no_browser)
+        if options.clicks and not options.objects:
+            raise InputError("--clicks needs --objects, the objects to click on")
+        if options.seeds and (options.objects or options.children or options.whole_cells):
+            raise InputError("--objects, --children and --whole-cells go with --clicks, not with --seeds")
+        folder = options.seeds or options.clicks
+        serve(options.input, folder, check(config, source), options.port, not options.no_browser)
         return 0
     from regionmetric.command.run import run
     from regionmetric.pipeline.engine.locks import release
@@ -153,8 +163,10 @@ def _config(options: argparse.Namespace) -> tuple[dict[str, Any], str]:
         config, source = {"job": options.job, "demo": True}, "command line"
         if options.job == "micrographs":
             config = {"job": "segment", "demo": options.job}
+    elif options.command == "paint":
+        config, source = {"job": "measure" if options.clicks else "segment"}, "command line"
     else:
-        config, source = {"job": options.command.replace("paint", "segment")}, "command line"
+        config, source = {"job": options.command}, "command line"
     if options.set and options.command == "run":
         source += " with --set"
     for word in options.set:

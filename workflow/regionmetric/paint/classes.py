@@ -3,15 +3,14 @@
 from typing import Any
 
 from regionmetric.errors import InputError
-from regionmetric.files.marks.legend import default_colour, from_hex, to_hex, write_legend
+from regionmetric.files.marks.legend import Legend, default_colour, from_hex, to_hex, write_legend
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange
 
 
-def list_classes(folder: SeedFolder) -> list[dict[str, Any]]:
+def list_classes(legend: Legend) -> list[dict[str, Any]]:
     """Each class's id, name and colour."""
-    legend = folder.legend()
     return [
         {"id": key, "name": legend.names.get(key, f"class {key}"), "colour": to_hex(colour)}
         for key, colour in legend.colours.items()

@@ -31,15 +31,19 @@ from regionmetric.files.marks.seeds import (
 )
 from regionmetric.files.pictures.listing import list_pictures
 from regionmetric.files.pictures.photos import open_picture, outline
-from regionmetric.limits import MAX_PIXELS
-from regionmetric.paint.strokes import Survey, digest_of, encode, keep_original, stamp_of, survey
+from regionmetric.paint.files import (
+    ConflictError,
+    check_fits_page,
+    check_within,
+    digest_of,
+    keep_original,
+    make_folder,
+    stamp_of,
+)
+from regionmetric.paint.strokes import Survey, encode, survey
 from regionmetric.picture.picture import Picture
 from regionmetric.pipeline.study.pictures import Outline
 from regionmetric.settings.run import Settings
-
-
-class ConflictError(Exception):
-    """The saved strokes are not the ones that the page started from."""
 
 
 @dataclass(frozen=True)
@@ -58,14 +62,7 @@ class SeedFolder:
 
     def __init__(self, images: Path, seeds: Path, settings: Settings) -> None:
         self.photos = list_pictures(images, settings.photos, exclude=[seeds])
-        if seeds.resolve() in (images.resolve(), *images.resolve().parents):
-            raise InputError(f"{seeds}: the photos are in this folder. Give the seeds a folder of their own.")
-        try:
-            seeds.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"{seeds}: a folder for the seeds cannot be made here ({error.strerror})."
-            ) from None
+        make_folder(seeds, images, "seeds")
         self.images, self.folder, self._settings = images, seeds, settings
         self.lock = threading.RLock()
         self._filed = find_marks(self.photos, seeds)
@@ -82,12 +79,7 @@ class SeedFolder:
     def picture(self, name: str) -> Picture:
         """The photo, from its header, if it is small enough to paint on."""
         picture = open_picture(self.photos[name], self._settings.photos)
-        picture.check_size()
-        if np.prod(label_shape(picture)) > MAX_PIXELS:
-            raise InputError(
-                f"{picture.source}: its {picture.planes} planes have more than {MAX_PIXELS // 10**6} "
-                "megapixels together. Paint a part of the stack, and use the model on the whole."
-            )
+        check_fits_page(picture)
         return picture
 
     def outline(self, name: str) -> Outline:
@@ -177,8 +169,7 @@ class SeedFolder:
                     raise ConflictError
             owners, old, entry = read_owners(self.folder), self._file(name), self._entry(name)
             new = self.folder / f"{entry}.{'tif' if picture.planes > 1 else 'png'}"
-            if not all(p.parent.resolve().is_relative_to(self.folder.resolve()) for p in (new, old or new)):
-                raise InputError(f"{new.parent} is a link that leads out of the seeds folder.")
+            check_within(self.folder, [new, old or new], "seeds")
             own = base is not None and entry in owners and owners[entry].digest == self._survey(name).digest
             for path in {path for path in (old, new) if path and path.exists() and not (own and path == old)}:
                 keep_original(path, self.folder)

@@ -1,4 +1,4 @@
-"""What the page sends. Strokes travel whole, as runs, so a repeated request does no harm."""
+"""What the page sends. A photo's marks travel whole, so a repeated request does no harm."""
 
 import math
 from typing import Annotated
@@ -11,6 +11,7 @@ from regionmetric.limits import MAX_CLASSES, MAX_PIXELS
 from regionmetric.picture.picture import Picture
 
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
+_Coordinate = Annotated[float, Field(gt=-(2**31), lt=2**31)]
 
 
 class PaintedMarks(BaseModel):
@@ -36,6 +37,35 @@ class PaintedMarks(BaseModel):
         return np.repeat(ids.astype(np.uint8), lengths).reshape(shape)
 
 
+class Click(BaseModel):
+    """A point and the id of its class. The server finds its object anew, whichever the page names."""
+
+    model_config = ConfigDict(strict=True, allow_inf_nan=False)
+
+    x: _Coordinate
+    y: _Coordinate
+    z: _Coordinate = 0
+    time: _Coordinate = 0
+    id: int = Field(ge=1, le=MAX_CLASSES)
+
+
+class ClickedMarks(BaseModel):
+    """One photo's clicks."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+    clicks: list[Click]
+    base: str | None = None
+    """The revision that these clicks were added to; None overwrites whatever is saved."""
+
+    @property
+    def points(self) -> np.ndarray:
+        """(k, 4) x, y, z and time."""
+        return np.array([(click.x, click.y, click.z, click.time) for click in self.clicks], float).reshape(
+            -1, 4
+        )
+
+
 class ClassChange(BaseModel):
     """A class that is renamed, recoloured, kept or left out; without an id, a new one."""
 
@@ -52,8 +82,8 @@ class Viewing(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    model: bool
-    split: bool
+    model: bool = False
+    split: bool = False
     view: str = "overlay"
     plane: int = Field(default=0, ge=0)
     draft: bool = False

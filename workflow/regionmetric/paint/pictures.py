@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -26,6 +27,17 @@ _VEIL_COLOUR = (20, 22, 27)
 def shown_shape(shape: tuple[int, ...]) -> tuple[int, int]:
     """The (h, w) at which the page draws a photo. Strokes and masks keep the full size."""
     return working_shape(shape, _SHOWN_MEGAPIXELS)
+
+
+def header(picture: Picture) -> dict[str, Any]:
+    """What the page needs to lay out a photo and its controls."""
+    return {
+        "size": picture.shape[::-1],
+        "shown": shown_shape(picture.shape)[::-1],
+        "planes": [picture.times, picture.depth],
+        "channels": picture.shown.channels,
+        "pixelSize": picture.pixel_size and picture.pixel_size[1],
+    }
 
 
 def photo_jpeg(picture: Picture, viewing: Viewing) -> bytes:

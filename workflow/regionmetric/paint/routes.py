@@ -1,21 +1,20 @@
-"""The page's requests. A photo is named by a key from the list, so no request holds a path."""
+"""The requests of the page for strokes."""
 
-import io
-import os
 from typing import Any
 
-from flask import Blueprint, Response, abort, request, send_file
+from flask import Blueprint, Response, request
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.labels import label_shape
 from regionmetric.files.marks.masks import cutout_png
-from regionmetric.files.marks.owners import place
 from regionmetric.paint import pictures
 from regionmetric.paint.classes import change_class, list_classes, remove_class
-from regionmetric.paint.folder import ConflictError, SeedFolder
+from regionmetric.paint.command import command
+from regionmetric.paint.files import ConflictError, digest_of
+from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange, PaintedMarks, Viewing, runs_of
-from regionmetric.paint.strokes import digest_of, encode
-from regionmetric.paint.teacher import command
+from regionmetric.paint.serving import PhotoKeys, attachment, serve_photos
+from regionmetric.paint.strokes import encode
 from regionmetric.paint.worker import Question, Worker
 from regionmetric.settings.run import Settings
 
@@ -24,41 +23,31 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     """Everything under /api. The query of each request is a `Viewing`."""
     api = Blueprint("api", __name__, url_prefix="/api")
     order = list(folder.photos)
-    # An id changes when a namesake joins the folder; a photo's place does not, so open tabs keep working.
-    keys = {
-        name: digest_of(os.fsencode(place(files, folder.folder))) for name, files in folder.photos.items()
-    }
-    names = {key: name for name, key in keys.items()}
+    keys = PhotoKeys(folder.photos, folder.folder)
+    named = keys.name_of
+    serve_photos(api, keys, folder.picture)
     usual = {"model": settings.segment.model and worker.has_model, "split": settings.segment.split}
-
-    def named(key: str) -> str:
-        return names.get(key) or abort(404, "This photo is no longer in the folder. Reload the page.")
 
     def viewing() -> Viewing:
         return Viewing.model_validate(usual | request.args.to_dict())
 
     def classes() -> dict[str, Any]:
-        return {"classes": list_classes(folder), "keep": folder.legend().keeping()}
-
-    def attachment(content: bytes, name: str) -> Response:
-        name = "".join(letter if letter.isprintable() and letter != "/" else "_" for letter in name)
-        return send_file(io.BytesIO(content), as_attachment=True, download_name=name)
+        return {"classes": list_classes(folder.legend()), "keep": folder.legend().keeping()}
 
     @api.get("/photos")
     def photos() -> dict[str, Any]:
-        progress = folder.progress()
-        listed = [{"key": key, "id": name, "progress": progress[name]} for key, name in names.items()]
-        about = {"method": worker.method, "hasModel": worker.has_model, "seeds": str(folder.folder)}
-        return {"photos": listed} | about | usual | classes()
+        about = {"method": worker.method, "hasModel": worker.has_model, "folder": str(folder.folder)}
+        return {"photos": keys.listed(folder.progress())} | about | usual | classes()
 
     @api.get("/state")
     def state() -> dict[str, Any]:
         """What another tab or program may have changed. Photos without marks are left out."""
         with folder.lock:
-            own = folder.revision(names[key]) if (key := request.args.get("photo", "")) in names else None
+            name = keys.names.get(request.args.get("photo", ""))
+            revision = folder.revision(name) if name else None
             lesson = digest_of(repr(folder.revisions()).encode(errors="replace"))
-            progress = {keys[name]: value for name, value in folder.progress().items() if value != "new"}
-            return {"revision": own, "lesson": lesson, "progress": progress} | classes()
+            progress = keys.started(folder.progress())
+            return {"revision": revision, "lesson": lesson, "progress": progress} | classes()
 
     @api.put("/classes")
     def put_class() -> dict[str, Any]:
@@ -69,27 +58,22 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
         remove_class(folder, key)
         return classes()
 
-    @api.get("/photos/<key>/photo.jpg")
-    def photo(key: str) -> Response:
-        return Response(pictures.photo_jpeg(folder.picture(named(key)), viewing()), mimetype="image/jpeg")
-
     @api.get("/photos/<key>/seeds")
     def load(key: str) -> dict[str, Any]:
         name = named(key)
         if not viewing().model:
             worker.prepare(order[order.index(name) :][:2])
         saved = folder.load(name, picture := folder.picture(name))
-        return {
-            "size": picture.shape[::-1],
-            "shown": pictures.shown_shape(picture.shape)[::-1],
-            "planes": [picture.times, picture.depth],
-            "channels": picture.shown.channels,
-            "pixelSize": picture.pixel_size and picture.pixel_size[1],
-            "runs": runs_of(saved.labels),
-            "box": saved.box,
-            "revision": saved.revision,
-            "problem": saved.problem,
-        } | classes()
+        return (
+            pictures.header(picture)
+            | {
+                "runs": runs_of(saved.labels),
+                "box": saved.box,
+                "revision": saved.revision,
+                "problem": saved.problem,
+            }
+            | classes()
+        )
 
     @api.put("/photos/<key>/seeds")
     def save(key: str) -> dict[str, Any]:
@@ -136,7 +120,7 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     @api.get("/doubts")
     def doubts() -> dict[str, Any]:
         measured, left = worker.doubts()
-        return {"doubts": {keys[name]: doubt for name, doubt in measured.items()}, "left": left}
+        return {"doubts": {keys.keys[name]: doubt for name, doubt in measured.items()}, "left": left}
 
     @api.get("/model.h5")
     def model() -> Response:
@@ -146,6 +130,7 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
 
     @api.get("/command")
     def shell_command() -> dict[str, str]:
-        return {"command": command(folder, settings, viewing().model, viewing().split)}
+        switches = {"segment.model": viewing().model, "segment.split": viewing().split}
+        return {"command": command("segment", folder.images, {"seeds": folder.folder}, settings, switches)}
 
     return api

@@ -11,13 +11,17 @@ from pathlib import Path
 from typing import Any
 
 import waitress
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, render_template, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from regionmetric.errors import RegionMetricError, SetupError
 from regionmetric.limits import MAX_REQUEST_BYTES
-from regionmetric.paint.folder import ConflictError, SeedFolder
+from regionmetric.paint.clicks.folder import ClickFolder
+from regionmetric.paint.clicks.routes import click_routes
+from regionmetric.paint.clicks.worker import ClickWorker
+from regionmetric.paint.files import ConflictError
+from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.peers import is_another_user
 from regionmetric.paint.routes import routes
 from regionmetric.paint.worker import Worker
@@ -33,21 +37,32 @@ _HEADERS = {
 }
 
 
-def make_app(images: Path, seeds: Path, settings: Settings) -> Flask:
-    """The page and its API. `app.extensions["segmenter"].close()` ends its background work."""
+def make_app(images: Path, folder: Path, settings: Settings) -> Flask:
+    """The page and its API. `folder` keeps the clicks if the job is measure, and otherwise the strokes.
+
+    `app.extensions["worker"].close()` ends its background work.
+    """
     require_extra(settings.features)
-    folder = SeedFolder(images, seeds, settings)
-    segmenter = Worker(folder, settings)
+    marks = _marks_of(settings)
+    worker: ClickWorker | Worker
+    if marks == "clicks":
+        clicks = ClickFolder(images, folder, settings)
+        worker = ClickWorker(clicks)
+        api = click_routes(clicks, worker, settings)
+    else:
+        seeds = SeedFolder(images, folder, settings)
+        worker = Worker(seeds, settings)
+        api = routes(seeds, worker, settings)
     # Browsers refuse a module served as plain text, which is what some Windows registries call it.
     mimetypes.add_type("text/javascript", ".js")
     app = Flask(__name__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
-    app.extensions["segmenter"] = segmenter
-    app.register_blueprint(routes(folder, segmenter, settings))
+    app.extensions["worker"] = worker
+    app.register_blueprint(api)
 
     @app.get("/")
-    def page() -> Response:
-        return app.send_static_file("index.html")
+    def page() -> str:
+        return render_template(f"{marks}.html", marks=marks)
 
     @app.before_request
     def refuse_strangers() -> None:
@@ -71,13 +86,13 @@ def make_app(images: Path, seeds: Path, settings: Settings) -> Flask:
         if isinstance(error, HTTPException):
             return {"error": error.description or error.name}, error.code or 500
         if isinstance(error, ConflictError):
-            return {"error": "These strokes were changed elsewhere, perhaps in another tab."}, 409
+            return {"error": f"These {marks} were changed elsewhere, perhaps in another tab."}, 409
         if isinstance(error, ValidationError):
             return {"error": f"The request is not understood: {error.errors()[0]['msg']}."}, 400
         if isinstance(error, RegionMetricError):
             return {"error": str(error)}, 422
         if isinstance(error, OSError):
-            return {"error": f"{error.filename or seeds}: {error.strerror}."}, 500
+            return {"error": f"{error.filename or folder}: {error.strerror}."}, 500
         app.logger.error("A request failed", exc_info=error)
         return {"error": f"Something went wrong ({type(error).__name__}); the terminal has the details."}, 500
 
@@ -97,12 +112,13 @@ def listen(app: Flask, port: int) -> Any:
     return waitress.create_server(app, sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES)
 
 
-def serve(images: Path, seeds: Path, settings: Settings, port: int = 0, open_browser: bool = True) -> None:
+def serve(images: Path, folder: Path, settings: Settings, port: int = 0, open_browser: bool = True) -> None:
     """Print the page's address and serve it until interrupted."""
-    app = make_app(images, seeds, settings)
+    app = make_app(images, folder, settings)
     server = listen(app, port)
     address = f"http://127.0.0.1:{server.effective_port}/"
-    print(f"Paint at {address}\nStrokes are saved in {seeds} as you go. Press Ctrl+C to stop.", flush=True)
+    saving = f"{_marks_of(settings).capitalize()} are saved in {folder} as you go."
+    print(f"Paint at {address}\n{saving} Press Ctrl+C to stop.", flush=True)
     if open_browser:
         # A text browser would not return until it is closed, and the page would never load.
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
@@ -110,4 +126,8 @@ def serve(images: Path, seeds: Path, settings: Settings, port: int = 0, open_bro
         server.run()
     finally:
         server.close()
-        app.extensions["segmenter"].close()
+        app.extensions["worker"].close()
+
+
+def _marks_of(settings: Settings) -> str:
+    return "clicks" if settings.job == "measure" else "strokes"

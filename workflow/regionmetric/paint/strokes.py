@@ -1,8 +1,5 @@
-"""One stroke file as the paint page sees it: what it holds, and how it is written and set aside."""
+"""One stroke file as the paint page sees it: what it holds, and how it is written."""
 
-import hashlib
-import shutil
-import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,9 +11,8 @@ from regionmetric.files.marks.labels import values_in
 from regionmetric.files.marks.legend import Colour
 from regionmetric.files.marks.masks import cutout_png, label_stack_tiff, mask_png, palette
 from regionmetric.files.marks.seeds import read_strokes, stroke_colours
+from regionmetric.paint.files import digest_of, stamp_of
 from regionmetric.picture.picture import Picture
-
-ORIGINALS = ".originals"
 
 
 @dataclass(frozen=True)
@@ -31,16 +27,6 @@ class Survey:
     brushes: list[tuple[str, bool]] = field(default_factory=list)
     """Those of a coloured layer, which has no `ids`."""
     problem: str | None = None
-
-
-def stamp_of(path: Path) -> tuple[object, ...]:
-    """Changes when the file does."""
-    status = path.stat()
-    return path, status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def survey(path: Path, picture: Picture | None) -> Survey:
@@ -60,10 +46,3 @@ def encode(labels: np.ndarray, picture: Picture, colours: Mapping[int, Colour], 
     if picture.planes > 1:
         return label_stack_tiff(labels, picture, colours)
     return cutout_png(palette(colours)[labels], labels > 0) if layer else mask_png(labels, colours)
-
-
-def keep_original(path: Path, seeds: Path) -> None:
-    """Copy a file to a hidden folder before it is replaced."""
-    copy = seeds / ORIGINALS / path.name
-    copy.parent.mkdir(exist_ok=True)
-    shutil.copyfile(path, copy.with_stem(f"{path.stem}-{uuid.uuid4().hex[:6]}") if copy.exists() else copy)

@@ -1,12 +1,9 @@
 """The model that the page's strokes teach. It keeps the model's steps, as the workflow's cache does."""
 
-import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
-
-import yaml
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
@@ -20,10 +17,7 @@ from regionmetric.models.segment.specs import common_spec
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.study.pictures import Outline
-from regionmetric.settings.load import dump
 from regionmetric.settings.run import Settings
-
-_NOT_PASSED_ON = ("job", "input", "seeds", "out", "segment.model", "segment.sequence", "segment.split")
 
 
 class Teacher:
@@ -113,22 +107,3 @@ class Teacher:
                 with suppress(InputError):
                     self._collected[name] = stamp, model.collect(*self._described(model, name))
         return {name: part for name in names if (part := self._collected[name][1])}
-
-
-def command(folder: SeedFolder, settings: Settings, model: bool, split: bool) -> str:
-    """The shell command that gives the page's masks for the whole folder."""
-    usual = dump(Settings.model_validate({}))
-    chosen = {
-        key: value
-        for key, value in dump(settings).items()
-        if key not in _NOT_PASSED_ON and value != usual.get(key)
-    }
-    chosen |= {key: True for key, on in (("segment.model", model), ("segment.split", split)) if on}
-    seeds = folder.folder.absolute()
-    words = ["regionmetric", "segment", str(folder.images.absolute()), "--seeds", str(seeds)]
-    for key, value in chosen.items():
-        typed = yaml.safe_dump([value], default_flow_style=True, width=10**6, allow_unicode=True).strip()[
-            1:-1
-        ]
-        words += ["--set", f"{key}={typed}"]
-    return shlex.join([*words, "-o", f"{seeds}-results"])

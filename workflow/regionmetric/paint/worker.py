@@ -19,8 +19,8 @@ from regionmetric.models.segment.rescaling import marks_at
 from regionmetric.models.segment.scene import Scene
 from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.models.segment.segmenter import Features, Segmenter
+from regionmetric.paint.files import stamp_of
 from regionmetric.paint.folder import SeedFolder
-from regionmetric.paint.strokes import stamp_of
 from regionmetric.paint.teacher import Teacher
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.spec import InputSpec

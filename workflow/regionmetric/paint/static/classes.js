@@ -12,8 +12,8 @@ export class ClassList {
   #queue = [];
   #items = new Map();
 
-  // `on` has choose(id), change(looksDifferent), removed() and error(error).
-  constructor(on) { this.on = on; }
+  // `on` has choose(id), change(looksDifferent), removed() and error(error). `marks` is "strokes" or "clicks".
+  constructor(marks, on) { Object.assign(this, { marks, on }); }
 
   get unsaved() { return this.#queue.length > 0; }
 
@@ -37,13 +37,18 @@ export class ClassList {
     this.on.change(looks() !== before);
   }
 
+  // `tally(id)` gives the text beside a class.
+  setTallies(tally) {
+    for (const [id, item] of this.#items) item.querySelector(".tally").textContent = tally(id);
+  }
+
   async add() {
     const reply = await this.#atOnce("classes", {});
     if (reply) this.#items.get(reply.id).querySelector(".rename").click();
   }
 
   async #remove(id, name) {
-    if (!confirm(`Remove “${name}”, and its strokes on every photo? Copies are kept in .originals.`)) return;
+    if (!confirm(`Remove “${name}”, and its ${this.marks} on every photo? Copies are kept in .originals.`)) return;
     if (await this.#atOnce(`classes/${id}`, {}, "DELETE")) this.on.removed();
   }
 
@@ -102,7 +107,8 @@ export class ClassList {
       field.focus();
       field.select();
     };
-    const item = make("li", { onclick: () => this.on.choose(id) }, swatch, label, rename, remove, kept, make("kbd"));
+    const extra = this.marks === "strokes" ? kept : make("span", { className: "tally" });
+    const item = make("li", { onclick: () => this.on.choose(id) }, swatch, label, rename, remove, extra, make("kbd"));
     item.dataset.id = id;
     item.fill = ({ name, colour, keep }, position) => {
       if (swatch.dataset.colour !== colour) swatch.value = swatch.dataset.colour = colour;

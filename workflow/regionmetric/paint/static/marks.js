@@ -1,10 +1,11 @@
 // One photo's marks: a class id for each pixel, the box, and their history. Nothing here touches the page.
 
-const UNDO_STEPS = 200;
+import { History } from "./history.js";
 
-export class Marks {
-  constructor([width, height, planes], runs, box) {
-    Object.assign(this, { width, height, planes, plane: 0, all: null, past: [], future: [], state: { runs, box } });
+export class Marks extends History {
+  constructor([width, height, planes], { runs, box }) {
+    super({ runs, box });
+    Object.assign(this, { width, height, planes, plane: 0, all: null });
   }
 
   // The plane that is shown.
@@ -16,12 +17,7 @@ export class Marks {
   // A photo that is not open keeps only its runs, until `restore`.
   release() { this.all = null; }
 
-  // An edit that was made elsewhere.
-  replace(state) {
-    this.past.push(this.state);
-    this.future = [];
-    this.restore(state);
-  }
+  stateOf({ runs, box }) { return { runs, box }; }
 
   // `state` is the last finished edit, as it is sent: runs of [class id, length, ...] and the box.
   restore(state = this.state) {
@@ -68,9 +64,7 @@ export class Marks {
     const before = this.state;
     const sameRuns = runs.length === before.runs.length && runs.every((value, i) => value === before.runs[i]);
     if (sameRuns && String(this.box) === String(before.box)) return false;
-    this.past = [...this.past.slice(1 - UNDO_STEPS), before];
-    this.future = [];
-    this.state = { runs, box: this.box };
+    this.record({ runs, box: this.box });
     return true;
   }
 
@@ -78,16 +72,5 @@ export class Marks {
     this.all.fill(0);
     this.box = null;
     return this.commit();
-  }
-
-  undo() { return this.#step(this.past, this.future); }
-
-  redo() { return this.#step(this.future, this.past); }
-
-  #step(from, to) {
-    if (!from.length) return false;
-    to.push(this.state);
-    this.restore(from.pop());
-    return true;
   }
 }

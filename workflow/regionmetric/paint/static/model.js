@@ -1,6 +1,6 @@
-// One model for all photos: its switch, the order by uncertainty, and what can be taken away.
+// One model for all photos: its switch, and the order by uncertainty.
 
-import { ask, download } from "./api.js";
+import { ask } from "./api.js";
 import { $ } from "./dom.js";
 
 export class ModelPanel {
@@ -20,8 +20,6 @@ export class ModelPanel {
       };
     }
     $("by-doubt").onchange = () => this.#lay();
-    $("get-model").onclick = () => download(`model.h5?${this.query}`, "model.h5").catch(on.error);
-    $("get-command").onclick = () => this.#command().catch(on.error);
     this.#lay();
   }
 
@@ -56,12 +54,5 @@ export class ModelPanel {
     $("command").hidden = this.#stale = true;
     if (this.#sorting) this.measure();
     else this.photoList.sort();
-  }
-
-  async #command() {
-    const { command } = await ask(`command?${this.query}`);
-    Object.assign($("command"), { value: command, hidden: false }).select();
-    // Where the clipboard is closed to the page, the text stays selected for Ctrl+C.
-    await navigator.clipboard?.writeText(command).catch(() => {});
   }
 }

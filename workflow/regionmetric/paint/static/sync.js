@@ -11,10 +11,10 @@ export class Sync {
   // Why the marks are not saved. It lasts until they are.
   problem = null;
 
-  // `on` has saved(progress), result(reply), stale(), error(error), drawing() and change().
-  // `query()` says which result to fetch.
-  constructor(key, marks, revision, query, on) {
-    Object.assign(this, { key, marks, revision, query, on, saved: marks.state, closed: false });
+  // `on` has saved(reply), result(reply), stale(), error(error), drawing() and change().
+  // The marks are saved at `path`, and `query()` says which result to fetch.
+  constructor(key, path, marks, revision, query, on) {
+    Object.assign(this, { key, path, marks, revision, query, on, saved: marks.state, closed: false });
   }
 
   get unsaved() { return this.#saving || this.saved !== this.marks.state; }
@@ -28,9 +28,9 @@ export class Sync {
     this.on.change();
     for (let state = this.marks.state; state; ) {
       try {
-        const reply = await ask(`photos/${this.key}/seeds`, { ...state, base: this.revision });
+        const reply = await ask(this.path, { ...state, base: this.revision });
         Object.assign(this, { saved: state, revision: reply.revision, problem: null });
-        this.on.saved(reply.progress);
+        this.on.saved(reply);
         state = state === this.marks.state ? null : this.marks.state;
       } catch (error) {
         this.problem = error;
@@ -50,9 +50,9 @@ export class Sync {
   }
 
   // Take the marks that are on the disk. What was shown stays one step back in the history.
-  adopt({ runs, box, revision }) {
-    this.marks.replace({ runs, box });
-    Object.assign(this, { saved: this.marks.state, revision, problem: null });
+  adopt(saved) {
+    this.marks.replace(this.marks.stateOf(saved));
+    Object.assign(this, { saved: this.marks.state, revision: saved.revision, problem: null });
     this.refresh();
   }
 

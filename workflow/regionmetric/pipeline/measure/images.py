@@ -1,7 +1,7 @@
 """The images of a measure run, each with the files of its objects and clicks."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from regionmetric.text import listed, refuse, repeated_ids
 
 ROLES = ("objects", "children", "whole_cells")
 _TABLES = (".geojson", ".json", ".csv", ".tsv", ".txt")
+_UNCLICKED = 40  # images without clicks that a classifier sees
 # What Cellpose saves beside an image and its masks.
 _BY_PRODUCT = re.compile(r"(.+?)_(cp_output|cp_outlines|outlines|(cp_)?flows|dP|cellprob)(_cp_masks)?")
 
@@ -103,6 +104,18 @@ def find_images(pictures: Pictures, settings: Settings, folders: Mapping[str, Pa
     ]
 
 
+def pair_clicks(paths: Mapping[str, Files], source: Path) -> dict[str, Path]:
+    """The file of clicks of each image that has one."""
+    return pair(paths, source, _TABLES, fits=lambda path: suffix_of(path.name) in _TABLES)
+
+
+def training_ids(ids: Sequence[str], clicked: Collection[str]) -> list[str]:
+    """The images that a classifier sees: all with clicks, and evenly spaced others."""
+    unclicked = [name for name in ids if name not in clicked]
+    shown = set(unclicked[:: -(-len(unclicked) // _UNCLICKED) or 1])
+    return [name for name in ids if name in clicked or name in shown]
+
+
 def _sheet_rows(pictures: Pictures, sheet: Path) -> list[SheetRow]:
     """A picture in several files has the id that it has in a folder, whichever of them the sheet names."""
     rows = read_sheet(sheet, "measure", need_labels=False)
@@ -118,7 +131,7 @@ def _sheet_rows(pictures: Pictures, sheet: Path) -> list[SheetRow]:
 
 
 def _clicks(paths: Mapping[str, Files], source: Path) -> dict[str, Path]:
-    clicks = pair(paths, source, _TABLES, fits=lambda path: suffix_of(path.name) in _TABLES)
+    clicks = pair_clicks(paths, source)
     if not clicks:
         raise InputError(f"{source}: no table of clicks has the name of an image, such as {min(paths)}.csv")
     suffixes = {path.suffix for path in clicks.values()}

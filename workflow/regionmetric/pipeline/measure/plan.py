@@ -12,7 +12,14 @@ from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.measure import stages
 from regionmetric.pipeline.measure.arguments import Inputs, Saving
 from regionmetric.pipeline.measure.experiment import plan_experiment
-from regionmetric.pipeline.measure.images import ROLES, Image, find_images, given_sources, is_model
+from regionmetric.pipeline.measure.images import (
+    ROLES,
+    Image,
+    find_images,
+    given_sources,
+    is_model,
+    training_ids,
+)
 from regionmetric.pipeline.slides import plan_windows
 from regionmetric.pipeline.study.grid import grid
 from regionmetric.pipeline.study.inputs import provenance
@@ -39,7 +46,6 @@ _MEASURING = (
 _DESCRIBING = ("features", "deep", "cells")
 _OVERLAY = "overlays/{}.jpg"
 _PART = 4096  # the side of the square whose windows are one unit
-_UNCLICKED = 40  # images without clicks that a classifier sees
 
 
 def plan(graph: Graph, settings: Settings) -> None:
@@ -182,13 +188,8 @@ def _fit(
     images: Sequence[Image],
     measured: Sequence[Unit["Measurements"]],
 ) -> Unit["Fit"]:
-    unclicked = [image.id for image in images if not image.clicks]
-    shown = set(unclicked[:: -(-len(unclicked) // _UNCLICKED) or 1])
-    objects = {
-        image.id: unit
-        for image, unit in zip(images, measured, strict=True)
-        if image.clicks or image.id in shown
-    }
+    shown = set(training_ids([image.id for image in images], {image.id for image in images if image.clicks}))
+    objects = {image.id: unit for image, unit in zip(images, measured, strict=True) if image.id in shown}
     step = Step(
         graph, stages.measure_fit, settings, "seed", "folds", method=METHODS[method], tolerant=True, keeps=0
     )

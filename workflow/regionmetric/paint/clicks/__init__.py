@@ -1,0 +1,1 @@
+"""The page on which objects are given their classes by clicks."""

@@ -1,0 +1,40 @@
+// The edits of one photo's marks, for undo and redo.
+
+const UNDO_STEPS = 200;
+
+// `state` is the last finished edit, as it is sent. A subclass picks it from a reply in stateOf(saved).
+export class History {
+  past = [];
+  future = [];
+
+  constructor(state) { this.state = state; }
+
+  // Show a state, and drop any edit that is not finished.
+  restore(state = this.state) { this.state = state; }
+
+  // The photo is no longer open.
+  release() {}
+
+  record(state) {
+    this.past = [...this.past.slice(1 - UNDO_STEPS), this.state];
+    this.future = [];
+    this.state = state;
+  }
+
+  // An edit that was made elsewhere.
+  replace(state) {
+    this.record(state);
+    this.restore();
+  }
+
+  undo() { return this.#step(this.past, this.future); }
+
+  redo() { return this.#step(this.future, this.past); }
+
+  #step(from, to) {
+    if (!from.length) return false;
+    to.push(this.state);
+    this.restore(from.pop());
+    return true;
+  }
+}
