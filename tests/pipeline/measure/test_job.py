@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from regionmetric.command import targets
 from regionmetric.errors import InputError
 from regionmetric.pipeline.measure.demo import generate, write_demo
 from tests.workflow_runs import in_process, planned, recomputed, table
@@ -33,6 +34,7 @@ def test_clicks_give_classes_and_a_model_that_predicts_the_same(tmp_path):
     config = {"job": "measure", **write_demo(tmp_path), "out": tmp_path / "out"}
     summary = in_process(config)
     assert not summary.errors
+    assert set(planned(config).schedule().results) <= {*targets.FILES, *targets.FOLDERS}
     assert [scores["accuracy"] > 0.9 for scores in summary.scores.values()] == [True]
     objects = table(tmp_path / "out/objects.tsv")
     truth = np.concatenate([generate((0.2, 0.6)[number % 2], number)[3] for number in range(8)])
@@ -101,6 +103,26 @@ def test_cellpose_may_have_saved_beside_the_images(tmp_path):
     assert not in_process(config | {"objects": tmp_path / "images"}).errors
     items = [(row["id"], int(row["count"])) for row in table(tmp_path / "out/items.tsv")]
     assert items == [("a", len(positives["a"]))]
+
+
+def test_children_in_a_time_series_of_stacks(tmp_path):
+    nuclei = np.zeros((2, 3, 40, 40), np.uint16)
+    nuclei[:, :, 5:15, 5:15] = 1
+    nuclei[1, :, 20:30, 20:30] = 2
+    nuclei[0, :, 35:37, 35:37] = 3
+    foci = np.zeros_like(nuclei)
+    foci[1, 1, 22, 22] = 1
+    foci[1, 1, 26, 26] = 2
+    for name, pixels in (("film", 100 * nuclei), ("nuclei", nuclei), ("foci", foci)):
+        tifffile.imwrite(tmp_path / f"{name}.tif", pixels, imagej=True, metadata={"axes": "TZYX"})
+    config = {"job": "measure", "input": tmp_path / "film.tif", "objects": tmp_path / "nuclei.tif"}
+    config |= {"children": tmp_path / "foci.tif", "measure.min_area": 20, "out": tmp_path / "out"}
+    assert not in_process(config).errors
+    assert [row["children"] for row in table(tmp_path / "out/objects.tsv")] == ["0", "0", "2"]
+    assert [row["parent"] for row in table(tmp_path / "out/children.tsv")] == ["2", "2"]
+    means = {row["quantity"]: float(row["mean"]) for row in table(tmp_path / "out/conditions.tsv")}
+    assert (means["count"], means["mean_children"]) == pytest.approx((1.5, 2 / 3))
+    assert "Left out: 1 too small." in (tmp_path / "out/report.html").read_text()
 
 
 @pytest.mark.parametrize(

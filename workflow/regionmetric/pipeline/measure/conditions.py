@@ -12,7 +12,7 @@ from regionmetric.files.pictures.listing import natural_order
 from regionmetric.pipeline.measure.arguments import Experiment
 
 Summary = Mapping[str, float | None]
-Interval = tuple[float, float] | tuple[None, None]
+Interval = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)

@@ -31,8 +31,10 @@ def conditions(compared: Mapping[str, Sequence[Estimate]]) -> str:
                 place + offsets, values, "o", color=colour, alpha=0.7, markersize=4, rasterized=is_dense
             )
             axes.plot(place + 0.2, estimate.mean, "k_", markersize=9)
-            if estimate.low is not None:
+            if estimate.low is not None and estimate.high is not None:
                 axes.plot([place + 0.2] * 2, [estimate.low, estimate.high], "k-", linewidth=1)
+        # An axis that leaves out 0 makes any difference look large.
+        axes.axhline(0, color="none")
         names = [name_of(estimate)[:30] for estimate in estimates]
         is_crowded = max(map(len, names)) * len(names) * columns > 110
         axes.set_xticks(range(len(names)), names, rotation=90 if is_crowded else 0)

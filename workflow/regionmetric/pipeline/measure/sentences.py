@@ -1,12 +1,19 @@
 """What a measure run did and found, in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from regionmetric.files.records import Record
 from regionmetric.pipeline.measure.conditions import Estimate
 from regionmetric.pipeline.measure.records import Results
 from regionmetric.text import listed
+
+_ANSWERS = 4
+
+
+def amount(value: float, sign: str = "") -> str:
+    """A measurement of any size, with four digits or all of its whole ones."""
+    return f"{value:{sign},.0f}" if abs(value) >= 1000 else f"{value:{sign}.4g}"
 
 
 def name_of(estimate: Estimate) -> str:
@@ -47,21 +54,31 @@ def lead(results: Results, done: Sequence[Record]) -> str:
     return " ".join(sentences)
 
 
-def answer(estimates: Sequence[Estimate], unit_kind: str) -> str:
+def answers(compared: Mapping[str, Sequence[Estimate]], unit_kind: str) -> list[str]:
+    """A sentence on each quantity that the run was set up for: the classes, or else children or ratios."""
+    for start in ("h_score", "share_", "mean_children", "median_ratio_"):
+        if names := [name for name in compared if name.startswith(start)]:
+            return [text for name in names[:_ANSWERS] if (text := _answer(compared[name], unit_kind))]
+    return []
+
+
+def _answer(estimates: Sequence[Estimate], unit_kind: str) -> str:
     """How one quantity differs from the control. Many conditions are left to the table."""
     if not 1 < len(estimates) <= 4 or estimates[1].difference is None:
         return ""
     control, *others = estimates
     parts = []
     for estimate in others:
-        if estimate.difference_low is not None:
-            doubt = f"95% interval {estimate.difference_low:+.3g} to {estimate.difference_high:+.3g}"
+        low, high = estimate.difference_low, estimate.difference_high
+        if low is not None and high is not None:
+            doubt = f"95% interval {amount(low)} to {amount(high)}"
         elif min(len(estimate.units), len(control.units)) == 1:
             doubt = f"one {unit_kind} gives no interval"
         else:
             doubt = f"the {unit_kind}s do not vary, so there is no interval"
-        parts.append(f"{estimate.mean:.4g} in {name_of(estimate)} ({estimate.difference:+.3g}; {doubt})")
-    return f"The {control.quantity} is {control.mean:.4g} in {name_of(control)}, and {', '.join(parts)}."
+        difference = amount(estimate.mean - control.mean, "+")
+        parts.append(f"{amount(estimate.mean)} in {name_of(estimate)} (difference {difference}; {doubt})")
+    return f"The {control.quantity} is {amount(control.mean)} in {name_of(control)}, and {', '.join(parts)}."
 
 
 def comparing(results: Results, conditions: Sequence[Estimate]) -> str:

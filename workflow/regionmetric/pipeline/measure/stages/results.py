@@ -20,6 +20,7 @@ from regionmetric.pipeline.study.design import Provenance
 from regionmetric.pipeline.study.results import Table, publish_results
 
 _NOTES = ("status", "message", "warning")
+_OPTIONAL = ("frames", "missed_clicks")
 _STATISTICS = ("mean", "low", "high", "difference", "difference_low", "difference_high")
 _CONDITION_COLUMNS = ("quantity", "unit", "units", *_STATISTICS, "against", "paired")
 
@@ -52,7 +53,7 @@ def measure_results(
         numbers.append("missed_clicks")
     object_columns = _union(head.object_columns for head in heads.values())
     child_columns = _union(head.child_columns for head in heads.values())
-    ours = ["id", *object_columns, *child_columns, *numbers, *_NOTES, *_CONDITION_COLUMNS]
+    ours = ["id", *object_columns, *child_columns, *numbers, *_OPTIONAL, *_NOTES, *_CONDITION_COLUMNS]
     carried = carried_names(experiment.items[0].columns, ours)
     shared = {
         item.id: {"id": item.id} | {carried[name]: text for name, text in item.columns.items()}
@@ -109,7 +110,7 @@ def measure_results(
         classes=class_names,
         items=items,
         left_out=dict(left_out),
-        by=experiment.by,
+        by=[carried[name] for name in experiment.by],
         unit_kind=experiment.unit_kind,
         estimates=estimates,
         fit=fit and replace(fit, model={}),
