@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from regionmetric.picture.filters import smooth
 from regionmetric.regions.cell_graph import crowding
 from regionmetric.regions.cell_windows import STAINS, Windows
+from regionmetric.regions.objects.pooling import Moments, totals
 from regionmetric.regions.stains import separate
 from regionmetric.regions.texture import PATTERN_BINS
 from regionmetric.regions.tiles import cell_tiles, inside, pixels_of
@@ -74,19 +75,20 @@ class _Pool:
         # Each centre counts once more, so that a cell whose pixels others have taken still has one.
         self.cell = np.concatenate([cell[cell > 0] - 1, np.arange(len(pixels))])
         self.places = np.concatenate([places[cell > 0], pixels[:, 0] * labels.shape[1] + pixels[:, 1]])
-        self.rows, self.columns = np.divmod(self.places, labels.shape[1])
-        self.area = np.bincount(self.cell)
+        self.moments = Moments(len(pixels), 2)
+        self.moments.add(self.cell, np.column_stack(np.divmod(self.places, labels.shape[1])))
+        self.area = self.moments.area
 
     def mean(self, values: NDArray) -> NDArray[np.floating]:
         """The mean for each nucleus of `values`, one for each of its pixels."""
-        return np.bincount(self.cell, values) / self.area
+        return totals(self.cell, values, len(self.area)) / self.area
 
 
 def _shape(pool: _Pool, haematoxylin: NDArray[np.float32]) -> tuple[Columns, NDArray[np.complexfloating]]:
     """Moments of the outline, and the stain's curvature at the centre, which needs no outline."""
-    x, y = ((along - pool.mean(along)[pool.cell]) / pool.diameter for along in (pool.columns, pool.rows))
-    spread = pool.mean(x * x + y * y) + 1 / (6 * pool.diameter**2)  # a pixel has a spread of its own
-    axes = (pool.mean(x * x - y * y) + 2j * pool.mean(x * y)) / spread
+    (yy, xy), (_, xx) = pool.moments.covariance().transpose(1, 2, 0) / pool.diameter**2
+    spread = xx + yy + 1 / (6 * pool.diameter**2)  # a pixel has a spread of its own
+    axes = (xx - yy + 2j * xy) / spread
     major, minor = (np.sqrt(spread * (1 + sign * np.abs(axes)) / 2) for sign in (1, -1))
     area = pool.area / pool.diameter**2
     features = {
