@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -48,15 +49,20 @@ _FILE = re.compile(r"(.*\.(tiff?|png|jpe?g|bmp|svs|czi|nd2|lif))(:.*)?", re.IGNO
 
 
 def read_cell_table(
-    path: Path, pixel_size: float | None, image_name: str | None, size_setting: str = "cells.pixel_size"
+    path: Path, pixel_size: float | None, image_name: str | None, centres_only: bool = False
 ) -> Cells:
-    """Read a table with one cell a row. Of a table of several images, only the named image's rows."""
+    """Read a table with one cell a row. Of a table of several images, only the named image's rows.
+
+    `centres_only` reads it for the measure job, which needs none of the table's measurements.
+    """
     pairs = _IN_PIXELS + _IN_MICROMETRES
     advice = (
         "each cell's position: the columns 'x' and 'y' in pixels, QuPath's 'Centroid X µm' and "
         "'Centroid Y µm' (include them in the export), or CellProfiler's 'Location_Center_X' and '_Y'"
     )
-    table = _only_cells(_one_image(read_table(path, *zip(*pairs, strict=True), needs=advice), image_name))
+    keeps = _places_a_cell if centres_only else bool
+    table = read_table(path, *zip(*pairs, strict=True), needs=advice, keeps=keeps)
+    table = _only_cells(_one_image(table, image_name))
     check_count(path, len(table))
     position = next((pair for pair in pairs if all(map(table.find, pair))), None)
     if position is None:
@@ -64,6 +70,7 @@ def read_cell_table(
     xy = table.numbers(position)
     if position in _IN_MICROMETRES:
         if pixel_size is None:
+            size_setting = "photos.pixel_size" if centres_only else "cells.pixel_size"
             raise InputError(
                 f"{path}: the centroids are in micrometres. Give the pixel size, in µm a pixel, with the "
                 f"setting {size_setting}; QuPath shows it in the Image tab."
@@ -75,6 +82,9 @@ def read_cell_table(
         )
 
     check_one_plane(path, set(zip(*map(table.text, _PLANES), strict=True)))
+    if centres_only:
+        check_one_plane(path, set(table.text("z")))
+        return Cells(path, xy, ids=_ids(table))
     label_names = ["label", "classification", "class"]
     given = table.text("label")
     # To scikit-image and napari, a `label` is the object's number.
@@ -95,8 +105,13 @@ def read_cell_table(
     numeric &= ~_follow(values, xy)
     columns = tuple(name for name, kept in zip(names, numeric, strict=True) if kept)
     qupath = position[0].startswith("Centroid X")
-    cells = Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers, gaps=qupath)
-    return replace(cells, ids=_ids(table))
+    return Cells(path, xy, labels, columns, values[:, numeric], row_numbers=table.row_numbers, gaps=qupath)
+
+
+def _places_a_cell(column: str) -> bool:
+    """Whether a column may say where a cell lies or which it is."""
+    known = chain(*_IN_PIXELS, *_IN_MICROMETRES, _IDS, _PLANES, _OF_ANNOTATIONS)
+    return word_key(column) in map(word_key, known) or bool(_NOT_MEASUREMENTS.fullmatch(word_key(column)))
 
 
 def _ids(table: Table) -> np.ndarray | None:

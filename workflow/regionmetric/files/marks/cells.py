@@ -23,14 +23,14 @@ def read_cells(
     shape: tuple[int, ...] | None = None,
     full: tuple[int, ...] | None = None,
     diameter: float = 12,
-    size_setting: str = "cells.pixel_size",
+    centres_only: bool = False,
 ) -> Cells:
     """One image's cells; the file's suffix tells its kind.
 
     `pixel_size`, in micrometres, converts QuPath's centroids. `image_name` picks the rows from a table of
     several images. With the image's (h, w) `shape`, cells that do not fit it are refused. If it is a level
     of a pyramid of `full` size, they may fit that instead, and are brought to the level. `diameter` is a
-    nucleus's in pixels. `size_setting` is the setting that an error names for a missing pixel size.
+    nucleus's in pixels. With `centres_only`, a table gives ids in place of its labels and measurements.
     """
     suffix = path.suffix.lower()
     if suffix in (".npy", ".npz", ".zip", ".gz", ".qpdata", ".roi"):
@@ -42,7 +42,7 @@ def read_cells(
     if is_json:
         cells = read_geojson(path, diameter * steps[0])
     else:
-        cells = read_cell_table(path, pixel_size, image_name, size_setting)
+        cells = read_cell_table(path, pixel_size, image_name, centres_only)
     if shape is not None and (cells.xy > np.add(shape[1::-1], _MARGIN)).any():
         outlines = cells.outlines and [None if one is None else one / steps for one in cells.outlines]
         cells = replace(cells, xy=cells.xy / steps, outlines=outlines)

@@ -9,8 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numba import njit
 
-from regionmetric.errors import InputError
-from regionmetric.files.marks.cell_list import check_count, warn_of_regions
+from regionmetric.errors import InputError, warn
+from regionmetric.files.marks.cell_list import check_count
 from regionmetric.files.marks.geojson import MALFORMED, given_id, stream_objects
 from regionmetric.picture.picture import Picture, Window
 
@@ -133,7 +133,8 @@ def read_outline_list(path: Path) -> tuple[OutlineList, OutlineList | None] | No
     outlines = packed(objects)
     if not has_cells and not is_numbered:
         is_region = _encloses_others(outlines)
-        warn_of_regions(path, int(is_region.sum()))
+        if is_region.any():
+            warn(f"{path}: {is_region.sum():,} of the outlines enclose others, and are regions, not objects.")
         outlines = outlines.take(np.flatnonzero(~is_region))
     return outlines, None if wholes == objects else packed(wholes)
 

@@ -121,12 +121,19 @@ def _parse_column(cells: list[str], mark: str) -> list[float]:
     return [math.nan if (value := parse_number(cell, mark)) is None else value for cell in cells]
 
 
-def read_table(path: Path, *required: str | Sequence[str], header: bool = True, needs: str = "") -> Table:
+def read_table(
+    path: Path,
+    *required: str | Sequence[str],
+    header: bool = True,
+    needs: str = "",
+    keeps: Callable[[str], bool] = bool,
+) -> Table:
     """Read a table separated by commas, tabs or semicolons, or the first sheet of an .xlsx workbook.
 
     Each of `required` is a column's name, or several names of which one must be there. The header is the
     first row that has them all; a title may stand above it. Columns without a name are left out. With
     `header=False` the columns are named "1", "2" and so on. `needs` words the requirement in an error.
+    `keeps` chooses columns by their names, to save memory.
     """
     if path.suffix.lower() in {".xls", ".ods", ".numbers"}:
         raise InputError(f'{path}: this kind of workbook is not read. Save it as .xlsx, or as "CSV UTF-8".')
@@ -144,6 +151,7 @@ def read_table(path: Path, *required: str | Sequence[str], header: bool = True, 
     if repeated:
         raise InputError(f"{path}: row {start} has the column {repeated[0]!r} twice; rename one.")
 
+    kept = [position for position in named if keeps(names[position])]
     rows, numbers, number = [], [], start
     escaped = "'" in text
     try:
@@ -156,14 +164,14 @@ def read_table(path: Path, *required: str | Sequence[str], header: bool = True, 
                     f"Put quotes around a cell that holds {delimiter!r}, or name the column."
                 )
             cells += [""] * (len(names) - len(cells))
-            if len(cells) != len(named):
-                cells = [cells[position] for position in named]
+            if len(cells) != len(kept):
+                cells = [cells[position] for position in kept]
             if any(cells):
                 rows.append([_unescaped(cell) for cell in cells] if escaped else cells)
                 numbers.append(number)
     except csv.Error as error:
         raise InputError(f"{path}: a quote is out of place after row {number} ({error}).") from None
-    return Table(path, tuple(names[position] for position in named), rows, numbers, delimiter)
+    return Table(path, tuple(names[position] for position in kept), rows, numbers, delimiter)
 
 
 def without_totals(table: Table, column: str) -> Table:

@@ -22,7 +22,7 @@ from regionmetric.models.measure.methods import DEFAULT, METHODS
 from regionmetric.models.measure.parts import DamagedWindowError
 from regionmetric.models.measure.records import Clicks, Examples, Measurements
 from regionmetric.models.measure.rows import Recipe
-from regionmetric.models.measure.sources import ObjectsLike, Source, found_by, open_source
+from regionmetric.models.measure.sources import ObjectsLike, Source, forget_slides, found_by, open_source
 from regionmetric.models.method import check_method
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture
@@ -86,6 +86,7 @@ class Measurer(Model[Measurements, Measurements]):
             return measure_frames(picture, self._sources(picture, given), recipe)
         windows = self._windows(picture, self.finders.keys() - given.keys())
         results = [self._measure_window(picture, window, given, recipe) for window in windows]
+        given.clear()  # Joining needs the memory.
         return self.join_windows(picture, windows, results)
 
     def find_windows(self, slide: Picture) -> list[SlideWindow]:
@@ -113,6 +114,7 @@ class Measurer(Model[Measurements, Measurements]):
     def join_windows(
         self, slide: Picture, windows: Sequence[SlideWindow], results: Iterable[Measurements | ResultWarning]
     ) -> Measurements:
+        forget_slides()
         boxes, parts, warnings = [], [], []
         for window, result in zip(windows, results, strict=True):
             if isinstance(result, ResultWarning):

@@ -46,6 +46,8 @@ class Part:
                 raise DamagedWindowError(str(error)) from error
 
         def reader(plane: int, numbers: Sequence[int], window: Window) -> np.ndarray:
+            if list(numbers) == list(range(len(slide.channels))):
+                return pixels()[window].copy()
             return pixels()[window].take(numbers, axis=2)
 
         shape = (rows.stop - rows.start, columns.stop - columns.start)

@@ -10,8 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-from scipy import ndimage
-from scipy.spatial import KDTree
+from numba import njit
 
 from regionmetric.models.measure.frames import counted_ids, joined
 from regionmetric.models.measure.parts import Part, depth_in
@@ -102,14 +101,26 @@ def _near_the_edge(part: Part, objects: Labelled, reach: int) -> np.ndarray:
     for strip, is_cut in zip(strips, are_cuts, strict=True):
         if is_cut:
             is_near[strip] = True
+    is_near[0] = False
     x, y, box_width, box_height = np.subtract(part.box, (columns.start, rows.start, 0, 0))
-    boxes = ndimage.find_objects(plane) if is_near[1:].any() else []
-    near = []
-    for row in np.flatnonzero(is_near[1:]).tolist():
-        down, across = boxes[row]
-        if down.start < y + box_height and down.stop > y and across.start < x + box_width and across.stop > x:
-            near.append(row)
-    return np.array(near, int)
+    left, top, right, bottom = _extents(plane, is_near)[1:].T
+    return np.flatnonzero((top < y + box_height) & (bottom >= y) & (left < x + box_width) & (right >= x))
+
+
+@njit(cache=True, nogil=True)
+def _extents(plane: np.ndarray, is_wanted: np.ndarray) -> np.ndarray:
+    """The first and last x and y of each wanted label. Those of the others hold no pixel."""
+    extents = np.full((len(is_wanted), 4), -1)
+    extents[:, :2] = max(plane.shape)
+    for y in range(plane.shape[0]):
+        for x in range(plane.shape[1]):
+            label = plane[y, x]
+            if is_wanted[label]:
+                extents[label, 0] = min(extents[label, 0], x)
+                extents[label, 1] = min(extents[label, 1], y)
+                extents[label, 2] = max(extents[label, 2], x)
+                extents[label, 3] = y
+    return extents
 
 
 def _without(objects: Labelled, rows: np.ndarray) -> Labelled:
@@ -139,6 +150,8 @@ def _without_twins(slide: Picture, boxes: Sequence[Box], parts: Sequence[Measure
     Twins are objects of two windows that have nearly the same centre and area. Of those, the one that lies
     deepest in its window is kept. Any other object is kept if it lies in its window.
     """
+    from scipy.spatial import KDTree
+
     x, y, area = (np.concatenate([part.objects[name] for part in parts]) for name in ("x", "y", "area"))
     counts = [len(part) for part in parts]
     windows = np.repeat(np.arange(len(parts)), counts)

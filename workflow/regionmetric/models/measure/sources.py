@@ -90,6 +90,11 @@ def _opened_once(path: Path, modified: int, slide: Picture, diameter: float) -> 
     return _of_file(path, slide, diameter)
 
 
+def forget_slides() -> None:
+    """Free the memory of the files that were read for slides."""
+    _opened_once.cache_clear()
+
+
 def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
     suffix = suffix_of(path.name)
     if suffix == ".h5":
@@ -181,9 +186,7 @@ def _of_centres(path: Path, picture: Picture, diameter: float) -> Source:
         )
     pixel_size = picture.pixel_size and picture.pixel_size[1]
     name = Path(picture.source).name
-    cells = read_cells(
-        path, pixel_size, name, picture.shape, picture.levels[0], diameter, "photos.pixel_size"
-    )
+    cells = read_cells(path, pixel_size, name, picture.shape, picture.levels[0], diameter, centres_only=True)
     ids = np.arange(1, len(cells) + 1) if cells.ids is None else cells.ids
     pixels = _distinct_pixels(cells.xy, picture.shape)
     return Source(partial(_around_centres, cells.xy, pixels, ids, diameter), needs_context=True)

@@ -8,6 +8,8 @@ from numba import njit
 
 STATISTICS = ("mean", "median", "deviation", "maximum", "total")
 
+_BINS = 1 << 16
+
 
 class Moments:
     """The area, box, centre and covariance of `count` objects, whose pixels may come in several parts."""
@@ -62,8 +64,9 @@ def statistics(values: np.ndarray, starts: np.ndarray) -> dict[str, np.ndarray]:
 
     The deviation is that of the population. An object without pixels has the total 0, and NaN for the rest.
     """
-    table = dict(zip(STATISTICS, _statistics(np.ascontiguousarray(values), starts), strict=True))
-    if values.dtype.kind != "f":
+    are_whole = values.dtype.kind != "f"
+    table = dict(zip(STATISTICS, _statistics(np.ascontiguousarray(values), starts, are_whole), strict=True))
+    if are_whole:
         table["total"] = table["total"].astype(np.int64)
     return table
 
@@ -132,36 +135,54 @@ def _group(labels: np.ndarray, pixels: np.ndarray, next_rows: np.ndarray, values
 
 
 @njit(cache=True, nogil=True)
-def _statistics(values: np.ndarray, starts: np.ndarray) -> np.ndarray:
+def _statistics(values: np.ndarray, starts: np.ndarray, are_whole: bool) -> np.ndarray:
     table = np.full((5, len(starts) - 1), np.nan)
-    largest = 0
+    histogram = np.zeros(_BINS, np.int64)
     for owner in range(len(starts) - 1):
-        largest = max(largest, starts[owner + 1] - starts[owner])
-    scratch = np.empty(largest, values.dtype)
-    for owner in range(len(starts) - 1):
-        area = starts[owner + 1] - starts[owner]
+        pixels = values[starts[owner] : starts[owner + 1]]
+        table[4, owner] = 0
+        if not len(pixels):
+            continue
         total = 0.0
-        maximum = -np.inf
-        for pixel in range(area):
-            scratch[pixel] = values[starts[owner] + pixel]
-            total += scratch[pixel]
-            maximum = max(maximum, scratch[pixel])
+        minimum = maximum = pixels[0]
+        for value in pixels:
+            total += value
+            minimum, maximum = min(minimum, value), max(maximum, value)
+        mean = total / len(pixels)
+        squares = 0.0
+        for value in pixels:
+            squares += (value - mean) ** 2
+        if are_whole and np.float64(maximum) - minimum < min(_BINS, 8 * len(pixels)):
+            table[1, owner] = minimum + _counted_median(
+                pixels, minimum, histogram[: int(maximum - minimum) + 1]
+            )
+        else:
+            table[1, owner] = _median(pixels.copy())
+        table[0, owner] = mean
+        table[2, owner] = np.sqrt(squares / len(pixels))
+        table[3, owner] = maximum
         table[4, owner] = total
-        if area:
-            mean = total / area
-            squares = 0.0
-            for pixel in range(area):
-                squares += (scratch[pixel] - mean) ** 2
-            table[0, owner] = mean
-            table[1, owner] = _median(scratch, area)
-            table[2, owner] = np.sqrt(squares / area)
-            table[3, owner] = maximum
     return table
 
 
 @njit(cache=True, nogil=True)
-def _median(values: np.ndarray, count: int) -> float:
-    """Quickselect on the first `count` values. It does not branch on them, as noise would make that slow."""
+def _counted_median(values: np.ndarray, minimum: int, histogram: np.ndarray) -> float:
+    """How far the median of whole numbers lies above their minimum. `histogram` has a bin for each."""
+    histogram[:] = 0
+    for value in values:
+        histogram[np.uint64(value - minimum)] += 1
+    lower = upper = seen = 0
+    for count in histogram:
+        seen += count
+        lower += seen <= (len(values) - 1) // 2
+        upper += seen <= len(values) // 2
+    return (lower + upper) / 2
+
+
+@njit(cache=True, nogil=True)
+def _median(values: np.ndarray) -> float:
+    """Quickselect, in place. It does not branch on the values, as noise would make that slow."""
+    count = len(values)
     middle = count // 2
     low, high = 0, count
     state = 1
