@@ -124,6 +124,13 @@ def procedure(results: Results) -> str:
     if thresholds := settings["measure.thresholds"]:
         values = ", ".join(f"{value:g}" for value in thresholds)
         sentences.append(f"The classes were divided at {values} in {settings['measure.classify']}.")
+    if fit := results.fit:
+        sentences.append(
+            f"The classes were learned from {_counted(fit.clicks - sum(fit.missed.values()), 'click')}."
+        )
+        if fit.true:
+            held_out = "whole images or groups" if fit.whole_images else "single clicks"
+            sentences.append(f"They were scored by cross-validation that left out {held_out}.")
     if any(estimate.low is not None for estimate in results.estimates):
         sentences.append(f"Means of {results.unit_kind}s have Student's 95% intervals.")
     pairings = {estimate.paired for estimate in results.estimates if estimate.difference_low is not None}
