@@ -8,9 +8,11 @@ import tifffile
 import regionmetric
 from regionmetric.cli import main
 from regionmetric.files.marks.clicks import read_clicks
+from regionmetric.files.tables.delimited import read_table
 from regionmetric.paint.server import make_app
 from regionmetric.settings.load import check
 from tests.paint.cells import BRIGHT, CENTRES
+from tests.workflow_runs import in_process
 
 
 class Tab:
@@ -81,6 +83,18 @@ def test_clicks_classify_all_objects_as_the_downloaded_model_does(serve, cells):
         *("--objects", str(cells / "objects"), "--clicks", str(cells / "clicks")),
     ]
     assert "--set" not in words
+
+
+def test_the_page_shows_what_the_workflow_gives(serve, cells):
+    teach(Tab(client := serve()))
+    result = Tab(client, "b").get("result")
+    folders = {key: str(cells / key) for key in ("objects", "clicks", "out")}
+    in_process({"job": "measure", "input": str(cells / "images")} | folders)
+    table = read_table(cells / "out" / "objects.tsv")
+    table = table.take([row for row, name in enumerate(table.text("id")) if name == "b"])
+    assert table.text("predicted") == [("positive", "negative")[key - 1] for key in result["predicted"]]
+    scores = table.numbers(["score"])[:, 0]
+    assert [doubt["score"] for doubt in result["doubtful"]] == pytest.approx(np.sort(scores)[:8])
 
 
 def test_a_new_name_goes_into_the_tables_as_text(serve, cells):
@@ -162,7 +176,7 @@ def test_an_unreadable_image_fails_alone(serve, cells):
     assert "b.png" in Tab(client, "b").loaded["error"]
     teach(tab := Tab(client))
     assert tab.get("result")["predicted"]
-    assert tab.get("result")["notes"] == ["These images cannot be measured, and teach nothing: b."]
+    assert tab.get("result")["notes"] == ["The page cannot measure or learn from these images: b."]
 
 
 @pytest.mark.parametrize("options", [["--clicks", "c"], ["--seeds", "s", "--objects", "o"]])

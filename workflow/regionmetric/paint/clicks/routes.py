@@ -49,7 +49,7 @@ def click_routes(folder: ClickFolder, worker: ClickWorker, settings: Settings) -
             progress = keys.started(folder.progress())
             name = keys.names.get(request.args.get("photo", ""))
             revision = folder.load(name).revision if name else None
-            lesson = digest_of(repr(worker.lesson(folder.everything())).encode())
+            lesson = worker.lesson()
             return {"revision": revision, "lesson": lesson, "progress": progress} | classes()
 
     @api.put("/classes")
@@ -95,6 +95,8 @@ def click_routes(folder: ClickFolder, worker: ClickWorker, settings: Settings) -
     def result(key: str) -> dict[str, Any]:
         """The class of every object of the image, and the most doubtful ones of the shown plane."""
         name = keys.name_of(key)
+        # Taken first, so that a change during the fit makes the page ask again.
+        lesson = worker.lesson()
         answer = worker.answer(name)
         notes = list(answer.notes)
         if folder.replaced:
@@ -104,6 +106,7 @@ def click_routes(folder: ClickFolder, worker: ClickWorker, settings: Settings) -
         reply: dict[str, Any] = {
             "revision": answer.revision,
             "version": version_of(name),
+            "lesson": lesson,
             "marked": answer.marked,
             "total": len(answer.clicked),
             "left": answer.left,

@@ -6,15 +6,17 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.models.measure.measurer import Measurer
-from regionmetric.models.measure.records import Examples
+from regionmetric.models.measure.records import Clicks, Examples
 from regionmetric.paint.clicks.folder import ClickFolder, SavedClicks
 from regionmetric.paint.clicks.measured import Measured
+from regionmetric.paint.files import digest_of
 from regionmetric.pipeline.measure.images import training_ids
 from regionmetric.text import listed
 
@@ -61,10 +63,11 @@ class ClickWorker:
             raise outcome
         return outcome
 
-    def lesson(self, tables: Mapping[str, SavedClicks]) -> object:
-        """Changes whenever the classifier of these clicks would."""
+    def lesson(self) -> str:
+        """Changes whenever the classifier would."""
         stamps = [(name, stamp) for name, (stamp, _) in self._outcomes.copy().items()]
-        return stamps, [(name, saved.stamp) for name, saved in tables.items()]
+        tables = [(name, saved.stamp) for name, saved in self._folder.everything().items()]
+        return digest_of(repr((stamps, tables)).encode())
 
     def answer(self, name: str) -> Answer:
         """Classify an image's objects from the clicks as they are saved now."""
@@ -80,7 +83,7 @@ class ClickWorker:
         rows = measured.clicked_rows(saved.clicks.points)
         clicked = np.isin(np.arange(len(measured.bare)), rows)
         answer = Answer(
-            saved.revision, marked, clicked, left, self._notes(np.count_nonzero(rows < 0), tables)
+            saved.revision, marked, clicked, left, self._notes(int(np.count_nonzero(rows < 0)), tables)
         )
         if model is None:
             return answer
@@ -138,8 +141,7 @@ class ClickWorker:
                 saved = tables.get(name, SavedClicks())
                 lesson.append((stamp, saved.stamp))
                 if name not in self._examples or self._examples[name][0] != lesson[-1]:
-                    measurements = measured.whole if saved.ids else measured.bare
-                    self._examples[name] = lesson[-1], self._measurer.collect(measurements, saved.clicks)
+                    self._examples[name] = lesson[-1], self._collect(measured, saved.clicks)
                 examples[name] = self._examples[name][1]
         labels = {label for picture in examples.values() for label in picture.labels} - {""}
         marked = sorted(set(map(self._folder.class_id, labels)))
@@ -149,6 +151,15 @@ class ClickWorker:
             self._fitted = lesson, copy(self._measurer).fit_examples(list(examples.values()))
         return self._fitted[1], marked
 
+    def _collect(self, measured: Measured, clicks: Clicks) -> Examples:
+        """Clicks that miss are left out here, since the page shows them and the terminal need not."""
+        if not clicks.labels:
+            return self._measurer.collect(measured.bare, None)
+        hits = measured.clicked_rows(clicks.points) >= 0
+        return self._measurer.collect(
+            measured.whole, Clicks(clicks.points[hits], [*compress(clicks.labels, hits)])
+        )
+
     def _failures(self) -> list[str]:
         return [
             name for name, (_, outcome) in self._outcomes.copy().items() if isinstance(outcome, Exception)
@@ -157,9 +168,11 @@ class ClickWorker:
     def _notes(self, missed: int, tables: Mapping[str, SavedClicks]) -> list[str]:
         notes = []
         if missed:
-            notes.append(f"Clicks on no object teach nothing. Red squares mark the {missed:,} in this image.")
+            notes.append(
+                f"Clicks on no object teach nothing. This image has {missed:,}, shown as red squares."
+            )
         if failed := self._failures():
-            notes.append(f"These images cannot be measured, and teach nothing: {listed(failed)}.")
+            notes.append(f"The page cannot measure or learn from these images: {listed(failed)}.")
         if damaged := [name for name, table in tables.items() if table.problem]:
             notes.append(f"The clicks of these images cannot be read: {listed(damaged)}.")
         return notes

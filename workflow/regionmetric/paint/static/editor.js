@@ -259,7 +259,7 @@ export class Editor {
     if (sync && state.revision !== sync.revision) await this.adopt(sync);
     if (this.#lesson !== state.lesson) {
       this.taught();
-      if (this.sharesModel) this.sync?.refresh();
+      if (this.sharesModel && this.reply.lesson !== state.lesson) this.sync?.refresh();
     }
     this.#lesson = state.lesson;
     this.polled();
