@@ -203,3 +203,26 @@ def test_objects_that_came_from_files_are_asked_for_again(tmp_path):
         rm.load(tmp_path / "model.h5").predict(image)
     with pytest.raises(rm.InputError, match="--children"):
         rm.load(tmp_path / "model.h5").predict(image, objects)
+
+
+@pytest.mark.parametrize(("name", "text"), [("none.geojson", '{"features": []}'), ("none.csv", "x,y\n")])
+def test_a_file_without_objects_gives_no_rows(name, text, tmp_path):
+    (tmp_path / name).write_text(text)
+    regions = write_features(tmp_path / "regions.geojson", [feature(square(0, 0, 9), "annotation")])
+    model = rm.Measurer(stains="h-dab", ring=2, classify="mean_dab", thresholds=[0.2])
+    result = model.predict(np.full((20, 20, 3), 200, np.uint8), tmp_path / name, regions=regions)
+    assert len(result) == 0 and {"ratio_dab", "region", "predicted"} <= result.objects.keys()
+
+
+def test_a_model_of_several_classes_gives_the_objects_of_segment():
+    strokes = np.where(balls((60, 60), [(20, 20), (42, 42)], 12) > 0, 2, 1).astype(np.uint8)
+    strokes[18:23, 18:23] = 3
+    pixels = np.dstack([60 * strokes, 50 * strokes, strokes, strokes])
+    finder = rm.PixelModel(settings={"photos.channels": [0, 1]}).fit(pixels, strokes)
+    segmented = finder.predict(pixels)
+    mask, objects = next(segmented.objects_by_time(segmented.picture))
+    expected = measure_objects(mask, objects.ids, Picture.of(pixels), parents=objects.parents)
+    table = rm.Measurer(objects=finder).measure(pixels).objects
+    assert table["class"].tolist() == [2, 2, 3]
+    for name in ("object", "area", "x", "perimeter", "total_channel3"):
+        assert table[name].tolist() == expected[name].tolist()

@@ -337,4 +337,7 @@ def _column(measurements: Measurements, name: str) -> np.ndarray:
     for key, values in numeric.items():
         if word_key(key) == word_key(name):
             return values
+    if not len(measurements):
+        # A file of QuPath without cells does not show that they would have rings.
+        return np.empty(0)
     raise InputError(f"measure.classify is {name!r}, but the columns are: {listed(list(numeric), 100)}.")

@@ -109,7 +109,7 @@ def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
         if not outlines.is_numbered and len(np.unique(outlines.planes[:, 1])) > 1:
             # QuPath's objects are flat. Those that lie on each other are joined.
             return _of_array(read_objects(path, picture), picture)
-        around = cells and Source(partial(_drawn, cells.fitted_to(path, picture)))
+        around = Source(partial(_drawn, cells.fitted_to(path, picture))) if cells else None
         return Source(partial(_drawn, outlines.fitted_to(path, picture)), whole_cells=around)
     return _of_centres(path, picture, diameter)
 
