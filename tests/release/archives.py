@@ -9,6 +9,7 @@ import pytest
 _DATA = Path(__file__).parents[1] / "data"
 ARCHIVES = {number: _DATA / f"format-{number}/release.tar.xz" for number in (1, 2, 3)}
 ARCHIVES["2-more"] = _DATA / "format-2/more.tar.xz"
+ARCHIVES["3-measure"] = _DATA / "format-3/measure.tar.xz"
 RUNS = {}
 for release, path in ARCHIVES.items():
     with tarfile.open(path) as packed:

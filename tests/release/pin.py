@@ -33,6 +33,7 @@ from tests.scenes import draw_scene, write_scene, write_scenes
 from tests.workflow.test_pictures import NAMES, write_channels
 from tests.workflow_runs import in_process, regionmetric
 
+PREDICTED = ("predictions.tsv", "explanations.tsv", "masks/*.png", "cells/*.tsv", "tiles/*.tsv")
 NARROW = object_training.Recipe((16, 16), steps=1500, batch=4, views=2)
 
 
@@ -100,7 +101,7 @@ def trainings():
     yield "tag-images", bags | {"input": "collages/sheet.csv", "bags.regions": 4}, "new/collages"
 
 
-def pin_models(trainings):
+def pin_models(trainings, patterns=PREDICTED):
     """Train each model and keep it in `models` with what it predicts. Returns the predictions' settings."""
     runs = {}
     for name, config, new in trainings:
@@ -112,7 +113,7 @@ def pin_models(trainings):
             shutil.copy("scratch/trained/results.h5", kept)
         runs[name] = {"job": "predict", "model": str(kept / "model.h5"), "input": new}
         assert not in_process(runs[name] | {"out": "scratch/said"}).errors
-        for pattern in ("predictions.tsv", "explanations.tsv", "masks/*.png", "cells/*.tsv", "tiles/*.tsv"):
+        for pattern in patterns:
             for path in Path("scratch/said").glob(pattern):
                 (target := kept / path.relative_to("scratch/said")).parent.mkdir(exist_ok=True)
                 shutil.copy(path, target)
