@@ -18,9 +18,10 @@ from regionmetric.settings.run import Settings
 class Nime:
     """The clicked objects are the landmarks."""
 
-    SHAPES: ClassVar[dict[str, str]] = (
-        within("landmarks", LANDMARKS) | within("metric", METRIC) | {"metric/classes": "classes"}
-    )
+    SHAPES: ClassVar[dict[str, str]] = {
+        **within("landmarks", LANDMARKS | {"features": "landmark_rows features"}),
+        **within("metric", METRIC | {"classes": "classes", "weights": "3"}),
+    }
 
     neighbours: int
     landmarks: Landmarks
