@@ -157,11 +157,11 @@ def test_a_second_tab_does_not_overwrite_the_first(serve, cells):
 
 
 def test_a_time_series_is_clicked_plane_by_plane(serve, cells):
-    ids = np.zeros((2, 40, 60), np.uint16)
+    ids = np.zeros((2, 40, 60), np.uint8)
     ids[0, 5:15, 5:15] = 1
     ids[1, 5:15, 5:15] = 1
     ids[1, 20:30, 40:50] = 2
-    for folder, array in (("images", ids * 900 + 50), ("objects", ids)):
+    for folder, array in (("images", ids * 90 + 50), ("objects", ids)):
         tifffile.imwrite(cells / folder / "film.tif", array, imagej=True, metadata={"axes": "TYX"})
     tab = Tab(serve(), "film")
     assert set(tab.get("objects?plane=1")["runs"][::2]) == {0, 2, 3}

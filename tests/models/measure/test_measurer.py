@@ -100,7 +100,8 @@ def test_stains_are_optical_densities(white):
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     colours = 10 ** -(np.array([[[0.6, 0], [0.2, 0.9], [0, 0]]]) @ vectors)
     pixels = np.rint(white * colours).astype(np.uint8 if white == 255 else np.uint16)
-    table = rm.measure(pixels, np.array([[1, 2, 3]]), stains="h-dab")
+    measurer = rm.Measurer(settings={"photos.white": white}, stains="h-dab")
+    table = measurer.measure(pixels, np.array([[1, 2, 3]])).objects
     assert [*table["mean_haematoxylin"], *table["mean_dab"]] == pytest.approx(
         [0.6, 0.2, 0, 0, 0.9, 0], abs=0.02
     )

@@ -61,3 +61,11 @@ def test_many_images_of_one_unit_give_no_interval():
     )
     assert (first.mean, first.low) == (pytest.approx(0.2), None)
     assert (second.difference, second.difference_low) == (pytest.approx(0.5), None)
+
+
+@pytest.mark.parametrize(("column", "kind"), [("Well ID", "well"), ("Replicate No.", "replicate")])
+def test_the_fields_of_one_sample_are_one_unit(column, kind):
+    rows = rows_of("abcdef", drug="xxxyyy", **{column: "112344"})
+    experiment = plan_experiment(rows, MeasureSettings())
+    assert (experiment.by, experiment.unit_kind) == (["drug"], kind)
+    assert len({item.unit for item in experiment.items}) == 4

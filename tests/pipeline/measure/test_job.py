@@ -8,6 +8,7 @@ import pytest
 import tifffile
 from PIL import Image
 
+from regionmetric import load
 from regionmetric.command import targets
 from regionmetric.errors import InputError
 from regionmetric.pipeline.measure.demo import generate, write_demo
@@ -156,3 +157,16 @@ def test_a_slide_counts_each_object_of_its_regions_once(tmp_path):
     objects = table(tmp_path / "out/objects.tsv")
     assert sorted(int(row["object"]) for row in objects) == list(range(37, labels.max() + 1))
     assert {float(row["area"]) for row in objects} == {400}
+
+
+def test_an_image_of_another_number_type_is_not_classified_by_its_intensity(tmp_path):
+    config, _ = write_wells(tmp_path, "abc")
+    for path in (tmp_path / "images").glob("c_*"):
+        tifffile.imwrite(path, (tifffile.imread(path) // 16).astype(np.uint8))
+    in_process(config | THRESHOLD)
+    items = table(tmp_path / "out/items.tsv")
+    assert [row["status"] == "done" for row in items] == [True, True, False]
+    assert "uint8" in items[2]["message"]
+    model = load(tmp_path / "out")
+    with pytest.raises(InputError, match="another scale"):
+        model.predict(np.zeros((9, 9, 2), np.uint8), np.eye(9, dtype=int))

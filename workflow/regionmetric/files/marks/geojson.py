@@ -148,6 +148,10 @@ def stream_objects(path: Path) -> Iterator[tuple[int, dict[str, Any], bool]]:
     return ((number, one, kind in _CELLS) for number, one, kind in _stream(path) if kind not in _OTHERS)
 
 
+def is_annotation(feature: dict[str, Any]) -> bool:
+    return _kind(feature) in ("annotation", "PathAnnotationObject")
+
+
 def given_id(feature: dict[str, Any]) -> int | str | None:
     """A feature's `OBJECT_ID` as a number, or else its own id as text."""
     properties = _properties(feature)

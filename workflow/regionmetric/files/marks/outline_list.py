@@ -11,9 +11,10 @@ from numba import njit
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.marks.cell_list import check_count
-from regionmetric.files.marks.geojson import MALFORMED, given_id, stream_objects
+from regionmetric.files.marks.geojson import MALFORMED, given_id, is_annotation, stream_objects
 from regionmetric.picture.picture import Picture, Window
 
+_WIDEST = 1024  # pixels of an annotation that may be an object
 _REGION = 4  # an annotation whose box is this many times the usual one may be drawn around objects
 
 
@@ -35,6 +36,19 @@ class OutlineList:
     """Whole numbers or text. The outlines of one object in several planes have the same."""
     is_numbered: bool
     """Whether the ids are regionmetric's, which hold across planes."""
+    are_annotations: bool = False
+    """Whether they are QuPath's annotations, which may be regions."""
+
+    def refuse_lone_regions(self, path: Path, picture: Picture) -> None:
+        """A region in which QuPath found no cell must not be measured as one giant cell."""
+        sides = self.boxes[:, 2:] - self.boxes[:, :2]
+        is_large = (sides.prod(axis=1) > np.prod(picture.levels[0]) / 4) | (sides.max(axis=1) > _WIDEST)
+        if self.are_annotations and is_large.any():
+            raise InputError(
+                f"{path}: it has no cells or detections, but an annotation as large as a region. If no cell "
+                "was found there, export the file without annotations. If they are objects, make them "
+                "detections."
+            )
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(
@@ -93,6 +107,7 @@ def read_outline_list(path: Path) -> tuple[OutlineList, OutlineList | None] | No
     packer = _Packer()
     objects, wholes, planes = array("q"), array("q"), array("q")
     are_cells, ids, strays = [], [], []
+    has_annotations = False
     for number, feature, is_cell in stream_objects(path):
         try:
             geometry = feature["geometry"]
@@ -109,6 +124,7 @@ def read_outline_list(path: Path) -> tuple[OutlineList, OutlineList | None] | No
         except MALFORMED as error:
             raise InputError(f"{path}: feature {number} is not an object's outline ({error}).") from None
         are_cells.append(is_cell)
+        has_annotations = has_annotations or (not is_cell and is_annotation(feature))
         check_count(path, len(ids))
 
     has_cells = any(are_cells) or any(stray[0] for stray in strays)
@@ -136,6 +152,7 @@ def read_outline_list(path: Path) -> tuple[OutlineList, OutlineList | None] | No
         if is_region.any():
             warn(f"{path}: {is_region.sum():,} of the outlines enclose others, and are regions, not objects.")
         outlines = outlines.take(np.flatnonzero(~is_region))
+        outlines = replace(outlines, are_annotations=has_annotations)
     return outlines, None if wholes == objects else packed(wholes)
 
 

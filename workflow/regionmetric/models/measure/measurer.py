@@ -23,6 +23,7 @@ from regionmetric.models.measure.parts import DamagedWindowError
 from regionmetric.models.measure.records import Clicks, Examples, Measurements
 from regionmetric.models.measure.rows import Recipe
 from regionmetric.models.measure.sources import ObjectsLike, Source, forget_slides, found_by, open_source
+from regionmetric.models.measure.value_types import type_fault, usual_type
 from regionmetric.models.method import check_method
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture
@@ -80,6 +81,8 @@ class Measurer(Model[Measurements, Measurements]):
         `describe` adds what a classifier needs.
         """
         picture = self._open(image, objects)
+        if fault := type_fault(str(picture.dtype), self.spec.value_type):
+            raise InputError(f"{picture.source}: {fault}.")
         recipe = Recipe.of(self.settings, picture, regions, describe)
         given = self._given_sources(picture, objects, children, whole_cells)
         if not picture.is_slide:
@@ -131,7 +134,7 @@ class Measurer(Model[Measurements, Measurements]):
 
     def choose_spec(self, pictures: Sequence[Picture]) -> InputSpec:
         """All channels are measured as they are. The finders have specs of their own."""
-        return InputSpec()
+        return InputSpec(value_type=usual_type(str(picture.dtype) for picture in pictures))
 
     def describe(self, picture: Picture) -> Measurements:
         return self.measure(picture, describe=True)
@@ -173,9 +176,13 @@ class Measurer(Model[Measurements, Measurements]):
             if isinstance(values, str | PathLike | Picture | Clicks) or len(values) != len(images):
                 raise InputError(f"fit takes {name} as a list, with an entry for each image")
         self.given = []
+        pictures = [
+            self._open(image, None if objects is None else objects[place])
+            for place, image in enumerate(images)
+        ]
+        self.spec = self.choose_spec(pictures)
         examples = []
-        for place, image in enumerate(images):
-            picture = self._open(image, objects[place] if objects is not None else None, is_new=False)
+        for place, picture in enumerate(pictures):
             files: dict[str, Any] = {kind: values[place] for kind, values in given.items()}
             examples.append(
                 self.collect(self.measure(picture, **files, describe=True), _as_clicks(clicks[place]))
@@ -238,6 +245,7 @@ class Measurer(Model[Measurements, Measurements]):
             model = cls(record["settings"]["methods"][0], record["settings"])
             if record["weights"] is not None:
                 model.weights = from_record(CellClassifier, record["weights"])
+            model.spec = from_record(InputSpec, record["spec"])
             model.given = list(record["given"])
             model.fingerprints = record["fingerprints"]
             finders = dict(record["finders"].items())

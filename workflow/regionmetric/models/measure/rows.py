@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -15,7 +14,6 @@ from regionmetric.models.measure.records import Columns, Description, Measuremen
 from regionmetric.models.measure.sources import Labelled
 from regionmetric.picture.channel_names import are_unnamed
 from regionmetric.picture.picture import COLOURS, Picture
-from regionmetric.picture.slide import Slide
 from regionmetric.regions.objects.measure import (
     areas,
     calibrated_area,
@@ -240,9 +238,8 @@ def _ring_width(settings: Settings, picture: Picture) -> float | None:
     return width
 
 
-@lru_cache(1)
 def _glass(picture: Picture) -> float:
-    """The value that has no optical density. A slide's is read off its smallest level."""
+    """The value that has no optical density."""
     channels = picture.shown.channels
     if channels != COLOURS and not (len(channels) == 3 and are_unnamed(channels)):
         raise InputError(
@@ -251,8 +248,13 @@ def _glass(picture: Picture) -> float:
         )
     if picture.dtype == np.uint8:
         return 255
-    smallest = Slide(picture).level_for(np.inf) if picture.is_slide else picture
-    return picture.white or smallest.shown.own_white
+    if not picture.white:
+        # A white that is guessed from each image would let one hot pixel change all its densities.
+        raise InputError(
+            f"{picture.source}: measure.stains needs the value of white in an image of more than 8 bits. "
+            "Set photos.white, such as 4095 for 12 bits."
+        )
+    return picture.white
 
 
 def _read_regions(path: Path, picture: Picture) -> "Annotations":

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 ObjectsLike = np.ndarray | str | PathLike[str] | None
 
+_MOST_CLASSES = 16
 _BRIGHT = 100  # in brightfield, a tenth of the pixels or more are above this in every colour
 
 
@@ -102,10 +103,10 @@ def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
     if suffix in IMAGE_SUFFIXES:
         if picture.is_slide and (file := open_picture(path, level=0)).tiled:
             return _of_tiled_ids(path, file, picture)
-        ids = on_zero_ground(path, read_label_image(path, picture))
-        return _of_array(ids > 0 if _is_mask([ids]) else ids, picture)
+        return _of_array(on_zero_ground(path, read_label_image(path, picture)), picture, path)
     if suffix in GEOJSON_SUFFIXES and (lists := read_outline_list(path)):
         outlines, cells = lists
+        outlines.refuse_lone_regions(path, picture)
         if not outlines.is_numbered and len(np.unique(outlines.planes[:, 1])) > 1:
             # QuPath's objects are flat. Those that lie on each other are joined.
             return _of_array(read_objects(path, picture), picture)
@@ -114,10 +115,25 @@ def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
     return _of_centres(path, picture, diameter)
 
 
-def _of_array(given: np.ndarray, picture: Picture) -> Source:
-    """An array is a mask only if it is boolean."""
+def _of_array(given: np.ndarray, picture: Picture, path: Path | None = None) -> Source:
     ids = _checked_ids(given, picture)
-    return _of_label_reader(lambda time, window: ids[time, :, *window], is_mask=ids.dtype == bool)
+    is_mask = _is_mask([ids])
+    if not is_mask and _holds_classes(ids[0]):
+        raise InputError(
+            f"{path or picture.source}: each of the few ids covers many separate objects, as in a mask of "
+            "classes. Give an id for each object, as in segment's objects/, or a mask of one class."
+        )
+    return _of_label_reader(lambda time, window: ids[time, :, *window], is_mask)
+
+
+def _holds_classes(ids: np.ndarray) -> bool:
+    values = np.unique(ids[..., ::2, ::2]) if ids.max() < 2**16 else np.empty(0)
+    values = values[values > 0]
+    if not 0 < len(values) <= _MOST_CLASSES:
+        return False
+    parts = [np.bincount(connected_parts(ids == value).ravel())[1:] for value in values]
+    # Crumbs beside an object are no objects of their own.
+    return sum(np.count_nonzero(sizes > sizes.max() / 10) for sizes in parts) > 3 * len(values)
 
 
 def _checked_ids(ids: np.ndarray, picture: Picture) -> np.ndarray:
@@ -148,14 +164,14 @@ def _of_tiled_ids(path: Path, file: Picture, slide: Picture) -> Source:
 
 
 def _is_mask(blocks: Iterable[np.ndarray]) -> bool:
-    """Whether a label image has only one value beside 0."""
+    """Whether a label image has only the one value of a mask beside 0."""
     values: set[int] = set()
     for ids in blocks:
         if largest := int(ids.max()):
             values |= {largest, int(ids[ids > 0].min())}
         if len(values) > 1:
             return False
-    return True
+    return values <= {1, 255, 65535}
 
 
 def _of_label_reader(read: Callable[[int, Window], np.ndarray], is_mask: bool) -> Source:

@@ -6,8 +6,10 @@ from regionmetric.errors import InputError
 from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.models.measure.measurer import Measurer
 from regionmetric.models.measure.records import Measurements
+from regionmetric.models.measure.value_types import usual_type
 from regionmetric.paint.files import check_fits_page, stamp_of
 from regionmetric.picture.picture import Picture
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.measure.arguments import Inputs
 from regionmetric.pipeline.measure.images import find_images, given_sources, is_model, pair_clicks
@@ -33,7 +35,10 @@ class ImageSet:
         self._settings = settings.model_copy(update={"input": images, "clicks": None})
         self._finders = {role: path for role, path in self.sources.items() if is_model(path)}
         self._folders = {role: path for role, path in self.sources.items() if role not in self._finders}
-        listing = find_images(Pictures(Graph(), self._settings), self._settings, self._folders)
+        pictures = Pictures(Graph(), self._settings)
+        listing = find_images(pictures, self._settings, self._folders)
+        outlines = (pictures.outline(image.picture) for image in listing)
+        self._value_type = usual_type(outline.dtype for outline in outlines if outline.channels)
         self.photos = {image.id: image.picture for image in listing}
         self._inputs = {
             image.id: Inputs(
@@ -71,6 +76,7 @@ class ImageSet:
         """A model that has not learned any classes."""
         measurer = measurer_of(self._settings, self._finders, next(iter(self._settings.methods), None))
         measurer.given = list(self._folders)
+        measurer.spec = InputSpec(value_type=self._value_type)
         return measurer
 
     def measure(self, measurer: Measurer, name: str) -> Measurements:

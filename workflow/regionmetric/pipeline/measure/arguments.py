@@ -38,7 +38,7 @@ class Experiment:
     by: list[str]
     """The columns that make a condition."""
     unit_kind: str
-    """`image`, `well` or `group`."""
+    """`image`, `replicate`, `well` or `group`."""
     control: list[str]
     """The values of `by` in the condition that the others are compared with."""
 
@@ -51,3 +51,5 @@ class Saving:
     finders: dict[str, Path]
     given: list[str]
     """The roles whose objects came in files."""
+    value_type: str | None
+    """That of the images, if their intensities decide the classes."""

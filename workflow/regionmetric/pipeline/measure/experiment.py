@@ -15,7 +15,9 @@ _NO_CONDITION = re.compile(
     r"(bio(logical)?|tech(nical)?)?"
     r"(site|field|fov|position|pos|tile|scene|section|rep|replicate|repeat|fold|run|batch|experiment|plate"
     r"|well|row|col|column|coverslip|slide|sample|date|note|comment|regions|pixelsize\w*|mpp)s?"
-    r"(id|no|nr|num|number)?"
+)
+_REPLICATE = re.compile(
+    r"(bio(logical)?|tech(nical)?)?(rep|replicate|repeat|experiment|coverslip|slide|sample)s?"
 )
 _CONTROL = re.compile(r"(neg(ative)? ?)?(control|ctrl)|untreated|vehicle|dmso|mock|wt|wild ?type|none|0")
 
@@ -40,6 +42,9 @@ def plan_experiment(rows: Sequence[SheetRow], settings: MeasureSettings) -> Expe
     elif wells:
         unit_kind = "well"
         units = list(wells)
+    elif replicates := _replicates(table, by):
+        unit_kind = "replicate"
+        units = list(replicates)
     else:
         unit_kind = "image"
         units = [None] * len(rows)
@@ -47,6 +52,8 @@ def plan_experiment(rows: Sequence[SheetRow], settings: MeasureSettings) -> Expe
         alone := [row.id for row, unit in zip(rows, units, strict=True) if not unit]
     ):
         warn(f"these images have no {unit_kind}, so each counts as one of its own: {listed(alone)}")
+    if grouping and not by and len({row.group for row in rows if row.group}) > 1:
+        warn(f"{listed(grouping)} names the samples; to compare its values as conditions, set measure.by")
     items = [
         Item(row.id, cells[place] | {name: table[name][place] for name in by}, units[place] or row.id)
         for place, row in enumerate(rows)
@@ -72,7 +79,9 @@ def _repeats(values: list[str]) -> bool:
 
 
 def _letters(name: str) -> str:
-    return re.sub(r"[\W_]", "", word_key(name)).removeprefix("metadata")
+    """What a column is about: `well` for `Metadata_Well` and for `Well ID`."""
+    letters = re.sub(r"[\W_]", "", word_key(name)).removeprefix("metadata")
+    return re.sub(r"(?<=.)(id|no|nr|num|number|name)$", "", letters)
 
 
 def _named(table: dict[str, list[str]], wanted: Sequence[str]) -> list[str]:
@@ -93,6 +102,18 @@ def _wells(table: dict[str, list[str]]) -> list[str | None]:
         return []
     around = [columns[name] for name in ("experiment", "replicate", "rep", "plate") if name in columns]
     return [" ".join(parts) if parts[-1] else None for parts in zip(*around, columns["well"], strict=True)]
+
+
+def _replicates(table: dict[str, list[str]], by: Sequence[str]) -> list[str | None]:
+    """Each image's replicate with its condition. Empty unless a column gives several images the same one."""
+    names = [name for name in table if name not in by and _REPLICATE.fullmatch(_letters(name))]
+    # Technical replicates lie within the others, and are not independent samples.
+    names = [name for name in names if not _letters(name).startswith("tech")] or names
+    if not names:
+        return []
+    rows = zip(*(table[name] for name in (*by, *names)), strict=True)
+    replicates = [" ".join(cells) if any(cells[len(by) :]) else None for cells in rows]
+    return replicates if _repeats([replicate or "" for replicate in replicates]) else []
 
 
 def _read_names(rows: Sequence[SheetRow], pattern: str) -> list[dict[str, str]]:

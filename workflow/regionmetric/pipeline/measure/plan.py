@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from regionmetric.errors import InputError
 from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.models.measure.methods import METHODS
+from regionmetric.models.measure.value_types import thresholds_intensity, type_fault, usual_type
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.measure import stages
@@ -94,7 +95,13 @@ def _plan(graph: Graph, settings: Settings, model: "Measurer | None") -> None:
             )
 
     has_weights = model is not None and model.weights is not None
-    measured = _measure(graph, settings, pictures, images, finders, has_weights or bool(settings.clicks))
+    describe = has_weights or bool(settings.clicks)
+    classifies_values = describe or thresholds_intensity(settings.measure)
+    value_type = None
+    if classifies_values or experiment.by:
+        trained_type = model.spec.value_type if model and classifies_values else None
+        value_type = _refuse_other_types(graph, pictures, images, trained_type)
+    measured = _measure(graph, settings, pictures, images, finders, describe)
     methods = grid(settings).methods
     fits = {}
     if settings.clicks:
@@ -121,7 +128,9 @@ def _plan(graph: Graph, settings: Settings, model: "Measurer | None") -> None:
         measured=measured,
         classified=classified,
         fits=fits,
-        saving=None if model else Saving(kept, finders, list(folders)),
+        saving=None
+        if model
+        else Saving(kept, finders, list(folders), value_type if classifies_values else None),
     )
     outputs = ["results.h5", "objects.tsv", "items.tsv", "conditions.tsv", "metrics.tsv"]
     if "children" in finders | folders:
@@ -135,6 +144,19 @@ def _plan(graph: Graph, settings: Settings, model: "Measurer | None") -> None:
         "all", "", results=results, classified=classified
     )
     graph.publishes(report, "report.html")
+
+
+def _refuse_other_types(
+    graph: Graph, pictures: Pictures, images: Sequence[Image], trained: str | None
+) -> str | None:
+    """The number type that the images must have: the one that a model was `trained` on, or the commonest."""
+    outlines = {image.id: pictures.outline(image.picture) for image in images}
+    types = {name: outline.dtype for name, outline in outlines.items() if outline.channels}
+    usual = trained or usual_type(types.values())
+    for name, value_type in types.items():
+        if fault := type_fault(value_type, usual):
+            graph.refusals.setdefault(name, fault)
+    return usual
 
 
 def _check_finders(finders: Mapping[str, Path]) -> None:

@@ -7,6 +7,8 @@ from regionmetric.models.measure.records import Clicks, Measurements
 from regionmetric.settings.diagnose import DIAMETER
 from regionmetric.text import usual_spellings
 
+_SLIP = 2  # pixels
+
 
 def clicked_labels(measurements: Measurements, clicks: Clicks) -> tuple[list[str], int]:
     """Each object's label, empty without a click, and how many clicks missed. Of two, the later one holds."""
@@ -47,6 +49,9 @@ def _nearest(measurements: Measurements, present: np.ndarray, points: np.ndarray
     sizes = columns.get("area", np.ones(len(measurements)))[present]
     radii = (sizes / (np.pi if axes == "xy" else 4 * np.pi / 3)) ** (1 / len(axes))
     reach = np.median(radii) if sizes.max() > 1 else DIAMETER / 2
+    if measurements.left_out:
+        # A click further from the objects may be on one that was left out.
+        reach = min(reach, _SLIP)
     tree = KDTree(np.column_stack([columns[axis][present] for axis in axes]))
     distances, candidates = tree.query(points[:, : len(axes)], range(1, min(len(present), 8) + 1))
     gaps = distances - radii[candidates]

@@ -11,6 +11,7 @@ from regionmetric.models.measure.classes.evaluate import cross_validate, importa
 from regionmetric.models.measure.records import Clicks, Examples, Measurements
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.measure.records import Fit
+from regionmetric.text import listed, word_key
 
 
 def measure_fit(
@@ -24,7 +25,7 @@ def measure_fit(
     examples = []
     example_groups = []
     missed = {}
-    click_count = 0
+    clicked = []
     for name, unit in measured.items():
         if (measurements := unit.get(Measurements)) is None:
             if name in clicks:
@@ -34,16 +35,19 @@ def measure_fit(
         if name in clicks:
             points = Clicks(*read_clicks(clicks[name]))
             labels, missed[name] = clicked_labels(measurements, points)
-            click_count += len(points.labels)
+            clicked += points.labels
         assert measurements.description is not None
         examples.append(Examples(measurements.description, labels))
         example_groups.append(groups.get(name, name))
     classifier = CellClassifier.fit(examples, method, task.settings)
+    known = set(map(word_key, classifier.classes))
+    if lost := sorted({label for label in clicked if word_key(label) not in known}):
+        warn(f"no click of {listed(lost)} is on a measured object, so no object gets that class")
     validation = cross_validate(examples, example_groups, method, task.settings)
     return Fit(
         to_record(classifier),
         classifier.classes,
-        click_count,
+        len(clicked),
         missed,
         validation.true,
         validation.predicted,

@@ -9,6 +9,7 @@ from regionmetric.files import store
 from regionmetric.files.records import Record, from_record
 from regionmetric.models.measure.classes.classifier import CellClassifier
 from regionmetric.models.measure.records import Columns, Measurements
+from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.measure.arguments import Experiment, Saving
 from regionmetric.pipeline.measure.conditions import Estimate, compare_conditions
@@ -143,6 +144,7 @@ def _conditions(experiment: Experiment, carried: Mapping[str, str], estimates: S
 def _save(task: Task, saving: Saving, fit: Fit | None) -> None:
     model = measurer_of(saving.settings, saving.finders, saving.settings["methods"][0])
     model.given = saving.given
+    model.spec = InputSpec(value_type=saving.value_type)
     if fit:
         model.weights = from_record(CellClassifier, fit.model)
     task.publish("model.h5", store.to_bytes(model.to_record(), "model"))
