@@ -133,7 +133,7 @@ def _holds_classes(ids: np.ndarray) -> bool:
         return False
     parts = [np.bincount(connected_parts(ids == value).ravel())[1:] for value in values]
     # Crumbs beside an object are no objects of their own.
-    return sum(np.count_nonzero(sizes > sizes.max() / 10) for sizes in parts) > 3 * len(values)
+    return sum(int(np.count_nonzero(sizes > sizes.max() / 10)) for sizes in parts) > 3 * len(values)
 
 
 def _checked_ids(ids: np.ndarray, picture: Picture) -> np.ndarray:
