@@ -9,11 +9,10 @@ import tifffile
 from PIL import Image
 
 from regionmetric import PixelModel, load
-from regionmetric.cli import main
 from regionmetric.files.marks.legend import read_legend
 from regionmetric.paint.messages import runs_of
 from tests.paint.test_server import QUICK, Page, strokes
-from tests.workflow_runs import in_process
+from tests.workflow_runs import in_process, without_snakemake
 
 
 def test_the_command_and_the_saved_model_give_the_masks_of_the_page(start, images, photo, disc, tmp_path):
@@ -28,7 +27,7 @@ def test_the_command_and_the_saved_model_give_the_masks_of_the_page(start, image
     assert [page.get(f"result?draft={draft}").json["draft"] for draft in (1, 0, 1)] == [True, False, False]
     assert page.get("result?split=1").json["objects"] == 1
 
-    assert main(shlex.split(page.client.get("/api/command").json["command"])[1:]) == 0
+    without_snakemake(*shlex.split(page.client.get("/api/command").json["command"])[1:])
     (tmp_path / "model.h5").write_bytes(page.client.get("/api/model.h5").data)
     config = {"job": "predict", "input": str(images), "model": str(tmp_path / "model.h5")}
     assert not in_process(config | {"out": str(tmp_path / "predicted")}).errors

@@ -16,7 +16,7 @@ from regionmetric.files import store
 from regionmetric.models.tag import choices
 from regionmetric.pipeline.tag.demo import write_demo
 from tests.generated_bags import make_bags, table_rows, write_rows
-from tests.workflow_runs import in_process, outputs, planned, regionmetric, table
+from tests.workflow_runs import in_process, outputs, planned, regionmetric, table, without_snakemake
 
 FORMAT_1 = Path(__file__).parents[1] / "data" / "format-1"
 BAGS, Y = make_bags(36)
@@ -160,9 +160,9 @@ def test_the_estimator_and_the_loaded_model_give_the_scores_of_the_run(bags):
     assert model.predict(turned).scores == result.scores
 
 
-def test_the_real_commands_tag_and_predict(tmp_path):
+def test_the_commands_tag_and_predict(tmp_path):
     source = write_rows(tmp_path / "bags.csv", table_rows(BAGS, Y, ["train", "test"] * 18))
-    assert "average_precision" in regionmetric("tag", source, "-o", tmp_path / "out").stdout
+    assert "average_precision" in without_snakemake("tag", source, "-o", tmp_path / "out")
     regionmetric("predict", tmp_path / "out" / "model.h5", source, "-o", tmp_path / "new")
     assert (len(scores(tmp_path / "out")), len(scores(tmp_path / "new"))) == (18 * 4, 36 * 4)
 
