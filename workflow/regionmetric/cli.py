@@ -11,21 +11,6 @@ from typing import Any
 from regionmetric import __version__
 from regionmetric.errors import InputError, RegionMetricError
 
-_KEYS = (
-    "input",
-    "seeds",
-    "trimaps",
-    "objects",
-    "children",
-    "whole_cells",
-    "clicks",
-    "truth",
-    "model",
-    "methods",
-    "features",
-    "out",
-)
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit status 0: every item was done. 1: some were not. 2: the input or the settings were refused."""
@@ -154,7 +139,7 @@ def _dispatch(options: argparse.Namespace, extra: list[str]) -> int:
 
 
 def _config(options: argparse.Namespace) -> tuple[dict[str, Any], str]:
-    from regionmetric.settings.load import read_assignment, read_config
+    from regionmetric.settings.load import PATH_KEYS, read_assignment, read_config
 
     config: dict[str, Any]
     if options.command == "run":
@@ -171,4 +156,5 @@ def _config(options: argparse.Namespace) -> tuple[dict[str, Any], str]:
         source += " with --set"
     for word in options.set:
         config |= read_assignment(word)
-    return config | {key: str(value) for key in _KEYS if (value := getattr(options, key, None))}, source
+    keys = (*PATH_KEYS, "methods", "features")
+    return config | {key: str(value) for key in keys if (value := getattr(options, key, None))}, source
