@@ -13,7 +13,7 @@ from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.regions.objects.scores import score_objects
 from regionmetric.settings.diagnose import CellSettings
-from tests.benchmarks.objects import outlined
+from tests.benchmarks.outlines import outlined
 from tests.benchmarks.timing import data_folder
 from tests.scenes import read_photo
 
@@ -36,7 +36,7 @@ def centres():
 
 def outlines(name):
     qualities = []
-    for picture, truth in outlined(name):
+    for picture, truth in outlined(name).values():
         ids = np.zeros_like(truth)
         cells = describe(
             picture.rgb(), None, CellSettings(), CellSpec.of_training(CellSettings(), [0.25]), 0.25

@@ -7,42 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric import ObjectModel
-from regionmetric.files.marks.objects import read_objects
-from regionmetric.files.pictures.photos import open_picture
-from regionmetric.regions.objects.scores import score_objects
-from tests.benchmarks.timing import data_folder
+from tests.benchmarks.outlines import outlined, report
 
 SETS = ("monuseg", "cells/phase", "cells/dic", "cells/embryos")
 
 
-def outlined(name):
-    folder = data_folder() / name
-    pictures = [open_picture(path) for path in sorted((folder / "images").iterdir())]
-    outlines = sorted((folder / "instances").iterdir())
-    return [(picture, read_objects(path, picture)) for picture, path in zip(pictures, outlines, strict=True)]
-
-
-def report(name, find, cases):
-    start = time.process_time()
-    found = [find(given) for given, _ in cases]
-    seconds = (time.process_time() - start) / sum(truth.size for _, truth in cases) * 1e6
-    scores = [score_objects(ids, truth) for ids, (_, truth) in zip(found, cases, strict=True)]
-    f1, quality, error = np.mean([(s.f1, s.panoptic_quality, abs(s.count_error)) for s in scores], axis=0)
-    print(
-        f"{name}: F1 {f1:.3f}, panoptic quality {quality:.3f}, count error {error:.1%}, "
-        f"{sum(s.count for s in scores)} objects for {sum(s.true_count for s in scores)}, "
-        f"{seconds:.2f} CPU s a megapixel; by image {[round(s.panoptic_quality, 2) for s in scores]}",
-        flush=True,
-    )
-
-
 def learn(name, options):
-    train = outlined(f"{name}/train")
+    train = list(outlined(f"{name}/train").values())
     if options.held_out:
         test = train[1::4]
         del train[1::4]
     else:
-        test = outlined(f"{name}/test")
+        test = list(outlined(f"{name}/test").values())
     random = np.random.default_rng(options.seed)
     outlines = [ids * (random.random(ids.max() + 1) < options.share)[ids] for _, ids in train]
     start, cpu_start = time.monotonic(), time.process_time()
