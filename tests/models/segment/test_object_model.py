@@ -13,7 +13,7 @@ from regionmetric.models.segment import network_input
 from regionmetric.models.segment.objects import examples as module
 from regionmetric.models.segment.objects.examples import collect
 from regionmetric.models.segment.objects.model import ObjectWeights
-from regionmetric.models.segment.objects.training import Recipe
+from regionmetric.models.segment.objects.training import Recipe, _inner_radii
 from regionmetric.models.segment.segmenter import Fitted
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.scale import at_scale
@@ -41,6 +41,11 @@ def saved(weights, path):
 def model():
     picture, truth = scene(0)
     return ObjectWeights.fit([collect(replace(picture, pixel_size=(0.5, 0.5)), truth)], TINY)
+
+
+def test_the_radii_that_decide_the_zoom():
+    truth = scattered((12, 64, 64), 12, 9, 0, aspect=3)
+    assert np.median(_inner_radii(truth)) == pytest.approx(8, abs=1)
 
 
 def test_learns_from_the_last_of_five_channels():

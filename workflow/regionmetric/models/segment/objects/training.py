@@ -47,8 +47,8 @@ _REVIEWS = (0.1, 0.2, 0.4)  # as shares of the steps
 _SURE_QUANTILE, _NEARLY = 0.3, 0.9
 _LEFT_OUT_WEIGHT = 0.2  # at most; together they weigh no more than this share of the outlined objects
 _SCORE_SHARE = 0.55  # of the usual outlined object's score, below which an object is dropped
-_SCORED_VOXELS = 4_000_000
 _AREA_SHARE = 1 / 3  # the same for the area of the smallest twentieth of them
+_SCORED_VOXELS = 4_000_000
 
 
 @dataclass(frozen=True)
