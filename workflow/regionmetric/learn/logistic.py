@@ -2,23 +2,36 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import diags_array
 from scipy.special import expit, log_softmax
 
 _MOST_STEPS = 5000
 _FEW_WEIGHTS = 20
 
 
-def fit_logistic(x: NDArray[np.floating], y: NDArray[np.intp], cost: float = 1.0) -> NDArray[np.float64]:
-    """(d + 1, classes) weights, the last row being offsets. Columns are scaled; classes weigh alike."""
+def fit_logistic(
+    x: NDArray[np.floating], y: NDArray[np.intp], cost: float = 1.0, nuisance: np.ndarray | None = None
+) -> NDArray[np.float64]:
+    """(d + 1, classes) weights, the last row being offsets. Columns are scaled; classes weigh alike.
+
+    `nuisance` is (m, d) changes of x that should not matter. Half the sum of the squares of what they do to
+    the log odds is added to the loss.
+    """
     centre, spread = x.mean(axis=0), x.std(axis=0)
     spread = np.where(spread > 1e-5, spread, np.inf)
-    scaled = np.column_stack([(x - centre) / spread, np.ones(len(x))])
+    scaling = diags_array(1 / spread)
+    if nuisance is not None:
+        # In these coordinates both penalties together are a plain sum of squared weights.
+        changes = nuisance / spread
+        variances, axes = np.linalg.eigh(cost * changes.T @ changes)
+        scaling = scaling @ (axes / np.sqrt(1 + np.maximum(variances, 0)))
+    scaled = np.column_stack([(x - centre) @ scaling, np.ones(len(x))])
     _, labels, counts = np.unique(y, return_inverse=True, return_counts=True)
     prior = np.zeros((scaled.shape[1], 1 if len(counts) == 2 else len(counts)))
     pull = np.full_like(prior, 1 / cost)
     pull[-1] = 0  # The offsets are free.
     fitted = likeliest_weights(scaled, labels, prior, pull, len(y) / len(counts) / counts[labels])
-    slopes = fitted[:-1] / spread[:, None]
+    slopes = scaling @ fitted[:-1]
     weights = np.vstack([slopes, fitted[-1] - centre @ slopes])
     return np.column_stack([-weights, weights]) / 2 if len(counts) == 2 else weights
 
@@ -29,8 +42,9 @@ def likeliest_weights(
     prior: np.ndarray,
     pull: np.ndarray | float,
     row_weights: np.ndarray | float = 1.0,
+    offsets: np.ndarray | float = 0.0,
 ) -> np.ndarray:
-    """The weights w that minimise sum(row_weights * -log p(y | x w)) + sum(pull * (w - prior)²) / 2.
+    """The w that minimises sum(row_weights * -log p(y | x w + offsets)) + sum(pull * (w - prior)²) / 2.
 
     `x` is (n, d), and `y` (n,) numbers the classes from 0. `prior` and the result are (d, classes), or, for
     two classes, (d, 1): the log odds of the second.
@@ -43,7 +57,7 @@ def likeliest_weights(
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         weights = flat.reshape(prior.shape)
-        logits = x @ weights
+        logits = x @ weights + offsets
         if two_classes:
             losses = np.logaddexp(0, logits) - logits * targets
             chances = expit(logits)

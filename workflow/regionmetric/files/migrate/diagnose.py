@@ -1,5 +1,7 @@
 """Models of diagnose in formats 1 and 2."""
 
+import math
+
 from regionmetric.files.migrate.segment import migrate_object_model
 from regionmetric.files.records import Record
 from regionmetric.limits import MAX_PIXELS
@@ -35,10 +37,30 @@ def migrate(record: Record, version: int) -> Record:
         "job": "diagnose",
         "settings": record["settings"],
         "spec": spec,
-        "weights": record["model"] | {"own_cells": record["own_cells"], "drivers": record["drivers"]},
+        "weights": _weights(record["model"])
+        | {"own_cells": record["own_cells"], "drivers": record["drivers"]},
         "fingerprints": [],
         "detector": record["objects"] and migrate_object_model(record["objects"]),
     }
+
+
+def _weights(model: Record) -> Record:
+    """Its images' distances take each feature alone. They warn, but neither shrink nor withhold a score."""
+    usual = dict(model["usual"])
+    profile, farthest = usual.pop("profile"), usual.pop("farthest")
+    familiarity = None
+    if profile is not None:
+        familiarity = {
+            "centres": [profile[0]],
+            "spread": profile[1],
+            "axes": profile[:0],
+            "expected": profile[:0, 0],
+            "by_area": False,
+            "usual": math.inf,
+            "unfamiliar": farthest,
+            "unknown": math.inf,
+        }
+    return model | {"usual": usual, "familiarity": familiarity, "correction": None, "least_lead": 0}
 
 
 def _as_format_2(record: Record) -> Record:
@@ -61,7 +83,7 @@ def _as_format_2(record: Record) -> Record:
 
 def _options(method: str, classifier: Record) -> Record:
     if method == "nime-plus":
-        return {"neighbours": True, "whitened": True, "learned_share": 0.5}
+        return {"neighbours": True, "whitened": True}
     if "landmarks" in classifier:
         return {"kinds": _GRAPH_KERNELS.get(method, ["rbf"])}
     return {"method": method} if "x" in classifier else {}

@@ -10,6 +10,7 @@ from PIL import Image
 
 from regionmetric.errors import InputError
 from regionmetric.limits import MAX_PIXELS
+from regionmetric.picture.picture import Window
 from regionmetric.picture.resize import resample
 from regionmetric.picture.scanned import bounds, shrunk
 
@@ -22,7 +23,7 @@ class Canvas:
     """White where it is not scanned."""
     counted: NDArray[np.bool_] | None
     """The pixels to measure; None is all."""
-    window: tuple[slice, slice]
+    window: Window
     """The part of the original that it shows."""
 
     @classmethod
@@ -39,7 +40,7 @@ class Canvas:
             photo = photo.copy()
             photo[~scanned] = 255
             scanned = shrunk(resample(scanned, (height, width)), _EDGE)
-        return cls(_resized(photo, (height, width)), scanned, window)
+        return cls(resized(photo, (height, width)), scanned, window)
 
     @property
     def zoom(self) -> NDArray[np.float64]:
@@ -56,13 +57,22 @@ class Canvas:
     def labels(self, original: NDArray[np.int32]) -> NDArray[np.int32]:
         return resample(original[self.window], self.photo.shape)
 
-    def coarse(self) -> Self:
-        """As a scan at half the magnification would look here."""
-        shape = self.photo.shape[:2]
-        return replace(self, photo=_resized(_resized(self.photo, [-(-side // 2) for side in shape]), shape))
+    def cut(self, part: Window) -> Self:
+        """A `part` of the canvas, moved to the nearest borders between the original's pixels."""
+        corners = np.array([(part[1].start, part[0].start), (part[1].stop, part[0].stop)])
+        (left, top), (right, bottom) = np.rint(self.outwards(corners)).astype(int).tolist()
+        counted = None if self.counted is None else self.counted[part]
+        return type(self)(self.photo[part], counted, np.s_[top:bottom, left:right])
+
+    def showing(self, photo: NDArray[np.uint8]) -> Self:
+        """With another photo of the same tissue, of any size."""
+        if self.counted is None:
+            return replace(self, photo=photo)
+        counted = resample(self.counted, photo.shape)
+        return replace(self, photo=np.where(counted[..., None], photo, np.uint8(255)), counted=counted)
 
 
-def _resized(photo: NDArray[np.uint8], shape: Sequence[int]) -> NDArray[np.uint8]:
+def resized(photo: NDArray[np.uint8], shape: Sequence[int]) -> NDArray[np.uint8]:
     if photo.shape[:2] == tuple(shape):
         return np.require(photo, np.uint8, ["C", "W"])
     return np.array(Image.fromarray(photo).resize((shape[1], shape[0]), Image.Resampling.LANCZOS))

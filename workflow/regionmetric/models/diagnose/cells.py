@@ -1,7 +1,7 @@
 """The cells of one image or tile: their features, which a method sees, and their shapes, which users see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -60,8 +60,8 @@ class CellShapes:
 class DescribedCells:
     features: CellFeatures
     shapes: CellShapes
-    coarse: CellFeatures | None = None
-    """Those of the same image with less detail, to learn from."""
+    copies: list[CellFeatures] = field(default_factory=list)
+    """Those of parts of the image as other labs might show them, to learn from."""
 
     def at_level_0(self, origin: np.ndarray, steps: np.ndarray) -> "DescribedCells":
         """In the pixels of level 0, given where the described pixels begin and how large they are."""
@@ -76,7 +76,7 @@ class DescribedCells:
             corners=(origin + self.shapes.corners * steps).astype(np.float32),
             measurements=(self.shapes.measurements * factors).astype(np.float32),
         )
-        return DescribedCells(moved(self.features), shapes, moved(self.coarse) if self.coarse else None)
+        return DescribedCells(moved(self.features), shapes, [moved(copy) for copy in self.copies])
 
 
 def steps_of(picture: Picture | None) -> np.ndarray:

@@ -38,7 +38,8 @@ class CellClassifier(Protocol):
 class ImageClassifier(Protocol):
     """Classes are numbered from 0, and each has a member."""
 
-    def fit(self, cells: CellSet, y: Indices, groups: Indices) -> None: ...
+    def fit(self, cells: CellSet, y: Indices, groups: Indices, copy_of: Indices) -> None:
+        """The last images are copies, and `copy_of` has the image that each is a copy of."""
 
     def scores(self, cells: CellSet) -> Floats:
         """(images, classes) logarithms of odds, up to a constant in each row."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,16 @@ from regionmetric.models.diagnose.canvas import Canvas
 from regionmetric.models.diagnose.cells import CellShapes, DescribedCells
 from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 from regionmetric.models.diagnose.measurements import readable
+from regionmetric.models.diagnose.other_labs import in_other_labs
 from regionmetric.models.diagnose.patches import with_patches
 from regionmetric.models.diagnose.spec import CellSpec
+from regionmetric.picture.picture import Window
 from regionmetric.picture.scanned import without_black
 from regionmetric.regions.appearance import appearance
 from regionmetric.regions.cell_features import describe_cells
 from regionmetric.regions.contours import find_contours
 from regionmetric.regions.stains import unmixing
-from regionmetric.regions.tiles import pixels_of
+from regionmetric.regions.tiles import inside, pixels_of
 from regionmetric.settings.diagnose import CellSettings
 from regionmetric.text import word_key
 
@@ -36,6 +39,12 @@ class _OutlinedCells(NamedTuple):
     numbers: NDArray[np.intp]
     outlines: Sequence[NDArray[np.floating]]
 
+    def within(self, window: Window) -> "_OutlinedCells":
+        kept = np.zeros(len(self.numbers), bool)
+        kept[inside(self.features.centres[:, ::-1].astype(np.intp), window)] = True
+        outlines = list(compress(self.outlines, kept))
+        return _OutlinedCells(self.features.take(kept), self.numbers[kept], outlines)
+
 
 def describe(
     photo: NDArray[np.uint8] | None,
@@ -47,7 +56,7 @@ def describe(
     scanned: NDArray[np.bool_] | None = None,
     patches: NDArray[np.floating] | None = None,
     *,
-    coarse: bool = False,
+    copies: bool = False,
     zoom: float | None = None,
 ) -> DescribedCells:
     """Describe the `given` cells, or those found in the photo.
@@ -56,18 +65,25 @@ def describe(
     columns: the measurements to take, where the settings ask for measurements; by default all.
     scanned: (h, w), false where the photo shows nothing.
     patches: DINOv2's features of the photo, which are added to those of the cells.
-    coarse: lose the detail that a scan at half the model's magnification would lack.
+    copies: also describe parts of the photo as other labs might show them, to learn from.
     zoom: the factor that brings the photo to the model's scale, if it is known already.
     """
     measured = settings.measurements in ("add", "only") or photo is None
     columns, values = _measurements(given, columns) if measured else ([], np.empty((len(given or ()), 0)))
     cells = None if given is None else _in_order(given, columns, values, settings.labels)
     zoom = 1 if photo is None else zoom or spec.zoom(settings, pixel_size)
+    altered = []
     if photo is not None:
         if given is None:
             scanned = without_black(photo, scanned, spec.diameter / zoom)
         canvas = Canvas.of(photo, scanned, zoom)
-        cells = _on_canvas(canvas.coarse() if coarse else canvas, given, cells, settings, spec)
+        listed = cells
+        cells = _on_canvas(canvas, given, listed, settings, spec)
+        if copies and len(cells.features) and settings.measurements != "only":
+            centres = canvas.inwards(cells.features.centres)
+            for copy in in_other_labs(canvas, centres, spec.diameter):
+                shown = listed and listed.within(copy.window)
+                altered.append(_on_canvas(copy, given, shown, settings, spec).features)
     assert cells is not None
     features = replace(cells.features, calibrated=bool(pixel_size and spec.pixel_size))
     table = readable(
@@ -84,7 +100,8 @@ def describe(
     )
     if photo is not None and patches is not None:
         features = with_patches(features, patches, photo.shape)
-    return DescribedCells(features, shapes)
+        altered = [with_patches(copy, patches, photo.shape) for copy in altered]
+    return DescribedCells(features, shapes, altered)
 
 
 def _in_order(
@@ -133,7 +150,9 @@ def _outlined(
     from regionmetric.regions.nuclei import grow_nuclei, outline_nuclei
 
     if given.label_image is not None:
-        labels = np.append(0, np.argsort(cells.numbers) + 1).astype(np.int32)[given.label_image]
+        ids = np.zeros(len(given) + 1, np.int32)
+        ids[cells.numbers] = np.arange(len(cells.numbers)) + 1
+        labels = ids[given.label_image]
         return canvas.labels(labels), list(outline_nuclei(labels, cells.features.centres))
     drawn = [canvas.inwards(outline) if len(outline) else None for outline in cells.outlines]
     if all(outline is not None for outline in drawn):

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from functools import partial
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -12,13 +12,12 @@ import numpy as np
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files import store
-from regionmetric.files.digests import file_digest
 from regionmetric.files.marks.cell_list import Cells
 from regionmetric.files.marks.cells import read_cells
-from regionmetric.files.pictures.fingerprints import of_picture
 from regionmetric.files.pictures.photos import PictureLike, as_picture, single_plane
 from regionmetric.files.records import Record, from_record
-from regionmetric.models.base import Model, as_words
+from regionmetric.models.base import Model
+from regionmetric.models.diagnose.adaptation import adapt_weights
 from regionmetric.models.diagnose.cells import CellShapes, DescribedCells, steps_of
 from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.detector import detect, detector_of, read_detector
@@ -27,11 +26,18 @@ from regionmetric.models.diagnose.drivers import find_drivers
 from regionmetric.models.diagnose.examples import LabelledImage, training_cases
 from regionmetric.models.diagnose.features import CellFeatures
 from regionmetric.models.diagnose.fitting import fit_weights
+from regionmetric.models.diagnose.inputs import (
+    CellFile,
+    checked_marks,
+    fingerprints_of,
+    pictures_to_learn_from,
+    settings_for,
+)
 from regionmetric.models.diagnose.labels import check_rule, order_classes
 from regionmetric.models.diagnose.methods import METHODS
 from regionmetric.models.diagnose.patches import patches_of
 from regionmetric.models.diagnose.slide_call import join_tiles
-from regionmetric.models.diagnose.spec import CellSpec, is_tiled, pixel_size_of, with_feature_source
+from regionmetric.models.diagnose.spec import CellSpec, is_tiled, pixel_size_of
 from regionmetric.models.diagnose.stored import checked_weights
 from regionmetric.models.diagnose.tiling import find_tiles, measured_pixels
 from regionmetric.models.diagnose.weights import Weights
@@ -41,12 +47,10 @@ from regionmetric.picture.picture import Picture
 from regionmetric.picture.slide import Slide, SlideWindow
 from regionmetric.settings.load import check, dump
 from regionmetric.settings.run import Settings
-from regionmetric.text import listed
+from regionmetric.text import word_key
 
 if TYPE_CHECKING:
     from regionmetric.models.segment.methods.object_model import ObjectModel
-
-CellFile = str | PathLike[str]
 
 _MARGIN = 4  # diameters around a tile, in which its cells have their neighbours
 _SHARED = 0.2  # diameters beyond a tile, in which its neighbour may miss a cell that it sees further in
@@ -91,49 +95,56 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         `groups` names each image's patient. `cells` has a file of your own cells for each image, or None.
         Where the file has measurements, its image may be None.
         """
-        if isinstance(images, str | PathLike | Picture):
-            raise InputError("images must be a list, with a picture, an array or a file for each label")
-        labels = as_words(labels, "labels", len(images))
-        groups = as_words(groups, "groups", len(images))
-        if unlabelled := [place for place, label in enumerate(labels) if not label]:
-            raise InputError(f"the images at {listed(unlabelled)} have no label; leave them out")
-        files = [None] * len(images) if cells is None else [Path(file) if file else None for file in cells]
-        if len(files) != len(images):
-            raise InputError(f"there are {len(images)} images, but {len(files)} cell files")
+        marks, files = checked_marks(images, labels, groups, cells)
         settings = self._training_settings
         check_features(self.job, settings.features, "fit")
-        classes = order_classes(labels, settings.diagnose.positive, "fit")
+        classes = order_classes([image.label for image in marks], settings.diagnose.positive, "fit")
         check_rule(settings.diagnose.rule, classes, "fit")
 
         # The work is done on another model, so that this one is unchanged if it fails.
-        model = type(self)(self.method, _for_inputs(settings, "fit", images, files))
+        model = type(self)(self.method, settings_for(settings, "fit", images, files))
         model.detector = read_detector(settings.cells.detector) if settings.cells.detector else None
-        pictures = [None if image is None else as_picture(image, settings.photos) for image in images]
-        for place, picture in enumerate(pictures):
-            if picture and picture.is_slide and (files[place] or not is_tiled(True, picture.shape, None)):
-                pictures[place] = replace(picture, is_slide=False)
+        pictures = pictures_to_learn_from(images, files, settings)
         model.spec = model.choose_spec(pictures)
-        examples = []
-        for place, picture in enumerate(pictures):
-            name = f"image {place:0{len(str(len(images)))}}"
-            marks = LabelledImage(name, labels[place], groups[place])
-            try:
-                examples.append(model._example(picture, files[place], marks))
-            except InputError as error:
-                raise InputError(f"{name}: {error}") from error
-        model.fit_examples(examples, classes)
+        model.fit_examples(model._examples(pictures, files, marks), classes)
         model.fitted_weights.own_cells = all(files)
-        fingerprints = [of_picture(picture, settings) for picture in pictures if picture]
-        fingerprints += [file_digest(file) for file in files if file]
-        model.fingerprints = sorted(set(filter(None, fingerprints)))
+        model.fingerprints = sorted(fingerprints_of(pictures, files, settings))
         model.settings = check(dump(model.settings) | dict.fromkeys(model._not_kept), "fit")
         vars(self).update(vars(model), _training_settings=settings)
         return self
 
+    def adapt(
+        self,
+        images: Sequence[PictureLike | None],
+        labels: Sequence[Any],
+        *,
+        cells: Sequence[CellFile | None] | None = None,
+    ) -> Self:
+        """A copy of the model that suits another lab, from a few of that lab's images of every label.
+
+        The images are taken as `predict` takes them, so each brings its own pixel size.
+        """
+        self.check_fitted()
+        marks, files = checked_marks(images, labels, None, cells)
+        settings_for(self.settings, "adapt", images, files)
+        pictures = pictures_to_learn_from(images, files, self.settings)
+        model = self.adapt_examples(self._examples(pictures, files, marks))
+        model.fingerprints = sorted({*self.fingerprints, *fingerprints_of(pictures, files, self.settings)})
+        return model
+
+    def adapt_examples(self, examples: Iterable[LabelledImage]) -> Self:
+        """The adapted copy. The examples' labels are matched to the model's whatever their spelling."""
+        weights = self.fitted_weights
+        known = {word_key(label): label for label in weights.classes}
+        images = [replace(image, label=known.get(word_key(image.label), image.label)) for image in examples]
+        model = copy(self)
+        model.weights = adapt_weights(weights, images)
+        return model
+
     def predict(self, image: PictureLike | None, *, cells: CellFile | None = None) -> Diagnosis:
         """The diagnosis of a picture, an array or a file. `cells` is a file of your own cells in it."""
         weights = self.fitted_weights
-        _for_inputs(self.settings, "predict", [image], [cells])
+        settings_for(self.settings, "predict", [image], [cells])
         if weights.own_cells and not (cells or self.detector):
             warn(
                 "the model learned from cells that came in files, but none is given. The nuclei are "
@@ -160,13 +171,13 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         *,
         columns: Sequence[str] | None = None,
         patches: np.ndarray | None = None,
-        coarse: bool = False,
+        copies: bool = False,
     ) -> DescribedCells:
         """The cells in the file `cells`, or else those found in the picture.
 
         columns: the measurements to take from the file; by default those that were learned from, or all.
         patches: the picture's `deep_patches`, if they are known already.
-        coarse: also describe the picture with less detail, to learn from.
+        copies: also describe parts of the picture as other labs might show them, to learn from.
         """
         settings, spec = self.settings.cells, self.spec
         pixel_size = self._pixel_size(picture)
@@ -184,10 +195,9 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
             given = detect(self.detector, picture, pixel_size, zoom / spec.usual_zoom, scanned)
         if columns is None and self.weights:
             columns = self.weights.columns
-        describing = partial(describe, photo, given, settings, spec, pixel_size, columns, scanned, patches)
-        described = describing()
-        if coarse and settings.measurements != "only":
-            described = replace(described, coarse=describing(coarse=True).features)
+        described = describe(
+            photo, given, settings, spec, pixel_size, columns, scanned, patches, copies=copies
+        )
         return described.at_level_0(np.zeros(2), steps_of(picture))
 
     def deep_patches(self, picture: Picture) -> np.ndarray:
@@ -197,7 +207,7 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
 
     def collect(self, features: DescribedCells, marks: LabelledImage) -> LabelledImage:
         """`marks` has the image's label and group, and gets its cells."""
-        return replace(marks, cells=features.features, coarse=features.coarse)
+        return replace(marks, cells=features.features, copies=features.copies)
 
     def fit_examples(
         self,
@@ -325,23 +335,26 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
     def _zoom(self, picture: Picture) -> float:
         return self.spec.zoom(self.settings.cells, self._pixel_size(picture))
 
+    def _examples(
+        self, pictures: Sequence[Picture | None], files: Sequence[Path | None], marks: Sequence[LabelledImage]
+    ) -> list[LabelledImage]:
+        examples = []
+        for picture, file, image in zip(pictures, files, marks, strict=True):
+            try:
+                examples.append(self._example(picture, file, image))
+            except InputError as error:
+                raise InputError(f"{image.name}: {error}") from error
+        return examples
+
     def _example(self, picture: Picture | None, cells: Path | None, marks: LabelledImage) -> LabelledImage:
         if picture and picture.is_slide:
             tiles = [partial(self._read_tile, picture, tile) for tile in self.find_windows(picture) or ()]
             return replace(marks, tiles=tiles)
-        return self.collect(self.describe(picture, cells, coarse=True), marks)
+        return self.collect(self.describe(picture, cells, copies=True), marks)
 
     def _read_tile(self, slide: Picture, tile: SlideWindow) -> CellFeatures | None:
         (cells,) = self.describe_windows(slide, [tile])
         return None if isinstance(cells, ResultWarning) else cells.features
-
-
-def _for_inputs(settings: Settings, caller: str, images: Sequence[Any], files: Sequence[Any]) -> Settings:
-    def lacking(inputs: Sequence[Any]) -> str:
-        places = [place for place, given in enumerate(inputs) if given is None]
-        return f"the inputs at {listed(places)}" if places else ""
-
-    return with_feature_source(settings, caller, lacking(images), lacking(files))
 
 
 def _read_cells(path: Path, picture: Picture | None, pixel_size: float | None, diameter: float) -> Cells:

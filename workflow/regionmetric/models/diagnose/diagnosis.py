@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 NOT_READ = ResultWarning("damaged", "not read")
 """What stands for a damaged tile."""
+CLOSE_CALL = ResultWarning("close call", "less than twice as likely as another label")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,8 @@ class Call:
     tile_count: int | None = None
     tissue_mm2: float | None = None
     positive_mm2: float | None = None
+    withheld_scores: list[float] | None = None
+    """What the scores of an undecided image or tile would have been."""
 
     @classmethod
     def of(cls, classes: Sequence[str], leads: np.ndarray | None = None, **fields: Any) -> Self:
@@ -40,19 +43,26 @@ class Call:
             return cls(NO_CELLS, dict.fromkeys(classes, math.nan), **fields)
         return cls(classes[int(leads.argmax())], dict(zip(classes, leads.tolist(), strict=True)), **fields)
 
+    def withheld(self) -> Self:
+        """Undecided, for the reasons that its warnings give."""
+        blank = dict.fromkeys(self.scores, math.nan)
+        return replace(self, label=UNDECIDED, scores=blank, withheld_scores=self.leads.tolist())
+
     @property
     def leads(self) -> np.ndarray:
-        return np.array(list(self.scores.values()))
+        """The scores, also if they are withheld."""
+        return np.array(self.withheld_scores or list(self.scores.values()))
 
     @property
     def undecided(self) -> bool:
-        """Whether it is a slide whose call depends on tiles with a warning."""
+        """Whether it has cells, but there is no ground for a call."""
         return self.score is None and self.label == UNDECIDED
 
     @property
     def score(self) -> float | None:
         """That of the positive label or, among more than two, of the one that is called."""
-        score = float(self.leads[1] if len(self.scores) == 2 else self.leads.max())
+        leads = np.array(list(self.scores.values()))
+        score = float(leads[1] if len(leads) == 2 else leads.max())
         return None if math.isnan(score) else score
 
 
@@ -115,7 +125,7 @@ class Diagnosis:
 
     @property
     def label(self) -> str:
-        """One of the model's labels, or `no cells`, or for a slide `undecided`."""
+        """One of the model's labels, or `no cells`, or `undecided`."""
         return self.call.label
 
     @property

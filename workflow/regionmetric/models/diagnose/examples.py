@@ -37,7 +37,7 @@ class LabelledImage:
     region_fault: str = ""
     """What keeps the regions from applying to the image, if anything does."""
     cells: CellFeatures | None = None
-    coarse: CellFeatures | None = None
+    copies: Sequence[CellFeatures] = ()
     tiles: Sequence[Callable[[], CellFeatures | None]] | None = None
     """Each gives a tile's cells, or None if it is damaged. All tiles together are too many to hold."""
 
@@ -129,13 +129,20 @@ def _cases_of_tile(
     group = image.group or (f"slide {image.name}" if is_slide or region_labels else None)
     if not (cells := counted(image.tiles[tile]() if image.tiles else image.cells)):
         return
-    if region_labels and image.regions:
-        cell_labels = np.array([*region_labels, ""])[image.regions.at(cells.centres)]
+    copies = [copy for copy in map(counted, image.copies) if copy]
+    if region_labels and (regions := image.regions):
         for label in classes:
-            if len(part := cells.take(cell_labels == label)) >= _FEWEST_CELLS:
-                yield Case(part, label, group, image=image.name)
+            members = [code for code, name in enumerate(region_labels) if name == label]
+            part, *parts = (one.take(np.isin(regions.at(one.centres), members)) for one in (cells, *copies))
+            if len(part) >= _FEWEST_CELLS:
+                yield Case(part, label, group, _with_enough_cells(parts, part), image.name)
     elif not is_slide or len(cells) >= _FEWEST_CELLS:
-        yield Case(cells, image.label, group, counted(image.coarse), image.name)
+        yield Case(cells, image.label, group, _with_enough_cells(copies, cells), image.name)
+
+
+def _with_enough_cells(copies: Sequence[CellFeatures], original: CellFeatures) -> list[CellFeatures]:
+    """A copy that has lost its nuclei shows no tissue to learn from."""
+    return [copy for copy in copies if len(copy) >= min(_FEWEST_CELLS, len(original) / 2)]
 
 
 def _region_labels(regions: "Annotations | None", classes: Sequence[str]) -> list[str]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 MEASURED = "measured."
 """What the name of a feature from the user's cell file starts with."""
+PRETRAINED = "dinov2."
+"""What the name of a pretrained network's feature starts with."""
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,12 @@
 """Fit a method on labelled images: scale, classify cells, and learn the call on inner folds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from regionmetric.errors import InputError, warn
 from regionmetric.learn.folds import make_folds
@@ -13,6 +15,7 @@ from regionmetric.learn.threads import one_blas_thread
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.models.diagnose.classifiers import CellClassifier, Classifiers, Floats, Indices, unfitted
 from regionmetric.models.diagnose.doubts import Usual
+from regionmetric.models.diagnose.familiarity import Familiarity, profile_of
 from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 from regionmetric.models.diagnose.labels import is_negative
 from regionmetric.models.diagnose.methods import METHODS
@@ -31,8 +34,8 @@ class Case(NamedTuple):
     cells: CellFeatures
     label: str
     group: str | None = None
-    coarse: CellFeatures | None = None
-    """The same image with less detail. A model that learns from both holds at a lower magnification."""
+    copies: Sequence[CellFeatures] = ()
+    """Parts of the image as other labs might show them, each with at least one cell."""
     image: str = ""
     """The name of the image or slide that it comes from."""
 
@@ -75,24 +78,32 @@ def fit_weights(
     by_name = {case.image or f"case {number}": case.cells for number, case in enumerate(cases)}
     names = _shared_features(by_name | dict(to_predict or {}))
     patients = [f"group {case.group}" if case.group else f"image {i:09}" for i, case in enumerate(cases)]
-    originals = len(cases)
-    patients += [patient for patient, case in zip(patients, cases, strict=True) if case.coarse]
-    cases = [*cases, *(Case(case.coarse, case.label) for case in cases if case.coarse)]
-    images = [case.cells for case in cases]
+    builds_on = METHODS[method].builds_on
+    originals = [case.cells for case in cases]
+    copies = [cells for case in cases for cells in case.copies]
+    copy_of = np.repeat(np.arange(len(cases)), [len(case.copies) for case in cases])
+    source = np.concatenate([np.arange(len(cases)), copy_of])
     seen, y = np.unique([classes.index(case.label) for case in cases], return_inverse=True)
     if unseen := [label for code, label in enumerate(classes) if code not in seen]:
         warn(f"no training image with cells has the label {listed(unseen)}, so it cannot be called")
-    neighbours = settings.cells.neighbours if "neighbours" in METHODS[method].builds_on else 0
+    groups = np.unique(patients, return_inverse=True)[1]
+    if "copies" not in builds_on:
+        copies, copy_of, source = [], copy_of[:0], source[: len(cases)]
+    images, y, groups = originals + copies, y[source], groups[source]
+    neighbours = settings.cells.neighbours if "neighbours" in builds_on else 0
     model = Weights(method, list(classes), seen.tolist(), names, *_scaling(images, names), neighbours)
     cells = model.cell_set(images)
-    model.usual = Usual.of(images, np.array([bag.mean(axis=0) for bag in cells.bags()]), originals)
-    groups = np.unique(patients, return_inverse=True)[1]
+    model.usual = Usual.of(originals, copies)
     with one_blas_thread():
+        profiles = [profile_of(bag, image.centres) for bag, image in zip(cells.bags(), images, strict=True)]
+        model.familiarity = Familiarity.of(np.array(profiles), names, groups, len(originals))
         if parts.cells:
-            _fit_cells(model, parts.cells, cells, images, y, groups, settings)
+            _fit_cells(model, parts.cells, cells, images, len(originals), y, groups, settings)
         if parts.images and len(seen) > 1 and model.rule != "any":
-            parts.images.fit(cells, y, groups)
+            parts.images.fit(cells, y, groups, copy_of)
             model.parts = model.parts._replace(images=parts.images)
+    if model.rule != "any":
+        model.least_lead = math.log(2)
     return model
 
 
@@ -111,10 +122,12 @@ def _fit_cells(
     classifier: CellClassifier,
     cells: CellSet,
     images: Sequence[CellFeatures],
+    originals: int,
     y: Indices,
     groups: Indices,
     settings: Settings,
 ) -> None:
+    """The first `originals` of the images are as given, and the others their copies."""
     image_classes = [model.classes[code] for code in model.seen]
     cell_classes, cell_y = _given_classes(images, model.classes) or (image_classes, y[cells.image])
     if len(cell_classes) < 2:
@@ -129,8 +142,14 @@ def _fit_cells(
     elif len(cell_classes) > 2 or cell_classes != image_classes:
         model.rule = "profile"
     # The call needs every image's cells, also those without a label; the classifier needs every class.
-    drawn = cells.draw(np.ones(len(cell_y), bool), settings.diagnose.training_cells, settings.seed)
-    taught = cells.draw(cell_y >= 0, settings.diagnose.training_cells, settings.seed)
+    is_copy = cells.image >= originals
+
+    def draw(eligible: NDArray[np.bool_]) -> Indices:
+        """As many from the copies as from the images."""
+        count, seed = settings.diagnose.training_cells, settings.seed
+        return np.concatenate([cells.draw(eligible & part, count, seed) for part in (~is_copy, is_copy)])
+
+    drawn, taught = draw(np.ones(len(cell_y), bool)), draw(cell_y >= 0)
     rare = [np.flatnonzero(cell_y == code)[:10] for code in np.setdiff1d(cell_y[cell_y >= 0], cell_y[taught])]
     rows = np.unique(np.concatenate([drawn, taught, cells.starts[:-1], *rare]))
     classifier.prepare(cells, rows, settings)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regionmetric.errors import warn
-from regionmetric.models.diagnose.features import CellFeatures
+from regionmetric.models.diagnose.features import PRETRAINED, CellFeatures
 from regionmetric.regions.dinov2 import PatchGrid, patch_features
 from regionmetric.settings.networks import DeepSettings
 
@@ -22,5 +22,5 @@ def patches_of(photo: np.ndarray, settings: DeepSettings, diameter: float) -> np
 def with_patches(cells: CellFeatures, patches: np.ndarray, shape: tuple[int, ...]) -> CellFeatures:
     """The cells with the features of the patches at their centres, in a photo of `shape`."""
     grid = PatchGrid(patches.astype(np.float32), np.empty(0))
-    names = [f"dinov2.{i}" for i in range(patches.shape[2])]
+    names = [f"{PRETRAINED}{i}" for i in range(patches.shape[2])]
     return cells.extended(names, grid.at(cells.centres - 0.5, shape))

@@ -8,7 +8,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial import KDTree
 
-from regionmetric.models.diagnose.diagnosis import Call, CellScores, Diagnosis, SlideScale, TileScores
+from regionmetric.models.diagnose.diagnosis import (
+    CLOSE_CALL,
+    Call,
+    CellScores,
+    Diagnosis,
+    SlideScale,
+    TileScores,
+)
 from regionmetric.models.diagnose.labels import UNDECIDED, is_negative
 from regionmetric.models.diagnose.weights import Weights, leads
 from regionmetric.models.warning import ResultWarning
@@ -45,7 +52,8 @@ def join_tiles(
     tile_scores = TileScores(
         np.array([window.box for window in windows], int).reshape(-1, 4),
         weights.tile_scores(np.reshape([call.leads for call in calls], (-1, len(weights.classes)))),
-        [call.warnings for call in calls],
+        # The slide's call weighs a tile's score, so a close one needs no warning.
+        [tuple(warning for warning in call.warnings if warning != CLOSE_CALL) for call in calls],
         scale,
     )
     areas = np.array([window.context["tissue"] for window in windows], float)

@@ -7,8 +7,14 @@ from regionmetric.learn.stored_shapes import BAGS, LANDMARKS, METRIC
 from regionmetric.models.diagnose.classifiers import EMBEDDING_SIZE
 from regionmetric.models.diagnose.weights import Weights, load_weights
 
-# The spread of a constant feature, the reach of a bag with few neighbours, and a class without tiles.
-_MAY_BE_INFINITE = ("weights/spread", "weights/parts/images/radii", "weights/tile_prior")
+_MAY_BE_INFINITE = (
+    "weights/spread",  # of a constant feature
+    "weights/parts/images/radii",  # the reach of a bag with few neighbours
+    "weights/tile_prior",  # of a class without tiles
+    "weights/familiarity/spread",  # of a feature that does not count
+    "weights/familiarity/usual",  # format 2 has neither of these limits
+    "weights/familiarity/unknown",
+)
 _WITH_NEIGHBOURS = "features|2*features"
 _PLUS = {
     "centre": _WITH_NEIGHBOURS,
@@ -39,10 +45,14 @@ def checked_weights(source: object, record: Record) -> Weights:
         "names": "features",
         "centre": "features",
         "spread": "features",
-        "usual/profile": "2 features",
+        "familiarity/centres/?*": "features",
+        "familiarity/spread": "features",
+        "familiarity/axes": "directions features",
+        "familiarity/expected": "directions",
         "classes": "classes",
         "tile_prior": "classes",
         "seen": "seen < classes",
+        "correction": "2*features+1 seen",
         "cell_classes": "metric_classes",
         "call": "metric_classes seen" if weights.rule == "mean" else "2*metric_classes+1 seen",
         **within("parts/cells", _cell_shapes(cells) | within("metric", METRIC)),

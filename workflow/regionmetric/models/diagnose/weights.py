@@ -9,9 +9,12 @@ from regionmetric.files.records import Record, from_record, to_record
 from regionmetric.learn.logistic import log_odds
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.diagnose.classifiers import Classifiers, Floats, unfitted
-from regionmetric.models.diagnose.diagnosis import Call, CellScores
-from regionmetric.models.diagnose.doubts import Usual
+from regionmetric.models.diagnose.diagnosis import CLOSE_CALL, Call, CellScores
+from regionmetric.models.diagnose.doubts import Doubt, Usual
+from regionmetric.models.diagnose.familiarity import Familiarity, profile_of
 from regionmetric.models.diagnose.features import MEASURED, CellFeatures
+from regionmetric.models.diagnose.measurements import trait_of
+from regionmetric.models.warning import ResultWarning
 from regionmetric.regions.cell_set import CellSet
 
 _BLOCK = 8192  # cells scored at once
@@ -47,7 +50,12 @@ class Weights:
     """How the cells' scores are pooled: see `pool`; "any" takes the most positive cell."""
     call: Floats | None = None
     """Weights from the pooled scores to the log odds of the `seen` classes."""
+    correction: Floats | None = None
+    """Weights from the pooled features to what is added to those log odds, once the model is adapted."""
     usual: Usual = field(init=False)
+    familiarity: Familiarity | None = None
+    least_lead: float = 0
+    """A call that leads by less is warned of."""
     tile_prior: Floats | None = None
     """The log of each class's share of the training slides' tiles. The fit weighs the classes alike."""
     own_cells: bool = False
@@ -81,27 +89,35 @@ class Weights:
 
         A class's score is its lead over the best other class, so the call is the one above 0.
         """
-        cells = self.cell_set([image])
-        shares = None
-        votes = []
-        counted = np.flatnonzero(image.counted)
         with one_blas_thread():
-            if classifier := self.parts.cells:
-                blocks = np.split(counted, range(_BLOCK, len(counted), _BLOCK))
-                scored = [classifier.shares(classifier.encode(cells, rows)) for rows in blocks]
-                shares = np.concatenate(scored).astype(np.float32)
-                if self.rule == "any":
-                    lead = leads(shares)[:, self.cell_classes.index(self.classes[1])].max()
-                    return np.array([-lead, lead], float), shares
-                if self.call is not None:
-                    votes.append(log_odds(pool(shares, self.rule), self.call))
-            if self.parts.images:
-                inner = cells if len(counted) == len(image) else self.cell_set([image.take(image.counted)])
-                votes.append(self.parts.images.scores(inner)[0])
-        odds = np.mean(votes, axis=0) if votes else np.zeros(len(self.seen))
+            odds, shares = self.odds(image)
+        if self.rule == "any":
+            assert shares is not None
+            lead = leads(shares)[:, self.cell_classes.index(self.classes[1])].max()
+            return np.array([-lead, lead], float), shares
         scores = np.full(len(self.classes), odds.min() - _UNSEEN)
         scores[self.seen] = odds
         return leads(scores[None])[0], shares
+
+    def odds(self, image: CellFeatures) -> tuple[Floats, Floats | None]:
+        """The log odds of the `seen` classes, and the cells' shares."""
+        cells = self.cell_set([image])
+        counted = np.flatnonzero(image.counted)
+        shares = None
+        votes = []
+        if classifier := self.parts.cells:
+            blocks = np.split(counted, range(_BLOCK, len(counted), _BLOCK))
+            scored = [classifier.shares(classifier.encode(cells, rows)) for rows in blocks]
+            shares = np.concatenate(scored).astype(np.float32)
+            if self.call is not None:
+                votes.append(log_odds(pool(shares, self.rule), self.call))
+        inner = cells if len(counted) == len(image) else self.cell_set([image.take(image.counted)])
+        if self.parts.images:
+            votes.append(self.parts.images.scores(inner)[0])
+        odds = np.mean(votes, axis=0) if votes else np.zeros(len(self.seen))
+        if self.correction is not None:
+            odds = odds + log_odds(inner.pooled(), self.correction)[0]
+        return odds, shares
 
     def tile_scores(self, scores: Floats) -> Floats:
         """The scores (n, classes) of images, as those of a slide's tiles."""
@@ -117,14 +133,33 @@ class Weights:
         scores, shares = self.predict(image)
         cells = image.take(image.counted)
         scaled = self.scaled(cells)
-        doubts = self.usual.doubts(cells, scaled.mean(axis=0), self.names)
-        call = Call.of(self.classes, scores, warnings=doubts, cell_count=len(cells))
+        doubts = self.usual.doubts(cells)
+        if familiarity := self.familiarity:
+            profile = profile_of(scaled, cells.centres, familiarity.by_area)
+            (distance,) = familiarity.distances(profile[None])
+            scores = scores * familiarity.trust(distance)
+            unknown = distance > familiarity.unknown and not any(doubt.grave for doubt in doubts)
+            if unknown or (distance > familiarity.unfamiliar and not doubts):
+                doubts.append(_unfamiliar(self.names[familiarity.strangest(profile)], unknown))
+        grave = any(doubt.grave for doubt in doubts)
+        if scores.max() < self.least_lead and not grave:
+            doubts.append(Doubt(CLOSE_CALL))
+        warnings = tuple(doubt.warning for doubt in doubts)
+        call = Call.of(self.classes, scores, warnings=warnings, cell_count=len(cells))
+        if grave:
+            call = call.withheld()
         return call, CellScores(self.cell_classes, image.counted, shares, np.sqrt((scaled**2).mean(axis=1)))
 
     def learning(self) -> Record | None:
         """The learned metric's objective per iteration, lambda and kernel weights."""
         metric = to_record(getattr(self.parts.cells, "metric", None))
         return metric and {key: metric[key] for key in ("objective", "lambda", "weights") if key in metric}
+
+
+def _unfamiliar(feature: str, grave: bool) -> Doubt:
+    how = "very unlike those" if grave else "unlike those"
+    detail = f"{how} of the training images, most of all in {trait_of(feature)[0]}"
+    return Doubt(ResultWarning("unfamiliar cells", detail), grave)
 
 
 def load_weights(record: Record) -> Weights:

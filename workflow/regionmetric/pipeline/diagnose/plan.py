@@ -175,14 +175,14 @@ class CellPlan:
                 self.sources.append(Source(None, parts, row.regions, fault))
                 continue
             patches = deep.each(row.id, image=image, spec=spec, pixel_size=size) if deep and image else None
-            coarse = training and bool(row.labels and image)
+            copies = training and bool(row.labels and image)
             unit = step.each(
                 row.id,
                 image=image,
                 cells=row.cells,
                 columns=columns,
                 deep=patches,
-                coarse=coarse,
+                copies=copies,
                 spec=spec,
                 pixel_size=size,
                 detector=detector,

@@ -33,8 +33,8 @@ def labelled_images(images: list[Image]) -> Iterator[LabelledImage]:
             image.id, str(image.label), image.group, _read(source.regions), source.region_fault
         )
         if source.cells:
-            described = source.cells.load(DescribedCells, "features", "coarse")
-            yield replace(marks, cells=described.features, coarse=described.coarse)
+            described = source.cells.load(DescribedCells, "features", "copies")
+            yield replace(marks, cells=described.features, copies=described.copies)
         else:
             counts = {unit: len(unit.load(Part, "windows").windows) for unit in source.parts}
             yield replace(

@@ -4,6 +4,7 @@ function: `(x, y, names, seed, **options) -> estimator` of cells, with `predict_
     its training cells, and calls it again.
 model: a `classifiers.CellClassifier` or `ImageClassifier`, made with the options.
 builds_on: "neighbours", for `cells.neighbours`; a function then gets their mean features too.
+    "copies", to learn from the images' copies as other labs might show them.
 """
 
 from functools import partial
@@ -16,7 +17,11 @@ _line = partial(Method, __name__, reads=_CELLS)
 _nime = partial(_line, reads=_METRIC, builds_on=("neighbours",))
 
 METHODS = {
-    "nime-plus": _nime(model="plus:PlusCells"),
+    "nime-plus": _line(
+        model="plus:PlusCells",
+        reads=(*_CELLS, "kernels", "diagnose.landmarks"),
+        builds_on=("neighbours", "copies"),
+    ),
     "nime-ck": _nime(model="kernel_cells:KernelCells", options={"kinds": ("dp", "hd", "mp")}),
     "nime-dp": _nime(model="kernel_cells:KernelCells", options={"kinds": ("dp",)}),
     "nime-hd": _nime(model="kernel_cells:KernelCells", options={"kinds": ("hd",)}),
@@ -30,5 +35,5 @@ METHODS = {
     "multimodal-src": _line("multimodal_src:MultimodalSRC"),
     "citation-knn": _line(model="citation_knn:CitedCells", reads=("seed",)),
     "smoothed-forest": _line("forests:forest", builds_on=("neighbours",)),
-    "pooled": _line(model="pooled:PooledCells", reads=("seed",)),
+    "pooled": _line(model="pooled:PooledCells", reads=("seed",), builds_on=("copies",)),
 }

@@ -25,7 +25,9 @@ class CitedCells:
     def training(self) -> Training:
         return Training(self.bags, self.y, self.groups)
 
-    def fit(self, cells: CellSet, y: NDArray[np.intp], groups: NDArray[np.intp]) -> None:
+    def fit(
+        self, cells: CellSet, y: NDArray[np.intp], groups: NDArray[np.intp], copy_of: NDArray[np.intp]
+    ) -> None:
         """The number of references is the one with the most right calls when each group is left out."""
         self.bags, self.y, self.groups = _bags(cells), np.eye(y.max() + 1, dtype=bool)[y], groups
         self.radii = citing_radii(self.training)

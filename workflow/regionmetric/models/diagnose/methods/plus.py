@@ -1,42 +1,36 @@
-"""nime-plus: kernel ridge on cells in a learned metric, joined with the image's pooled features.
+"""nime-plus: kernel ridge on cells and their neighbours, joined with the image's pooled features.
 
-1. A cell is its features beside its neighbours' mean features, in principal coordinates.
-2. Its place in the kernel has two parts: those coordinates, partly whitened, and the few dimensions that
-   NIME's large-margin loss learns from them.
-3. Ridge regression on Gaussian kernels against landmarks scores the classes. It is linear in the number of
-   cells, so it learns from many more than the metric can.
-4. The image's log odds are the mean of those from its cells' scores and from its pooled features.
+1. A cell is its features beside its neighbours' mean features, in partly whitened principal coordinates.
+2. Ridge regression on Gaussian kernels against landmarks scores the classes. It is linear in the number of
+   cells, so it learns from many, those of the images' copies among them.
+3. The image's log odds are the mean of those from its cells' scores and from its pooled features.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import softmax
 
 from regionmetric.learn.kernel_ridge import landmark_ridge
 from regionmetric.learn.kernels import Landmarks, bandwidths, kernels_between
-from regionmetric.learn.linear_metric import fit_linear
-from regionmetric.models.diagnose.classifiers import Floats, Indices, sample, sample_classes
+from regionmetric.models.diagnose.classifiers import Floats, Indices, sample
 from regionmetric.models.diagnose.methods.pooled import PooledCells
 from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
 
 _DIMENSIONS = 256
-_LAMBDA = 0.01  # unless nime.lambda is set; cells' labels are noisy, and a harder push fits the noise
 _RIDGE = 0.1
 _SHARPNESS = 2  # near 1/2, the softmax of two regressed 0/1 targets then equals them
 
 
 @dataclass
 class PlusCells:
-    """The first three fields switch steps off, for the ablation."""
+    """The first two fields switch steps off, for the ablation."""
 
     partner: ClassVar = PooledCells
     neighbours: bool = True
     whitened: bool = True
-    learned_share: float = 0.5
-    """The spread of the learned dimensions, as a share of that of the others."""
     centre: Floats = field(init=False)
     axes: Floats = field(init=False)
     projection: Floats = field(init=False)
@@ -44,7 +38,6 @@ class PlusCells:
     alphas: tuple[float, float] = field(init=False)
     slopes: Floats = field(init=False)
     offsets: Floats = field(init=False)
-    metric: dict[str, Any] = field(init=False)
 
     def prepare(self, cells: CellSet, rows: Indices, settings: Settings) -> None:
         x = self._beside_neighbours(cells, rows)
@@ -59,13 +52,9 @@ class PlusCells:
 
     def fit(self, encoded: Floats, y: Indices, groups: Indices, settings: Settings) -> None:
         # Features have unit variance, so this shrinks only the directions that many of them share.
-        whitening = np.diag(1 / np.sqrt(self.variances * self.whitened + 1))
-        few = sample_classes(y, settings.diagnose.metric_cells, settings.seed)
-        nime = settings.nime.model_copy(update={"lambda_": settings.nime.lambda_ or _LAMBDA})
-        metric = fit_linear(encoded[few], y[few], nime, settings.seed, dimensions=nime.components)
-        self.metric = {"objective": metric.objective, "lambda": metric.lambda_}
-        learned = self.learned_share * _unit_spread(metric.components.T, encoded)
-        self.projection = np.column_stack([_unit_spread(whitening, encoded), learned]).astype(np.float32)
+        whitening = 1 / np.sqrt(self.variances * self.whitened + 1)
+        spread = max(np.sqrt(self.variances @ whitening**2), 1e-12)
+        self.projection = np.diag(whitening / spread).astype(np.float32)
         self.landmarks = encoded[sample(len(y), settings.diagnose.landmarks, settings.seed)]
         self.alphas = bandwidths(self.landmarks @ self.projection, settings.kernels.bandwidth)
         self.slopes, self.offsets = landmark_ridge(
@@ -82,8 +71,3 @@ class PlusCells:
     def _kernel(self, encoded: Floats) -> Floats:
         rows, columns = (Landmarks.take(x @ self.projection, None) for x in (encoded, self.landmarks))
         return kernels_between(rows, columns, *self.alphas, ["rbf"])[0]
-
-
-def _unit_spread(projection: Floats, x: Floats) -> Floats:
-    """`projection`, scaled so that the projected `x` has a total variance of 1."""
-    return projection / max(np.sqrt((x @ projection.astype(np.float32)).var(axis=0).sum()), 1e-12)

@@ -26,7 +26,7 @@ def diagnose_cells(
     cells: Path | None,
     columns: list[str] | None,
     deep: Unit[Patches] | None,
-    coarse: bool,
+    copies: bool,
     spec: CellSpec,
     pixel_size: float | None,
     detector: Path | None,
@@ -34,7 +34,7 @@ def diagnose_cells(
     picture = open_picture(image, task.settings.photos) if image else None
     patches = deep.load(Patches).patches if deep else None
     model = _model(task, spec, pixel_size, detector)
-    return model.describe(picture, cells, columns=columns, patches=patches, coarse=coarse)
+    return model.describe(picture, cells, columns=columns, patches=patches, copies=copies)
 
 
 def diagnose_tiles(
