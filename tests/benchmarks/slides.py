@@ -5,31 +5,41 @@ accuracy  the share of the tissue that gets its image's label, and of the glass 
 scale     time and the largest process at 0.4 and 4 gigapixels
 masks     the same for a segment model
 bags      training on slides with a small malignant part, through the command
-splits    the same over many splits of the patients, against tiles that inherit their slide's label
+splits    the same over many splits of the patients, with and without the threshold from held-out patients
 """
 
 import resource
 import subprocess
 import sys
 import time
-from itertools import compress
+from collections import defaultdict
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from regionmetric.files.marks.masks import mask_png
+from regionmetric.models.diagnose.cells import CellShapes
 from regionmetric.models.diagnose.describe import describe
-from regionmetric.models.diagnose.examples import telling_tiles
-from regionmetric.models.diagnose.fitting import Case, fit_weights
-from regionmetric.models.diagnose.slide_call import slide_scores
+from regionmetric.models.diagnose.diagnoser import Diagnoser
+from regionmetric.models.diagnose.diagnosis import CellScores, Diagnosis, SlideScale
+from regionmetric.models.diagnose.examples import LabelledImage, Tile, TileCells
+from regionmetric.models.diagnose.slide_call import join_tiles
 from regionmetric.models.diagnose.spec import CellSpec
+from regionmetric.picture.slide import SlideWindow
 from regionmetric.pipeline.diagnose.scores import image_scores
 from regionmetric.settings.run import Settings
 from tests.benchmarks.shifts import CLASSES, PIXEL_SIZE, split
 from tests.mosaics import write_mosaic
 from tests.scenes import read_photo
 from tests.workflow_runs import COMMAND, regionmetric, table
+
+WINDOWS = [SlideWindow((10 * place, 0, 1, 1), {"tissue": 1}) for place in range(24)]
+LANDMARKS = 300  # fewer than the default, since the study fits a hundred models
+NO_SHAPES = CellShapes.join([])
+NO_SCORES = CellScores([], np.zeros(0, bool))
 
 
 def model(folder):
@@ -101,13 +111,13 @@ def masks(folder):
         predicted(folder, name, shape, 10, "pixels")
 
 
-def dealt(random, labels, slides, images=12):
+def dealt(random, labels, slides, images=12, replace=False):
     """The images of each slide. Every second slide has one or two malignant ones."""
     benign, malignant = (np.flatnonzero(np.array(labels) == label) for label in CLASSES)
-    grids = np.array([random.choice(benign, images, replace=False) for _ in range(slides)])
+    grids = np.array([random.choice(benign, images, replace=replace) for _ in range(slides)])
     for slide in range(1, slides, 2):
         count = 1 + slide % 4 // 2
-        grids[slide, :count] = random.choice(malignant, count, replace=False)
+        grids[slide, :count] = random.choice(malignant, count, replace=replace)
     return grids
 
 
@@ -124,47 +134,89 @@ def bags(folder):
     print(regionmetric("predict", folder / "bags/model.h5", folder / "test.csv", "-o", out).stdout)
 
 
-def splits(_, count=12, slides=12):
-    """Through the library. An image is cut into two tiles, as on a slide."""
-    rows, settings, random = [row for part in split() for row in part], Settings(), np.random.default_rng(7)
-    spec = CellSpec.of_training(settings.cells, [PIXEL_SIZE])
-    whole = [describe(read_photo(row.image), None, settings.cells, spec, PIXEL_SIZE).features for row in rows]
-    lefts = [one.centres[:, 0] < np.median(one.centres[:, 0]) for one in whole]
-    tiles = [one.take(half) for one, left in zip(whole, lefts, strict=True) for half in (left, ~left)]
-    pooled = np.array([np.r_[one.values.mean(axis=0), one.values.std(axis=0)] for one in tiles])
-    labels, patients = np.array([(row.labels[0], row.group) for row in rows]).T
-    boxes, truth = np.array([(10 * n, 0, 1, 1) for n in range(24)]), np.arange(60) % 2
-    found = {"bags": [], "bags, without the prior": [], "averaging": []}
-    while len(found["bags"]) < count:
+def halves(described):
+    """An image as two tiles of a slide, each with half of its copies."""
+    cells = described.features
+    left = cells.centres[:, 0] < np.median(cells.centres[:, 0])
+    return [TileCells(cells.take(half), described.copies[n::2]) for n, half in enumerate((left, ~left))]
+
+
+def of_patients(random, labels, patients):
+    """Training and test slides, each of one group's images, and the training slides' groups.
+
+    A group needs benign and malignant images, so those patients who have only one kind are joined.
+    """
+    benign, malignant = (set(patients[labels == label]) for label in CLASSES)
+    hosts, guests = sorted(benign - malignant), random.permutation(sorted(malignant - benign))
+    joined = {guest: hosts[place % len(hosts)] for place, guest in enumerate(guests)}
+    groups = np.array([joined.get(patient, patient) for patient in patients])
+    order = random.permutation(np.unique(groups))
+    train = [dealt(random, np.where(groups == group, labels, ""), 4, replace=True) for group in order[3:]]
+    test = [dealt(random, np.where(groups == group, labels, ""), 20, replace=True) for group in order[:3]]
+    pairs = [grids[:2] if place % 2 else grids[2:] for place, grids in enumerate(train)]
+    return np.concatenate(pairs), np.concatenate(test), np.repeat(order[3:], 2).tolist()
+
+
+def of_mixed_tissue(random, labels, patients):
+    """The training slides share the tissue of ten patients, and have no groups."""
+    while True:
         unseen = np.isin(patients, random.permutation(np.unique(patients))[:6])
-        if min((labels[part] == label).sum() for part in (unseen, ~unseen) for label in CLASSES) < 12:
-            continue
-        train, test = (
-            np.c_[2 * grids, 2 * grids + 1]
-            for part, many in ((~unseen, slides), (unseen, len(truth)))
-            for grids in [dealt(random, np.where(part, labels, ""), many)]
-        )
-        slide, train = np.repeat(np.arange(slides), 24), train.ravel()
-        cases = [Case(tiles[n], CLASSES[bag % 2], str(bag)) for n, bag in zip(train, slide, strict=True)]
-        shown, prior = telling_tiles(pooled[train], slide % 2, slide, slide, slide < 0, CLASSES, 0)
+        if min((labels[part] == label).sum() for part in (unseen, ~unseen) for label in CLASSES) >= 12:
+            train = dealt(random, np.where(unseen, "", labels), 12)
+            return train, dealt(random, np.where(unseen, labels, ""), 60), [None] * 12
 
-        def scores(cases, test=test):
-            model = fit_weights("nime-plus", cases, CLASSES, settings)
-            called = {n: model.predict(tiles[n])[0] for n in np.unique(test)}
-            return model, np.array([[called[n] for n in own] for own in test])
 
-        def calls(scores):
-            return np.array([slide_scores(own, boxes, np.zeros(24, bool), CLASSES) for own in scores])
+def called(weights, images, grids):
+    """The call of each slide, whose tiles lie apart."""
+    judged = {}
+    for image in np.unique(grids):
+        judged[image] = [Diagnosis(*weights.judge(tile.cells), None, NO_SHAPES) for tile in images[image]]
+    calls = []
+    for grid in grids:
+        tiles = [replace(tile, cell_scores=NO_SCORES) for image in grid for tile in judged[image]]
+        calls.append(join_tiles(weights, WINDOWS, tiles, SlideScale(1, None, 1)).call)
+    return calls
 
-        model, plain = scores(list(compress(cases, shown)))
-        model.tile_prior = prior
-        each = calls(map(model.tile_scores, plain)), calls(plain), scores(cases)[1].mean(axis=1)
-        for results, own in zip(found.values(), each, strict=True):
-            results.append(image_scores(truth, own))
-    for name, results in found.items():
-        for key in ("auc", "accuracy", "sensitivity", "specificity"):
-            values = [one[key] for one in results]
-            print(f"{name}: {key} {np.mean(values):.3f} ({min(values):.2f} to {max(values):.2f})")
+
+def outcome(calls):
+    """The AUC is of the slides that have a score, also a withheld one."""
+    truth, leads = np.arange(len(calls)) % 2, np.array([call.leads for call in calls])
+    scored = ~np.isnan(leads[:, 0])
+    right = np.mean([call.label == CLASSES[code] for call, code in zip(calls, truth, strict=True)])
+    undecided = np.mean([call.undecided for call in calls])
+    auc = image_scores(truth[scored], leads[scored])["auc"]
+    return {"auc": auc, "right": right, "wrong": 1 - right - undecided, "undecided": undecided}
+
+
+def fitted(images, grids, groups, labels):
+    slides = []
+    for number, (grid, group, label) in enumerate(zip(grids, groups, labels, strict=True)):
+        cells = [tile for image in grid for tile in images[image]]
+        tiles = [Tile(window.box, partial(cells.__getitem__, n)) for n, window in enumerate(WINDOWS)]
+        slides.append(LabelledImage(str(number), label, group, tiles=tiles))
+    return Diagnoser(landmarks=LANDMARKS).fit_examples(slides, CLASSES, explain=False).fitted_weights
+
+
+def splits(_, count=12):
+    """Through the library. An image is cut into two tiles, as on a slide."""
+    rows, settings = [row for part in split() for row in part], Settings().cells
+    spec = CellSpec.of_training(settings, [PIXEL_SIZE])
+    photos = (read_photo(row.image) for row in rows)
+    images = [halves(describe(photo, None, settings, spec, PIXEL_SIZE, copies=True)) for photo in photos]
+    labels, patients = np.array([(row.labels[0], row.group) for row in rows]).T
+    for design in (of_patients, of_mixed_tissue):
+        random, results = np.random.default_rng(7), defaultdict(list)
+        for _ in range(count):
+            train, test, groups = design(random, labels, patients)
+            weights = fitted(images, train, groups, list(CLASSES) * 6)
+            results["held-out threshold"].append(outcome(called(weights, images, test)))
+            weights.slide_threshold = None
+            results["without it"].append(outcome(called(weights, images, test)))
+        for name, outcomes in results.items():
+            for key in outcomes[0]:
+                values = [each[key] for each in outcomes]
+                spread = f"{np.nanmean(values):.3f} ({np.nanmin(values):.2f} to {np.nanmax(values):.2f})"
+                print(f"{design.__name__}, {name}: {key} {spread}")
 
 
 if __name__ == "__main__":

@@ -186,6 +186,32 @@ def test_an_undecided_slide_is_named_everywhere_and_counts_as_wrong(model, tmp_p
     assert "1 slide is undecided" in (out / "report.html").read_text()
 
 
+def test_fat_and_a_pen_mark_do_not_make_a_slide_malignant(model, tmp_path):
+    slide = Image.new("RGB", (1500, 600), GLASS)
+    for place in range(6):
+        slide.paste(Image.fromarray(IMAGES[2 * place]), (20 + 245 * place, 20))
+    slide.paste(Image.fromarray(IMAGES[12]), (20, 300))
+    draw = ImageDraw.Draw(slide)
+    for left in range(30, 220, 30):
+        draw.line([left, 300, left, 300 + SIDE], (30, 150, 60), 3)
+    for x, y in np.ndindex(4, 4):
+        draw.ellipse([270 + 50 * x, 25 + 50 * y, 310 + 50 * x, 65 + 50 * y], GLASS)
+    write_pyramid(tmp_path / "a.tif", np.array(slide))
+    out = tmp_path / "out"
+    in_process({"job": "predict", "model": model, "input": tmp_path / "a.tif", "out": out})
+    (item,) = table(out / "items.tsv")
+    assert (item["predicted"], float(item["positive_area_mm2"])) == ("benign", 0)
+    (marked,) = [row for row in table(out / "tiles/a.tsv") if int(row["y"]) > 250]
+    assert (marked["predicted"], marked["score"]) == ("undecided", "") and marked["warning"]
+    cells = [row for row in table(out / "cells/a.tsv") if float(row["y"]) > 280]
+    assert {(row["predicted"], row["score"]) for row in cells} == {("undecided", "")}
+    for region in json.loads((out / "regions/a.geojson").read_text())["features"]:
+        assert shapely.geometry.shape(region["geometry"]).bounds[3] < 290
+    heat = Image.open(out / "heatmaps/a.jpg")
+    pixel = heat.getpixel((round(135 * heat.width / 1500), round(400 * heat.width / 1500)))
+    assert np.ptp(pixel) < 15 and max(pixel) < 160
+
+
 def test_regions_that_hold_nothing_get_their_true_reason(model, tmp_path):
     slide = Image.new("RGB", (900, 700), GLASS)
     slide.paste(Image.fromarray(IMAGES[0]), (0, 0))

@@ -98,7 +98,8 @@ def test_learning_from_slides_finds_the_telling_tiles(tmp_path, monkeypatch):
     for number, slide in enumerate(slides):
         grid = [[2 * number + number % 2, -1, 2 * number + 2, -1, (2 * number + 4) % 12]]
         write_mosaic(slide, PHOTOS, np.array(grid), 256, 0.5, number)
-    model = rm.Diagnoser("pooled").fit(slides, LABELS[:4])
+    with pytest.warns(UserWarning, match="will leave every slide undecided"):
+        model = rm.Diagnoser("pooled").fit(slides, LABELS[:4])
     tiles = model.predict(slides[1]).tiles
     assert [tiles["predicted"][place] for place in np.argsort(tiles["x"])] == [
         "malignant",

@@ -60,7 +60,13 @@ def _weights(model: Record) -> Record:
             "unfamiliar": farthest,
             "unknown": math.inf,
         }
-    return model | {"usual": usual, "familiarity": familiarity, "correction": None, "least_lead": 0}
+    return model | {
+        "usual": usual,
+        "familiarity": familiarity,
+        "correction": None,
+        "least_lead": 0,
+        "slide_threshold": None,
+    }
 
 
 def _as_format_2(record: Record) -> Record:

@@ -9,7 +9,7 @@ from regionmetric.errors import InputError
 from regionmetric.learn.logistic import likeliest_weights
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.diagnose.doubts import Usual
-from regionmetric.models.diagnose.examples import LabelledImage, training_cases
+from regionmetric.models.diagnose.examples import LabelledImage, TrainingSet
 from regionmetric.models.diagnose.familiarity import profile_of
 from regionmetric.models.diagnose.weights import Weights
 from regionmetric.text import listed
@@ -31,7 +31,7 @@ def adapt_weights(model: Weights, examples: Sequence[LabelledImage]) -> Weights:
             f"a slide's label does not say which tiles show it, so draw regions in {listed(slides)}, "
             "or adapt with images"
         )
-    cases = training_cases(examples, model.classes, seed=0)[0]
+    cases = TrainingSet(examples, model.classes, seed=0).lesson().cases
     given = {case.label for case in cases}
     if missing := [label for label in labels if label not in given]:
         raise InputError(f"adapting needs images of every label, but none with cells is {listed(missing)}")

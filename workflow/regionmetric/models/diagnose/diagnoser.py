@@ -23,7 +23,7 @@ from regionmetric.models.diagnose.describe import describe
 from regionmetric.models.diagnose.detector import detect, detector_of, read_detector
 from regionmetric.models.diagnose.diagnosis import NOT_READ, Diagnosis, SlideScale
 from regionmetric.models.diagnose.drivers import find_drivers
-from regionmetric.models.diagnose.examples import LabelledImage, training_cases
+from regionmetric.models.diagnose.examples import LabelledImage, Tile, TileCells
 from regionmetric.models.diagnose.features import CellFeatures
 from regionmetric.models.diagnose.fitting import fit_weights
 from regionmetric.models.diagnose.inputs import (
@@ -37,9 +37,11 @@ from regionmetric.models.diagnose.labels import check_rule, order_classes
 from regionmetric.models.diagnose.methods import METHODS
 from regionmetric.models.diagnose.patches import patches_of
 from regionmetric.models.diagnose.slide_call import join_tiles
-from regionmetric.models.diagnose.spec import CellSpec, is_tiled, pixel_size_of
+from regionmetric.models.diagnose.spec import CellSpec, is_tiled, pixel_size_of, tiles_to_copy
 from regionmetric.models.diagnose.stored import checked_weights
+from regionmetric.models.diagnose.tile_cache import TileCache
 from regionmetric.models.diagnose.tiling import find_tiles, measured_pixels
+from regionmetric.models.diagnose.training import train
 from regionmetric.models.diagnose.weights import Weights
 from regionmetric.models.method import check_features, check_method
 from regionmetric.models.warning import ResultWarning
@@ -225,9 +227,10 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         images = list(examples)
         if classes is None:
             classes = order_classes([image.label for image in images], self.settings.diagnose.positive, "fit")
-        cases, tile_prior = training_cases(images, classes, self.settings.seed)
-        self.weights = fit_weights(self.method, cases, classes, self.settings, to_predict)
-        self.weights.tile_prior = tile_prior
+        fit = partial(
+            fit_weights, self.method, classes=classes, settings=self.settings, to_predict=to_predict
+        )
+        self.weights, cases = train(images, classes, self.settings, fit)
         if explain:
             self.weights.drivers = find_drivers(self.weights, cases)
         return self
@@ -259,14 +262,25 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
         if self.settings.features != "handcrafted":
             patches = patches_of(cutting.photo, self.settings.deep, spec.diameter / zoom)
         described = describe(
-            cutting.photo, given, self.settings.cells, spec, pixel_size, None, scanned, patches, zoom=zoom
+            cutting.photo,
+            given,
+            self.settings.cells,
+            spec,
+            pixel_size,
+            None,
+            scanned,
+            patches,
+            copies=window.context.get("copies", False),
+            zoom=zoom,
         ).at_level_0(cutting.origin, cutting.steps)
-        cells = described.features
         half = np.divide(window.box[2:], 2)
-        inside = (np.abs(cells.centres - (window.box[:2] + half)) <= half + _SHARED * diameter).all(axis=1)
-        return replace(
-            described, features=replace(cells, values=cells.values.astype(np.float16), inside=inside)
-        )
+
+        def in_tile(cells: CellFeatures) -> CellFeatures:
+            inside = np.abs(cells.centres - (window.box[:2] + half)) <= half + _SHARED * diameter
+            return replace(cells, values=cells.values.astype(np.float16), inside=inside.all(axis=1))
+
+        copies = [in_tile(cells) for cells in described.copies]
+        return replace(described, features=in_tile(described.features), copies=copies)
 
     def describe_windows(
         self, slide: Picture, windows: Iterable[SlideWindow]
@@ -348,13 +362,17 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
 
     def _example(self, picture: Picture | None, cells: Path | None, marks: LabelledImage) -> LabelledImage:
         if picture and picture.is_slide:
-            tiles = [partial(self._read_tile, picture, tile) for tile in self.find_windows(picture) or ()]
+            windows = self.find_windows(picture) or []
+            for place in tiles_to_copy(len(windows)):
+                windows[place].context["copies"] = True
+            cache = TileCache(lambda place: self._read_tile(picture, windows[place]))
+            tiles = [Tile(window.box, partial(cache.read, place)) for place, window in enumerate(windows)]
             return replace(marks, tiles=tiles)
         return self.collect(self.describe(picture, cells, copies=True), marks)
 
-    def _read_tile(self, slide: Picture, tile: SlideWindow) -> CellFeatures | None:
+    def _read_tile(self, slide: Picture, tile: SlideWindow) -> TileCells | None:
         (cells,) = self.describe_windows(slide, [tile])
-        return None if isinstance(cells, ResultWarning) else cells.features
+        return None if isinstance(cells, ResultWarning) else TileCells(cells.features, cells.copies)
 
 
 def _read_cells(path: Path, picture: Picture | None, pixel_size: float | None, diameter: float) -> Cells:

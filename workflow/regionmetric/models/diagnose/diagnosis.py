@@ -72,7 +72,7 @@ class CellScores:
     counted: np.ndarray
     """(n): false for a cell that is only a neighbour. The other arrays are of the cells that count."""
     shares: np.ndarray | None = None
-    """(counted, classes), if the method scores cells."""
+    """(counted, classes), if the method scores cells. NaN in a slide's undecided tiles."""
     outlier_scores: np.ndarray | None = None
     """Each cell's distance from the mean training cell, in deviations. A slide keeps none."""
     unscored_label: str = ""
@@ -97,14 +97,24 @@ class TileScores:
     """(n, labels); NaN for a tile without cells."""
     warnings: list[tuple[ResultWarning, ...]]
     scale: SlideScale
+    undecided: np.ndarray
+    """(n): true where there is no ground for a call. The leads of such a tile are those that are withheld."""
+
+    @property
+    def called(self) -> np.ndarray:
+        """(n): true for a tile that has a label."""
+        return ~np.isnan(self.leads[:, 0]) & ~self.undecided
 
     def columns(self, classes: Sequence[str]) -> dict[str, Any]:
         """The table of tiles. One that could not be read has a blank call."""
         scores = self.leads[:, 1] if len(classes) == 2 else self.leads.max(axis=1)
+        scores = np.where(self.undecided, np.nan, scores)
         predicted = []
-        for leads, warnings in zip(self.leads, self.warnings, strict=True):
+        for leads, warnings, undecided in zip(self.leads, self.warnings, self.undecided, strict=True):
             if NOT_READ in warnings:
                 predicted.append("")
+            elif undecided:
+                predicted.append(UNDECIDED)
             else:
                 predicted.append(NO_CELLS if np.isnan(leads[0]) else classes[leads.argmax()])
         table = dict(zip(("x", "y", "width", "height"), self.boxes.T, strict=True))
@@ -173,7 +183,8 @@ def cell_columns(cells: CellShapes, scores: CellScores) -> dict[str, Any]:
         table["score"] = np.full(len(order), np.nan)
     else:
         shares = scores.shares[order].astype(float).round(5)
-        table["predicted"] = [classes[best] for best in shares.argmax(axis=1).tolist()]
+        best = np.array(classes)[shares.argmax(axis=1)]
+        table["predicted"] = np.where(np.isnan(shares).any(axis=1), UNDECIDED, best).tolist()
         table["score"] = shares[:, 1] if len(classes) == 2 else shares.max(axis=1)
         if len(classes) > 2:
             table |= {f"score_{label}": shares[:, code] for code, label in enumerate(classes)}

@@ -4,9 +4,9 @@ An image is one case. Where regions with classes are drawn, each class's cells i
 A slide without those is a bag of tiles, of which only some may show its label.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from regionmetric.models.diagnose.features import CellFeatures
 from regionmetric.models.diagnose.fitting import Case
 from regionmetric.models.diagnose.labels import POSITIVE, is_negative
 from regionmetric.models.diagnose.slide_call import background_of
+from regionmetric.picture.slide import Box
 from regionmetric.text import listed, word_key
 
 if TYPE_CHECKING:
@@ -24,6 +25,17 @@ if TYPE_CHECKING:
 
 _FEWEST_CELLS = 15  # of a tile, or of its part in a region
 _MOST_TILES = 400  # of all slides together, for each label
+
+
+class TileCells(NamedTuple):
+    cells: CellFeatures
+    copies: Sequence[CellFeatures] = ()
+
+
+class Tile(NamedTuple):
+    box: Box
+    read: Callable[[], TileCells | None]
+    """It gives None if the tile is damaged. All tiles together are too many to hold."""
 
 
 @dataclass(frozen=True)
@@ -38,49 +50,77 @@ class LabelledImage:
     """What keeps the regions from applying to the image, if anything does."""
     cells: CellFeatures | None = None
     copies: Sequence[CellFeatures] = ()
-    tiles: Sequence[Callable[[], CellFeatures | None]] | None = None
-    """Each gives a tile's cells, or None if it is damaged. All tiles together are too many to hold."""
+    tiles: Sequence[Tile] | None = None
+
+    @property
+    def patient(self) -> str:
+        """A slide without a group is a patient of its own."""
+        return self.group or f"slide {self.name}"
 
 
-def training_cases(
-    images: Sequence[LabelledImage], classes: Sequence[str], seed: int
-) -> tuple[list[Case], Floats | None]:
-    """The cases, and the model's `tile_prior`."""
-    cases = [case for image in images if image.tiles is None for _, case in _cases(image, classes)]
-    slides = [image for image in images if image.tiles is not None]
-    tile_cases, prior = _slide_cases(slides, classes, seed)
-    if images and not (cases or tile_cases) and all(image.regions for image in images):
-        raise InputError("the regions of the training images hold no cells to learn from; see the warnings")
-    return cases + tile_cases, prior
+class Lesson(NamedTuple):
+    """What a model learns from."""
+
+    cases: list[Case]
+    tile_prior: Floats | None = None
+    guessed: int = 0
+    """How many of the cases are tiles that were only guessed to show their slide's label."""
 
 
-def _slide_cases(
-    slides: Sequence[LabelledImage], classes: Sequence[str], seed: int
-) -> tuple[list[Case], Floats | None]:
-    """All tiles are summed up first, and the chosen ones are read again."""
-    rows = []
-    for bag, slide in enumerate(slides):
-        for tile, case in _cases(slide, classes):
-            values = case.cells.values.astype(np.float32)
-            rows.append(
-                (bag, tile, classes.index(case.label), np.r_[values.mean(axis=0), values.std(axis=0)])
+class TrainingSet:
+    """It reads every tile once to sum it up, and once more when a lesson first needs it."""
+
+    def __init__(self, images: Sequence[LabelledImage], classes: Sequence[str], seed: int) -> None:
+        self.classes, self._seed = classes, seed
+        self.slides = [image for image in images if image.tiles is not None]
+        self.slide_labels = np.array([classes.index(slide.label) for slide in self.slides], int)
+        self.patients = np.unique([slide.patient for slide in self.slides], return_inverse=True)[1]
+        self._cases = [case for image in images if image.tiles is None for _, case in _cases(image, classes)]
+        places, pooled = [], []
+        for bag, slide in enumerate(self.slides):
+            for tile, case in _cases(slide, classes):
+                values = case.cells.values.astype(np.float32)
+                places.append((bag, tile, classes.index(case.label)))
+                pooled.append(np.r_[values.mean(axis=0), values.std(axis=0)])
+        if images and not (self._cases or places) and all(image.regions for image in images):
+            raise InputError(
+                "the regions of the training images hold no cells to learn from; see the warnings"
             )
-    if not rows:
-        return [], None
-    bags, tiles, y, pooled = map(np.array, zip(*rows, strict=True))
-    region_labels = [_region_labels(slide.regions, classes) for slide in slides]
-    sure = np.array([bool(labels) for labels in region_labels])[bags]
-    groups = np.unique([slide.group or f"slide {slide.name}" for slide in slides], return_inverse=True)[1]
-    shown, prior = telling_tiles(pooled, y, bags, groups[bags], sure, classes, seed)
-    chosen = np.zeros(len(y), bool)
-    for members in (np.flatnonzero(shown & (y == code)) for code in np.unique(y)):
-        chosen[members[sample(len(members), _MOST_TILES, seed)]] = True
-    cases = []
-    for row in np.flatnonzero(chosen):
-        slide = slides[bags[row]]
-        candidates = _cases_of_tile(slide, tiles[row], region_labels[bags[row]], classes)
-        cases += [case for case in candidates if case.label == classes[y[row]]]
-    return cases, prior
+        self._bags, self._tiles, self._y = np.array(places, int).reshape(-1, 3).T
+        self._pooled = np.array(pooled)
+        self._region_labels = [_region_labels(slide.regions, classes) for slide in self.slides]
+        self._drawn = np.array([bool(labels) for labels in self._region_labels], bool)[self._bags]
+        self._sure = self._drawn | (self._y == background_of(classes))
+        self._read: dict[int, Case] = {}
+
+    @property
+    def shows_every_label(self) -> bool:
+        """Whether each label has a case that is not guessed."""
+        shown = {case.label for case in self._cases} | {self.classes[code] for code in self._y[self._sure]}
+        return len(shown) == len(self.classes)
+
+    def lesson(self, without: Container[str] = ()) -> Lesson:
+        """The cases of all patients, or of all `without` some."""
+        cases = [case for case in self._cases if case.group not in without]
+        kept = np.array([slide.patient not in without for slide in self.slides], bool)
+        rows = np.flatnonzero(kept[self._bags])
+        if not len(rows):
+            return Lesson(cases)
+        y, bags = self._y[rows], self._bags[rows]
+        shown, prior = telling_tiles(
+            self._pooled[rows], y, bags, self.patients[bags], self._drawn[rows], self.classes, self._seed
+        )
+        by_label = [rows[shown & (y == code)] for code in np.unique(y)]
+        chosen = np.sort(np.concatenate([r[sample(len(r), _MOST_TILES, self._seed)] for r in by_label]))
+        cases += [self._case(row) for row in chosen.tolist()]
+        return Lesson(cases, prior, int((~self._sure[chosen]).sum()))
+
+    def _case(self, row: int) -> Case:
+        if row not in self._read:
+            bag, label = self._bags[row], self.classes[self._y[row]]
+            cases = _cases_of_tile(self.slides[bag], self._tiles[row], self._region_labels[bag], self.classes)
+            self._read[row] = next(case for case in cases if case.label == label)
+        return self._read[row]
 
 
 def telling_tiles(
@@ -126,10 +166,11 @@ def _cases_of_tile(
         return cells and cells.take(cells.within(image.regions).counted)
 
     is_slide = image.tiles is not None
-    group = image.group or (f"slide {image.name}" if is_slide or region_labels else None)
-    if not (cells := counted(image.tiles[tile]() if image.tiles else image.cells)):
+    group = image.patient if is_slide or region_labels else image.group
+    source = image.tiles[tile].read() if image.tiles else image
+    if source is None or not (cells := counted(source.cells)):
         return
-    copies = [copy for copy in map(counted, image.copies) if copy]
+    copies = [copy for copy in map(counted, source.copies) if copy]
     if region_labels and (regions := image.regions):
         for label in classes:
             members = [code for code, name in enumerate(region_labels) if name == label]

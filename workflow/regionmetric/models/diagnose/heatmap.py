@@ -14,16 +14,21 @@ from regionmetric.models.diagnose.overlay import cell_colours, class_colours
 from regionmetric.picture.slide import Cutting
 
 _SURE = 4  # the lead in log odds at which a tile has its class's full colour
+_UNDECIDED = (90, 90, 90)
 _SIDES = (900, 2400)
 
 
 def heatmap(overview: Cutting, tissue: np.ndarray, tiles: TileScores, classes: Sequence[str]) -> np.ndarray:
-    """The overview in grey, with the tissue of each called tile in its class's colour: paler is less sure."""
+    """The overview in grey, with the tissue of each called tile in its class's colour: paler is less sure.
+
+    An undecided tile is dark grey.
+    """
     grey = np.asarray(Image.fromarray(overview.photo).convert("L").convert("RGB"))
     drawn = grey // 2 + 127
     called = ~np.isnan(tiles.leads[:, 0])
     sureness = np.square(np.clip(tiles.leads[called] / _SURE, 0, 1))
     colours = cell_colours(classes, sureness, len(sureness))
+    colours[tiles.undecided[called]] = _UNDECIDED
     for (x, y, width, height), colour in zip(tiles.boxes[called], colours, strict=True):
         left, top, right, bottom = np.rint([x, y, x + width, y + height] / np.tile(overview.steps, 2)).astype(
             int
@@ -66,7 +71,7 @@ def called_regions(tiles: TileScores, classes: Sequence[str]) -> Iterator[dict[s
     x, y, width, height = tiles.boxes.T
     boxes = shapely.box(x, y, x + width, y + height)
     for code, (name, colour) in enumerate(class_colours(classes).items()):
-        called = ~np.isnan(tiles.leads[:, 0]) & (tiles.leads.argmax(axis=1) == code)
+        called = tiles.called & (tiles.leads.argmax(axis=1) == code)
         for area in shapely.get_parts(shapely.union_all(boxes[called]).simplify(0)):
             properties = {"objectType": "annotation", "classification": {"name": name, "color": list(colour)}}
             yield {"type": "Feature", "geometry": mapping(area), "properties": properties}

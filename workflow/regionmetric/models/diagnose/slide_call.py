@@ -16,8 +16,8 @@ from regionmetric.models.diagnose.diagnosis import (
     SlideScale,
     TileScores,
 )
-from regionmetric.models.diagnose.labels import UNDECIDED, is_negative
-from regionmetric.models.diagnose.weights import Weights, leads
+from regionmetric.models.diagnose.labels import NO_CELLS, UNDECIDED, is_negative
+from regionmetric.models.diagnose.weights import SlideThreshold, Weights, leads
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.slide import SlideWindow
 
@@ -44,7 +44,7 @@ def join_tiles(
         masks.append(tile.cell_scores.counted)
         centres.append(tile.shapes.centres)
         if tile.cell_scores.shares is not None:
-            shares.append(tile.cell_scores.shares.astype(np.float16))
+            shares.append(np.where(tile.call.undecided, np.nan, tile.cell_scores.shares).astype(np.float16))
     once = seen_once(centres, scale.diameter / 2)
     counted = np.concatenate(masks)
     counted[counted] = once
@@ -52,9 +52,9 @@ def join_tiles(
     tile_scores = TileScores(
         np.array([window.box for window in windows], int).reshape(-1, 4),
         weights.tile_scores(np.reshape([call.leads for call in calls], (-1, len(weights.classes)))),
-        # The slide's call weighs a tile's score, so a close one needs no warning.
-        [tuple(warning for warning in call.warnings if warning != CLOSE_CALL) for call in calls],
+        [tile_warnings(call) for call in calls],
         scale,
+        np.array([call.undecided for call in calls], bool),
     )
     areas = np.array([window.context["tissue"] for window in windows], float)
     call = _slide_call(
@@ -63,9 +63,29 @@ def join_tiles(
         np.array([call.cell_count for call in calls]),
         areas * scale.pixel_size**2 / 1e6 if scale.pixel_size else None,
     )
+    if weights.slide_threshold:
+        call = _checked(call, weights.slide_threshold)
     return Diagnosis(
         replace(call, cell_count=int(once.sum()), tile_count=len(calls)), cell_scores, tile_scores
     )
+
+
+def tile_warnings(call: Call) -> tuple[ResultWarning, ...]:
+    """The slide's call weighs a tile's score, so a close one needs no warning."""
+    return tuple(warning for warning in call.warnings if warning != CLOSE_CALL)
+
+
+def _checked(call: Call, threshold: SlideThreshold) -> Call:
+    """The slide's call, withheld where the held-out slides gave no ground for it."""
+    if threshold.fault and call.label != NO_CELLS:
+        reason = f"the model can call no slide, since {threshold.fault}"
+        call = replace(call, positive_mm2=None)
+    elif call.leads.max() < threshold.least_lead:
+        reason = "its score is too near the threshold to tell, judging by the patients held out in training"
+    else:
+        return call
+    call = replace(call, warnings=(ResultWarning(UNDECIDED, reason), *call.warnings))
+    return call if call.undecided else call.withheld()
 
 
 def _slide_call(classes: list[str], tiles: TileScores, cells: np.ndarray, areas: np.ndarray | None) -> Call:
@@ -88,9 +108,9 @@ def _slide_call(classes: list[str], tiles: TileScores, cells: np.ndarray, areas:
     best = tiles.leads.argmax(axis=1)
     positive_mm2 = None
     if (background := background_of(classes)) is not None:
-        positive_mm2 = float(areas[called & (best != background)].sum())
+        positive_mm2 = float(areas[tiles.called & (best != background)].sum())
     elif call.score is not None:
-        positive_mm2 = float(areas[called & (best == scores.argmax())].sum())
+        positive_mm2 = float(areas[tiles.called & (best == scores.argmax())].sum())
     return replace(call, tissue_mm2=float(areas[called].sum()), positive_mm2=positive_mm2)
 
 
@@ -120,7 +140,7 @@ def slide_scores(
     trusted = read & ~warned
     if not trusted.any():
         return undecided
-    result = _pooled(scores[trusted], boxes[trusted], classes)
+    result = pooled_scores(scores[trusted], boxes[trusted], classes)
     background = background_of(classes)
     cells = np.ones(len(scores)) if cells is None else cells
     if background in (None, result.argmax()) and cells[trusted].sum() < cells[read].sum() / 2:
@@ -129,15 +149,15 @@ def slide_scores(
     # Row c has the leads of a tile that is surer of class c than any tile that was read.
     lead = np.abs(scores[read]).max() + math.log(len(scores)) + 1
     sure = np.where(np.eye(len(classes)), lead, -lead)
-    others = [_pooled(scores[read], boxes[read], classes)]
+    others = [pooled_scores(scores[read], boxes[read], classes)]
     if background is not None:
-        others.append(_pooled(np.where(trusted[:, None], scores, sure[background]), boxes, classes))
+        others.append(pooled_scores(np.where(trusted[:, None], scores, sure[background]), boxes, classes))
     if not read.all():
-        others += [_pooled(np.where(read[:, None], scores, guess), boxes, classes) for guess in sure]
+        others += [pooled_scores(np.where(read[:, None], scores, guess), boxes, classes) for guess in sure]
     return result if all(other.argmax() == result.argmax() for other in others) else undecided
 
 
-def _pooled(scores: np.ndarray, boxes: np.ndarray, classes: Sequence[str]) -> np.ndarray:
+def pooled_scores(scores: np.ndarray, boxes: np.ndarray, classes: Sequence[str]) -> np.ndarray:
     """The (classes) leads that these tiles give a slide.
 
     A class's score is the highest that a twentieth of the tiles reach, two at least, or that all of four

@@ -1,6 +1,7 @@
 """What a model of diagnose sees. Planning imports this, so it needs no scientific library."""
 
 import math
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median_low
@@ -18,6 +19,7 @@ _WIDEST = 13.5  # pixels; wider nuclei are shrunk to DIAMETER, since they take l
 _SAME = 0.03  # two scanners' pixels differ by this much at one magnification
 _MOST_ZOOM = 4.2
 _PRINTED = 20  # µm; a larger pixel is a printer's or a screen's, which an editor wrote into the file
+_COPIED_TILES = 32  # of each training slide
 _SMALLEST_TO_LEARN = 4e6  # pixels; a smaller pyramid among the training images is an exported tile
 _TILE = (512, 512)
 _TILE_SIDES = (128, 2048)
@@ -172,3 +174,8 @@ def with_feature_source(settings: Settings, source: object, no_image: str, no_ce
             f"but {no_cells} have no `cells` file"
         )
     return with_cell_settings(settings, measurements=measurements)
+
+
+def tiles_to_copy(count: int) -> list[int]:
+    """The places, among a training slide's `count` tiles, of those that get copies as from other labs."""
+    return random.Random(0).sample(range(count), min(count, _COPIED_TILES))

@@ -51,6 +51,7 @@ def checked_weights(source: object, record: Record) -> Weights:
         "familiarity/expected": "directions",
         "classes": "classes",
         "tile_prior": "classes",
+        "slide_threshold/offsets": "classes",
         "seen": "seen < classes",
         "correction": "2*features+1 seen",
         "cell_classes": "metric_classes",

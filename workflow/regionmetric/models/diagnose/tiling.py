@@ -34,7 +34,10 @@ def tissue_of(slide: Slide, zoom: float) -> tuple[Cutting, np.ndarray]:
 
 
 def find_tiles(picture: Picture, spec: CellSpec, zoom: float) -> list[SlideWindow]:
-    """A tile's context is its area of `tissue` in the pixels of level 0, and the slide's `gains`."""
+    """A tile's context is its area of `tissue` in the pixels of level 0, and the slide's `gains`.
+
+    Training adds `copies` where a tile is also to be described as other labs might show it.
+    """
     slide = Slide(spec.conform(picture))
     overview, tissue = tissue_of(slide, zoom)
     across, down = overview.steps.tolist()

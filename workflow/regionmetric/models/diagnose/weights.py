@@ -32,6 +32,18 @@ class Driver(NamedTuple):
     """The label whose images have most of it; empty if it has no more and less."""
 
 
+@dataclass(frozen=True)
+class SlideThreshold:
+    """What held-out patients showed of a model that learned from slides' labels."""
+
+    offsets: Floats
+    """(classes): what is added to a tile's log odds, so that a slide's call falls at 0."""
+    least_lead: float
+    """A slide whose call leads by less is undecided."""
+    fault: str = ""
+    """Why no threshold could be chosen, if none could. Every slide is then undecided."""
+
+
 @dataclass
 class Weights:
     method: str
@@ -58,6 +70,7 @@ class Weights:
     """A call that leads by less is warned of."""
     tile_prior: Floats | None = None
     """The log of each class's share of the training slides' tiles. The fit weighs the classes alike."""
+    slide_threshold: SlideThreshold | None = None
     own_cells: bool = False
     """Whether all training cells came in the user's files."""
     drivers: list[Driver] = field(default_factory=list)
@@ -121,10 +134,13 @@ class Weights:
 
     def tile_scores(self, scores: Floats) -> Floats:
         """The scores (n, classes) of images, as those of a slide's tiles."""
-        if self.tile_prior is None:
+        offsets = [] if self.tile_prior is None else [self.tile_prior]
+        if self.slide_threshold:
+            offsets.append(self.slide_threshold.offsets)
+        if not offsets:
             return scores
         # The leader's score is how far it is ahead, and every other's how far behind the leader.
-        return leads(np.minimum(scores, 0) + self.tile_prior)
+        return leads(np.minimum(scores, 0) + sum(offsets))
 
     def judge(self, image: CellFeatures) -> tuple[Call, CellScores]:
         """All that the model says of an image and of its cells."""

@@ -11,7 +11,13 @@ from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
 from regionmetric.files.tables.sheets import SheetRow, read_sheet
 from regionmetric.models.diagnose.labels import check_rule, order_classes
 from regionmetric.models.diagnose.methods import METHODS
-from regionmetric.models.diagnose.spec import CellSpec, is_tiled, pixel_size_of, with_feature_source
+from regionmetric.models.diagnose.spec import (
+    CellSpec,
+    is_tiled,
+    pixel_size_of,
+    tiles_to_copy,
+    with_feature_source,
+)
 from regionmetric.pipeline.diagnose import stages
 from regionmetric.pipeline.diagnose.arguments import Image, Saving, Source
 from regionmetric.pipeline.diagnose.seen import seen_rows, training_fingerprints, with_fingerprints
@@ -168,14 +174,14 @@ class CellPlan:
             rows, self.images, outlines, sizes, self.slides, strict=True
         ):
             fault = _region_fault(graph, row, outline)
+            copies = training and bool(row.labels and image)
             if image and slide:
                 # A labelled slide is tested whole, since its regions would give its label away.
                 regions = None if training and row.labels else row.regions
-                parts = self._slide(row.id, pictures.in_windows(image.paths), size, regions)
+                parts = self._slide(row.id, pictures.in_windows(image.paths), size, regions, copies)
                 self.sources.append(Source(None, parts, row.regions, fault))
                 continue
             patches = deep.each(row.id, image=image, spec=spec, pixel_size=size) if deep and image else None
-            copies = training and bool(row.labels and image)
             unit = step.each(
                 row.id,
                 image=image,
@@ -190,7 +196,7 @@ class CellPlan:
             self.sources.append(Source(unit, [], row.regions, fault))
 
     def _slide(
-        self, name: str, image: PictureFiles, size: float | None, regions: Path | None
+        self, name: str, image: PictureFiles, size: float | None, regions: Path | None, copies: bool
     ) -> list[Unit["Part"]]:
         graph, settings, spec = self.graph, self.settings, self.spec
         try:
@@ -204,6 +210,10 @@ class CellPlan:
             windows = None
         if windows and regions:
             windows = Pictures(graph, settings).windows_within(windows, regions)
+        if windows and copies:
+            windows = list(windows)
+            for place in tiles_to_copy(len(windows)):
+                windows[place] = windows[place] | {"context": windows[place]["context"] | {"copies": True}}
         keys = _CELL_KEYS if settings.features == "handcrafted" else (*_CELL_KEYS, "deep")
         step = Step(graph, stages.diagnose_tiles, settings, *keys, keeps=5e6)
         slide = (sum(bool(source.parts) for source in self.sources), name)

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionmetric.models.diagnose.cells import DescribedCells
-from regionmetric.models.diagnose.examples import LabelledImage
-from regionmetric.models.diagnose.features import CellFeatures
+from regionmetric.models.diagnose.examples import LabelledImage, Tile, TileCells
 from regionmetric.pipeline.diagnose.arguments import Image, Source
 from regionmetric.pipeline.diagnose.records import Part
 from regionmetric.pipeline.engine.task import Unit
@@ -21,9 +20,9 @@ def labelled_images(images: list[Image]) -> Iterator[LabelledImage]:
     """Those that did not fail. Of all slides, one part is held at a time."""
     load = lru_cache(1)(lambda unit: unit.load(Part, "cells").cells)
 
-    def tile(unit: Unit[Part], place: int) -> CellFeatures | None:
+    def tile(unit: Unit[Part], place: int) -> TileCells | None:
         cells = load(unit)[place]
-        return cells.features if cells else None
+        return TileCells(cells.features, cells.copies) if cells else None
 
     for image in images:
         source = image.sources[0]
@@ -36,10 +35,12 @@ def labelled_images(images: list[Image]) -> Iterator[LabelledImage]:
             described = source.cells.load(DescribedCells, "features", "copies")
             yield replace(marks, cells=described.features, copies=described.copies)
         else:
-            counts = {unit: len(unit.load(Part, "windows").windows) for unit in source.parts}
-            yield replace(
-                marks, tiles=[partial(tile, unit, n) for unit in counts for n in range(counts[unit])]
-            )
+            tiles = [
+                Tile(window.box, partial(tile, unit, place))
+                for unit in source.parts
+                for place, window in enumerate(unit.load(Part, "windows").windows)
+            ]
+            yield replace(marks, tiles=tiles)
 
 
 def described_cells(source: Source) -> Iterator[DescribedCells | None]:

@@ -90,7 +90,7 @@ def _publish_cells(task: Task, parts: list[Unit[Part]], scores: CellScores) -> N
 def _suspicious(slide: Slide, tiles: TileScores, classes: list[str]) -> list[Specimen]:
     """The tiles surest to be of another class than the background. Of each call, the warned come last."""
     best = np.where(np.arange(len(classes)) == background_of(classes), -np.inf, tiles.leads).max(axis=1)
-    called = np.flatnonzero(~np.isnan(tiles.leads[:, 0]))
+    called = np.flatnonzero(tiles.called)
     ranked = sorted(called, key=lambda place: (best[place] <= 0, bool(tiles.warnings[place]), -best[place]))
     specimens = []
     for place in ranked[:_SUSPICIOUS]:
