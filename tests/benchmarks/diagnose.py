@@ -35,9 +35,7 @@ SMALL = {"diagnose.training_cells": 4000, "diagnose.metric_cells": 800, "diagnos
 VARIANTS = {
     "all steps": {},
     "no neighbours": {"neighbours": False},
-    "no learned metric": {"learned_share": 0},
     "no whitening": {"whitened": False},
-    "neither of those two": {"whitened": False, "learned_share": 0},
 }
 
 
@@ -53,7 +51,10 @@ def load(out):
     names, labels, groups, folds = (items[key][kept].tolist() for key in ("id", "label", "group", "fold"))
     rows = zip(map(found.get, names), labels, groups, strict=True)
     return (
-        [Case(one.features, label, group, one.coarse) for one, label, group in rows],
+        [
+            Case(one.features, label, group, [copy for copy in one.copies if len(copy)])
+            for one, label, group in rows
+        ],
         folds,
         results["classes"],
     )

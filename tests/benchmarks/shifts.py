@@ -8,14 +8,9 @@ import io
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
+import regionmetric as rm
 from regionmetric.files.tables.sheets import read_sheet
-from regionmetric.models.diagnose.describe import describe
-from regionmetric.models.diagnose.diagnosis import as_text
-from regionmetric.models.diagnose.fitting import Case, fit_weights
-from regionmetric.models.diagnose.spec import CellSpec
-from regionmetric.settings.run import Settings
 from tests.benchmarks.timing import data_folder
-from tests.scenes import read_photo
 
 UNSEEN, PIXEL_SIZE, CLASSES = {"1", "4", "5", "6", "11", "13"}, 0.62, ["benign", "malignant"]
 
@@ -35,10 +30,13 @@ def compressed(image):
     return Image.open(buffer)
 
 
-def marked(image):
-    line = Image.new("RGB", image.size, "white")
-    ImageDraw.Draw(line).line([0, 100, image.width, 300], (40, 150, 110), 60)
-    return Image.fromarray(np.uint8(np.asarray(image) * (np.asarray(line) / 255)))
+def marked(colour):
+    def mark(image):
+        line = Image.new("RGB", image.size, "white")
+        ImageDraw.Draw(line).line([0, 100, image.width, 300], colour, 60)
+        return Image.fromarray(np.uint8(np.asarray(image) * (np.asarray(line) / 255)))
+
+    return mark
 
 
 SHIFTS = {
@@ -57,7 +55,10 @@ SHIFTS = {
     "blur of 1 pixel": (lambda image: image.filter(ImageFilter.GaussianBlur(1)), PIXEL_SIZE),
     "blur of 3 pixels": (lambda image: image.filter(ImageFilter.GaussianBlur(3)), PIXEL_SIZE),
     "JPEG of quality 30": (compressed, PIXEL_SIZE),
-    "pen mark": (marked, PIXEL_SIZE),
+    "green pen": (marked((40, 150, 110)), PIXEL_SIZE),
+    "blue pen": (marked((50, 80, 200)), PIXEL_SIZE),
+    "red pen": (marked((220, 40, 40)), PIXEL_SIZE),
+    "black pen": (marked((50, 50, 55)), PIXEL_SIZE),
 }
 
 
@@ -66,37 +67,33 @@ def split():
     return [row for row in rows if row.group not in UNSEEN], [row for row in rows if row.group in UNSEEN]
 
 
-def main(settings, count=24):
+def main(count=24):
     train, test = split()
     test = [test[place] for place in np.linspace(0, len(test) - 1, min(count, len(test))).astype(int)]
-    spec = CellSpec.of_training(settings.cells, [PIXEL_SIZE])
-
-    def tissue(photo, size, coarse=False):
-        return describe(photo, None, settings.cells, spec, size, coarse=coarse).features
-
-    cases = []
-    for row in train:
-        fine, coarse = (tissue(read_photo(row.image), PIXEL_SIZE, flag) for flag in (False, True))
-        cases.append(Case(fine, row.labels[0], row.group, coarse))
-    model = fit_weights("nime-plus", cases, CLASSES, settings)
-
-    def judged(photos, size):
-        calls = [model.judge(tissue(np.asarray(photo), size))[0] for photo in photos]
-        return np.array(
-            [[call.label, as_text(call.warnings) if call.cell_count else "no cells"] for call in calls]
-        ).T
-
-    first = None
-    print("| Images | Right | Changed | Warned | Changed without a warning |")
+    images, labels, groups = zip(*((row.image, row.labels[0], row.group) for row in train), strict=True)
+    model = rm.Diagnoser(settings={"cells.pixel_size": PIXEL_SIZE}).fit(images, labels, groups)
+    truth = np.array([row.labels[0] for row in test])
+    print("| Images | Right | Undecided | Wrong | Wrong without a warning | Warned |")
     for name, (shift, size) in SHIFTS.items():
-        calls, warnings = judged((shift(Image.open(row.image)) for row in test), size)
-        first = calls if first is None else first
-        right, changed, warned = calls == [row.labels[0] for row in test], calls != first, warnings != ""
-        print("", name, *map(np.sum, (right, changed, warned, changed & ~warned)), "", sep=" | ", flush=True)
-    photos = sorted((data_folder() / "msrc" / "images").iterdir())
-    warned = judged(map(read_photo, photos), None)[1] != ""
-    print(f"{warned.sum()} of {len(warned)} photos from msrc get a warning or no call")
+        photos = (np.asarray(shift(Image.open(row.image))) for row in test)
+        calls = [model.predict(rm.Picture.of(photo, pixel_size=size)).call for photo in photos]
+        right = np.array([call.label for call in calls]) == truth
+        undecided = np.array([call.score is None for call in calls])
+        warned = np.array([bool(call.warnings) for call in calls])
+        wrong = ~right & ~undecided
+        print(
+            "",
+            name,
+            *map(np.sum, (right, undecided, wrong, wrong & ~warned, warned)),
+            "",
+            sep=" | ",
+            flush=True,
+        )
+    calls = [model.predict(photo).call for photo in sorted((data_folder() / "msrc" / "images").iterdir())]
+    called = [call for call in calls if call.score is not None]
+    silent = sum(not call.warnings for call in called)
+    print(f"{len(called)} of {len(calls)} photos from msrc get a call, {silent} of them without a warning")
 
 
 if __name__ == "__main__":
-    main(Settings())
+    main()

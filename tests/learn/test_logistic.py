@@ -24,3 +24,14 @@ def test_the_data_and_the_prior_pull_equally_hard_at_the_solution():
     prior = np.array([[-2.0], [1], [0]])
     weights = likeliest_weights(x, y, prior, 3.0)
     assert x.T @ (y[:, None] - expit(x @ weights)) == pytest.approx(3 * (weights - prior), abs=1e-3)
+
+
+def test_a_nuisance_is_penalised_as_the_docstring_says():
+    random = np.random.default_rng(0)
+    x = random.normal(size=(40, 3)) * [1, 10, 0.1]
+    y = np.argsort(np.argsort(x[:, 0] + random.normal(size=40))) // 20
+    nuisance = random.normal(size=(5, 3))
+    weights = 2 * fit_logistic(x, y, 3.0, nuisance)[:, 1]
+    slopes = weights[:-1]
+    pull = slopes * x.var(axis=0) / 3 + nuisance.T @ nuisance @ slopes
+    assert x.T @ (y - expit(x @ slopes + weights[-1])) == pytest.approx(pull, abs=0.02)

@@ -45,12 +45,20 @@ def tissue_and_ink(small: NDArray[np.uint8]) -> tuple[NDArray[np.bool_], NDArray
     image = Image.fromarray(small)
     grey, hsv = np.asarray(image.convert("L")), np.asarray(image.convert("HSV"))
     hue, saturation = (hsv[..., 0] * np.float32(360 / 255) - _HUES[0]) % 360 + _HUES[0], hsv[..., 1]
-    # No section is as pure in colour as a blue or a red pen.
-    pure = ((hue < 258) & (saturation > 0.62 * 255)) | ((hue > 345) & (saturation > 0.78 * 255))
-    stained = (hue < _HUES[1]) & (saturation > _GREY * 255) & (grey > _BLACK) & ~pure
+    stained = (hue < _HUES[1]) & (saturation > _GREY * 255) & ~is_pen(hue, saturation, grey)
     solid = ndimage.binary_erosion(~stained & (grey < _INK), _SQUARE, border_value=1)
     ink = ndimage.binary_dilation(solid, _SQUARE, iterations=3)
     return stained & (grey < _GLASS) & ~ink, ink
+
+
+def is_pen(hue: np.ndarray, saturation: np.ndarray, grey: np.ndarray) -> NDArray[np.bool_]:
+    """Among H&E's hues, which run from blue past 360 degrees. The other two are levels from 0 to 255.
+
+    No section is as pure in colour as a blue or a red pen, or as dark as a black one.
+    """
+    blue = (hue < 258) & (saturation > 0.62 * 255)
+    red = (hue > 345) & (saturation > 0.78 * 255)
+    return blue | red | (grey <= _BLACK)
 
 
 def find_tissue(small: NDArray[np.uint8]) -> NDArray[np.bool_]:

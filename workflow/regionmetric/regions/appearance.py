@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from regionmetric.picture.filters import smooth
+from regionmetric.picture.tissue import is_pen
 from regionmetric.regions.stains import separate, tissue_densities, unmixing
 from regionmetric.regions.tiles import cell_tiles
 
@@ -30,7 +31,9 @@ class Appearance(NamedTuple):
     foreign: float
     """The share of the tissue whose colour is not that of H&E."""
     ink: float
-    """The share of the tissue that lies within solid patches of such colours."""
+    """The share of the tissue that lies within solid patches of such colours, or of a pen's."""
+    outlines: float
+    """As `sharpness`, for detail three times as wide. That shows heavy blur, whose finest detail is noise."""
 
 
 def appearance(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None, diameter: float) -> Appearance:
@@ -41,13 +44,13 @@ def appearance(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None, diam
     red, green, blue = density.mean(axis=0)
     hue = np.degrees(np.arctan2(red - blue, (2 * green - red - blue) / np.sqrt(3))) + 35
     strength = np.log2(np.percentile(density.sum(axis=1) / 3, 95))
-    found = (*_detail(photo, counted), strength, hue, *_foreign(photo, diameter))
-    return Appearance(*map(float, found))
+    size, sharpness, outlines = _detail(photo, counted)
+    return Appearance(*map(float, (size, sharpness, strength, hue, *_foreign(photo, diameter), outlines)))
 
 
-def _detail(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None) -> tuple[float, float]:
-    """The size and the sharpness, from bands of the haematoxylin that lie half an octave apart."""
-    peaks, areas, squares = np.zeros(2 * _OCTAVES), np.zeros(2 * _OCTAVES), np.zeros(2)
+def _detail(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None) -> tuple[float, float, float]:
+    """The size, sharpness and outlines, from bands of the haematoxylin that lie half an octave apart."""
+    peaks, areas, squares = np.zeros(2 * _OCTAVES), np.zeros(2 * _OCTAVES), np.zeros(3)
     for tile in cell_tiles(photo.shape):
         stain = separate(photo[tile.kept], unmixing(photo))[0]
         kept = None if counted is None else counted[tile.kept]
@@ -59,7 +62,9 @@ def _detail(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None) -> tupl
             level -= middle
             middle -= top
             if octave == 0:
-                squares += [_power(band, kept) for band in (stain, middle)]
+                squares[:2] += [_power(band, kept) for band in (stain, middle)]
+            elif octave == 2:
+                squares[2] += _power(middle, kept) * 4**octave
             for number, band in enumerate((level, middle), 2 * octave):
                 # The fourth power of what is darker than its surroundings favours nuclei over fibres.
                 np.square(np.maximum(band, 0, out=band), out=band)
@@ -68,8 +73,8 @@ def _detail(photo: NDArray[np.uint8], counted: NDArray[np.bool_] | None) -> tupl
             level, kept = top[::2, ::2].copy(), None if kept is None else kept[::2, ::2]
     bands = np.arange(len(peaks))
     weights = (peaks / np.maximum(areas, 1) + 1e-30) ** 3 * np.exp(-0.36 * bands)
-    fine, wide = np.log2(squares + 1e-9) / 2
-    return np.log2(_SMALLEST) + np.average(bands, weights=weights) / 2, fine - wide
+    fine, wide, widest = np.log2(squares + 1e-9) / 2
+    return np.log2(_SMALLEST) + np.average(bands, weights=weights) / 2, fine - wide, wide - widest
 
 
 def _power(band: NDArray[np.float32], kept: NDArray[np.bool_] | None) -> float:
@@ -80,9 +85,12 @@ def _power(band: NDArray[np.float32], kept: NDArray[np.bool_] | None) -> float:
 def _foreign(photo: NDArray[np.uint8], diameter: float) -> tuple[float, float]:
     """The shares of foreign colours and of ink, in patches of about one nucleus."""
     small = Image.fromarray(photo).reduce(max(1, round(diameter)))
-    hue, saturation, _ = np.moveaxis(np.asarray(small.convert("HSV")) / 255, 2, 0)
-    tissue = np.asarray(small.convert("L")) < _PALE
-    foreign = tissue & (((360 * hue - _HUES[0]) % 360 > _HUES[1] - _HUES[0]) | (saturation < _GREY))
-    solid = foreign[1:, 1:] & foreign[:-1, 1:] & foreign[1:, :-1] & foreign[:-1, :-1]
+    hue, saturation, _ = np.moveaxis(np.asarray(small.convert("HSV"), float), 2, 0)
+    hue = (hue / 255 * 360 - _HUES[0]) % 360 + _HUES[0]
+    grey = np.asarray(small.convert("L"))
+    tissue = grey < _PALE
+    foreign = tissue & ((hue > _HUES[1]) | (saturation < _GREY * 255))
+    ink = foreign | is_pen(hue, saturation, grey)
+    solid = ink[1:, 1:] & ink[:-1, 1:] & ink[1:, :-1] & ink[:-1, :-1]
     area = max(int(np.count_nonzero(tissue)), 1)
     return float(foreign.sum() / area), float(solid.sum() / area)

@@ -48,6 +48,9 @@ def _weights(model: Record) -> Record:
     """Its images' distances take each feature alone. They warn, but neither shrink nor withhold a score."""
     usual = dict(model["usual"])
     profile, farthest = usual.pop("profile"), usual.pop("farthest")
+    for name in ("low", "middle", "high"):
+        # It does not know how clear its images' outlines were, so none are too vague for it.
+        usual[name] = usual[name] and usual[name] | {"outlines": -100.0}
     familiarity = None
     if profile is not None:
         familiarity = {

@@ -15,8 +15,8 @@ from regionmetric.models.diagnose.weights import Weights
 from regionmetric.text import listed
 
 # How far a lab is expected to move the log odds, as standard deviations.
-_OFFSET = 2.0
-_SLOPE = 0.3  # for each deviation between cells, of one pooled feature
+_OFFSET = 1.0
+_SLOPE = 0.4  # for each deviation between cells, of one pooled feature
 
 
 def adapt_weights(model: Weights, examples: Sequence[LabelledImage]) -> Weights:
@@ -49,10 +49,12 @@ def adapt_weights(model: Weights, examples: Sequence[LabelledImage]) -> Weights:
         odds = np.array([model.odds(cells)[0] for cells in images])
         pooled = model.cell_set(images).pooled()
         centre = np.average(pooled, axis=0, weights=weights)
-        x = np.column_stack([(pooled - centre) * _SLOPE, np.full(len(y), _OFFSET)])
+        # The labels weigh alike, so a model that leans to one of them on average is off by about that much.
+        offset = max(_OFFSET, np.ptp(np.average(odds, axis=0, weights=weights)))
+        x = np.column_stack([(pooled - centre) * _SLOPE, np.full(len(y), offset)])
         fitted = likeliest_weights(x, y, np.zeros((x.shape[1], len(labels))), 1, weights, odds)
     slopes = fitted[:-1] * _SLOPE
-    correction = np.vstack([slopes, fitted[-1] * _OFFSET - centre @ slopes])
+    correction = np.vstack([slopes, fitted[-1] * offset - centre @ slopes])
 
     adapted = copy(model)
     adapted.correction = correction if model.correction is None else model.correction + correction

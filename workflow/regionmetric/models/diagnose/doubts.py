@@ -11,11 +11,12 @@ from regionmetric.models.warning import ResultWarning
 from regionmetric.regions.appearance import Appearance
 
 # How far beyond the training images an image may lie, in the units of each field.
-_SLACK = Appearance(size=0.15, sharpness=0.15, strength=0.35, hue=15, foreign=0.25, ink=0.01)
+_SLACK = Appearance(size=0.15, sharpness=0.15, strength=0.35, hue=15, foreign=0.25, ink=0.01, outlines=0.9)
 _SIZES = (0.45, 0.7)  # octaves from the middle: nearer is never another magnification, and farther always is
 _TAILS = 2  # per cent of the training images at each end, which may be faulty themselves
 _FEWEST = (5, 50)
 _HEAVY_BLUR = 0.25  # octaves of sharpness under the lowest that is not warned of
+_MUCH_INK = 0.015  # of the tissue, beyond the most that is not warned of
 
 
 class Doubt(NamedTuple):
@@ -75,10 +76,10 @@ class Usual:
             return
         if look.ink > high.ink:
             detail = f"ink, dirt or another stain covers {look.ink:.0%} of the tissue"
-            yield Doubt(ResultWarning("pen marks", detail), grave=True)
+            yield Doubt(ResultWarning("pen marks", detail), grave=look.ink > high.ink + _MUCH_INK)
         if low is None or middle is None:
             return
-        if look.sharpness < low.sharpness - _HEAVY_BLUR:
+        if look.outlines < low.outlines or look.sharpness < low.sharpness - _HEAVY_BLUR:
             yield Doubt(ResultWarning("focus", "far more blurred than the training images"), grave=True)
         elif look.sharpness < low.sharpness:
             yield Doubt(ResultWarning("focus", "more blurred than the training images"))
