@@ -20,6 +20,7 @@ from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
 
 _DIMENSIONS = 256
+_WIDTH = 0.6  # of the kernel, in median distances, much of which the copies' stains make up
 _RIDGE = 0.1
 _SHARPNESS = 2  # near 1/2, the softmax of two regressed 0/1 targets then equals them
 
@@ -56,7 +57,7 @@ class PlusCells:
         spread = max(np.sqrt(self.variances @ whitening**2), 1e-12)
         self.projection = np.diag(whitening / spread).astype(np.float32)
         self.landmarks = encoded[sample(len(y), settings.diagnose.landmarks, settings.seed)]
-        self.alphas = bandwidths(self.landmarks @ self.projection, settings.kernels.bandwidth)
+        self.alphas = bandwidths(self.landmarks @ self.projection, _WIDTH * settings.kernels.bandwidth)
         self.slopes, self.offsets = landmark_ridge(
             self._kernel(encoded), self._kernel(self.landmarks), np.eye(y.max() + 1)[y], _RIDGE
         )
