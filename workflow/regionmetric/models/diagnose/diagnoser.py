@@ -157,7 +157,7 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
             diagnosis = super().predict(picture)
         else:
             diagnosis = self.predict_features(self.describe(picture, Path(cells) if cells else None))
-        return replace(diagnosis, picture=picture and self.spec.conform(picture))
+        return replace(diagnosis.with_cells_withheld(), picture=picture and self.spec.conform(picture))
 
     def choose_spec(self, pictures: Sequence[Picture | None]) -> CellSpec:
         sizes = [self._pixel_size(picture) for picture in pictures]

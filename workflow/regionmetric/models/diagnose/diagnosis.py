@@ -76,7 +76,11 @@ class CellScores:
     outlier_scores: np.ndarray | None = None
     """Each cell's distance from the mean training cell, in deviations. A slide keeps none."""
     unscored_label: str = ""
-    """What the cells are called if the method scores none."""
+    """What the cells are called if they have no shares."""
+
+    @property
+    def undecided(self) -> bool:
+        return self.shares is None and self.unscored_label == UNDECIDED
 
 
 @dataclass(frozen=True)
@@ -159,6 +163,12 @@ class Diagnosis:
         """For a slide, the columns of `tiles/<id>.tsv` by name. For an image, None."""
         return None if self.tile_scores is None else self.tile_scores.columns(list(self.scores))
 
+    def with_cells_withheld(self) -> Self:
+        """If an image gives no ground for a call, it gives none for its cells' classes either."""
+        if self.tile_scores or not self.call.undecided:
+            return self
+        return replace(self, cell_scores=replace(self.cell_scores, shares=None, unscored_label=UNDECIDED))
+
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """Draw the scored cells on their image, or a slide's heat map, in the pixels of level 0."""
         from regionmetric.models.diagnose.plot import plot_diagnosis
@@ -181,13 +191,14 @@ def cell_columns(cells: CellShapes, scores: CellScores) -> dict[str, Any]:
     if scores.shares is None:
         table["predicted"] = [scores.unscored_label] * len(order)
         table["score"] = np.full(len(order), np.nan)
+        shares = np.full((len(order), len(classes)), np.nan)
     else:
         shares = scores.shares[order].astype(float).round(5)
         best = np.array(classes)[shares.argmax(axis=1)]
         table["predicted"] = np.where(np.isnan(shares).any(axis=1), UNDECIDED, best).tolist()
         table["score"] = shares[:, 1] if len(classes) == 2 else shares.max(axis=1)
-        if len(classes) > 2:
-            table |= {f"score_{label}": shares[:, code] for code, label in enumerate(classes)}
+    if len(classes) > 2:
+        table |= {f"score_{label}": shares[:, code] for code, label in enumerate(classes)}
     return table | dict(zip(cells.columns, _significant(cells.measurements[order]).T, strict=True))
 
 

@@ -8,12 +8,14 @@ from PIL import Image, ImageDraw
 
 from regionmetric.files.marks.legend import default_colour
 from regionmetric.models.diagnose.cells import CellShapes
+from regionmetric.models.diagnose.diagnosis import CellScores
 
 Colour = tuple[int, int, int]
 
 # Colours that stand out on H&E's pink and purple, also for readers with colour blindness.
 _COLOURS: tuple[Colour, ...] = ((0, 200, 255), (255, 110, 0), (0, 170, 80), (255, 235, 0), (20, 20, 20))
 _UNSURE = (235, 235, 235)
+UNDECIDED_COLOUR = (150, 150, 150)
 _LONGEST = 4096
 _CANVAS = 800
 _PORTRAIT = 112
@@ -24,6 +26,13 @@ def class_colours(classes: Sequence[str]) -> dict[str, Colour]:
     return {
         name: _COLOURS[i] if i < len(_COLOURS) else default_colour(i + 1) for i, name in enumerate(classes)
     }
+
+
+def colours_of(scores: CellScores, count: int) -> np.ndarray:
+    """(count, 3): the colours of an image's cells, which are grey if it is undecided."""
+    if scores.undecided:
+        return np.tile(UNDECIDED_COLOUR, (count, 1))
+    return cell_colours(scores.classes, scores.shares, count)
 
 
 def cell_colours(classes: Sequence[str], shares: np.ndarray | None, count: int) -> np.ndarray:
@@ -61,6 +70,16 @@ def overlay(
             draw.polygon(((outline - origin) * scale).ravel().tolist(), (*colour, 130), (*colour, 255))
         else:
             draw.circle(((centre - origin) * scale).tolist(), 4, (*colour, 255))
+    return np.asarray(image)
+
+
+def captioned(drawn: np.ndarray, text: str) -> np.ndarray:
+    """The picture with a line of text on a dark band along its top."""
+    image = Image.fromarray(drawn)
+    size = max(image.width // max(len(text), 24), 8)
+    draw = ImageDraw.Draw(image)
+    draw.rectangle((0, 0, image.width, 1.6 * size), (40, 40, 40))
+    draw.text((size / 2, 0.8 * size), text, "white", anchor="lm", font_size=size)
     return np.asarray(image)
 
 

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from regionmetric.models.diagnose.cells import steps_of
 from regionmetric.models.diagnose.diagnosis import Diagnosis
 from regionmetric.models.diagnose.heatmap import heatmap
-from regionmetric.models.diagnose.overlay import cell_colours, class_colours, overlay
+from regionmetric.models.diagnose.overlay import class_colours, colours_of, overlay
 from regionmetric.models.diagnose.tiling import tissue_of
 from regionmetric.picture.slide import Slide
 
@@ -17,7 +17,7 @@ def plot_diagnosis(diagnosis: Diagnosis, ax: Axes | None) -> Axes:
     ax = ax or pyplot.subplots()[1]
     picture, shapes, classes = diagnosis.picture, diagnosis.shapes, diagnosis.cell_scores.classes
     assert shapes is not None
-    colours = cell_colours(classes, diagnosis.cell_scores.shares, len(shapes.numbers))
+    colours = colours_of(diagnosis.cell_scores, len(shapes.numbers))
     if picture is None:
         ax.scatter(shapes.centres[:, 0], shapes.centres[:, 1], c=colours / 255, edgecolors="grey")
         ax.set_aspect("equal")

@@ -40,6 +40,8 @@ class Called:
     """How many cells of each true class were given each class."""
     slides: dict[int, Diagnosis]
     """By place among the images."""
+    in_log_odds: bool
+    """Whether the images' scores are."""
     learning: Record | None = None
     weights: Record | None = None
     drivers: list[Driver] = field(default_factory=list)
@@ -55,6 +57,7 @@ class ScoredImage:
     fit: str
     place: int
     """The key of that fit, and the image's place in it."""
+    warning_kinds: list[str]
 
 
 class Specimen(NamedTuple):

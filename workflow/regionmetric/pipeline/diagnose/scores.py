@@ -2,8 +2,11 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from regionmetric.pipeline.study.intervals import Estimate, auc_of, average, mean_of, size_of
+
+_SURE = 1e30
 
 
 def roc_curve(
@@ -18,6 +21,18 @@ def roc_curve(
     return _ratio(false, false[-1]), _ratio(true, true[-1])
 
 
+def ranking(truth: NDArray[np.integer], scores: NDArray[np.floating]) -> NDArray[np.floating]:
+    """The scores (n, classes), with an image that has no call (NaN) at the wrong end of every class."""
+    worst = np.where(truth[:, None] == np.arange(scores.shape[1]), -_SURE, _SURE)
+    return np.where(np.isnan(scores), worst, scores)
+
+
+def confidence_of(leads: NDArray[np.floating]) -> float:
+    """The probability of the label that is called, from each label's lead in log odds."""
+    # The leader's lead is how far it is ahead, and every other's how far it is behind the leader.
+    return float(softmax(np.minimum(leads, 0)).max())
+
+
 def image_scores(truth: NDArray[np.integer], scores: NDArray[np.floating]) -> dict[str, float]:
     return {name: one.value for name, one in image_estimates(truth, scores, np.arange(len(truth))).items()}
 
@@ -28,11 +43,18 @@ def image_estimates(
     """Accuracy, sensitivity, specificity, F1 and AUC of `scores` (n, classes); the highest is the call.
 
     With more than two classes, all but accuracy are means over the classes present, each against the rest.
-    An undefined value is NaN.
+    An image whose scores are NaN has no call, and is wrong for every class. An undefined value is NaN.
     """
+    no_call = np.isnan(scores).any(axis=1)
+    scores = ranking(truth, scores)
     called = scores.argmax(axis=1)
     codes = np.unique(truth) if scores.shape[1] > 2 and len(truth) else [1]
-    each = [_against_rest(truth == code, called == code, scores[:, code], groups) for code in codes]
+    each = [
+        _against_rest(
+            truth == code, np.where(no_call, truth != code, called == code), scores[:, code], groups
+        )
+        for code in codes
+    ]
     found = each[0]
     if len(each) > 1:
         # An image of the rarest class weighs most in a mean over classes, and twice in that of their AUCs.

@@ -17,7 +17,8 @@ from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.text import word_key
 
-_SURE = 1e30
+WRONG_UNWARNED = "wrong_without_warning"
+UNSCORED = "unscored"
 
 
 class TrialCall(NamedTuple):
@@ -35,7 +36,9 @@ class Sheet:
         self.truth = np.array([codes.get(word_key(image.label or ""), -1) for image in images])
         self.seen = np.array([image.sources[0].seen for image in images])
         self.has_slides = any(image.sources[0].parts for image in images)
-        self._load = cache(lambda unit: unit.load(Called, "calls", "cell_classes", "cell_pairs"))
+        self._load = cache(
+            lambda unit: unit.load(Called, "calls", "cell_classes", "cell_pairs", "in_log_odds")
+        )
 
     def record(self, trial: Trial) -> Called:
         """Without the cells' scores and the weights."""
@@ -56,15 +59,31 @@ class Sheet:
         with_cells = {item for item, _, call in calls if call.score is not None or call.undecided}
         return {item for item in with_cells if self.truth[item] >= 0 and not self.seen[item]}
 
+    def _scorable_calls(self, trials: Sequence[Trial]) -> list[TrialCall]:
+        return [call for call in self.calls(trials) if call.item in self._scorable]
+
+    def _made(self, calls: Sequence[TrialCall]) -> list[tuple[Call, bool]]:
+        """The calls that name a label, each with whether it is right."""
+        return [
+            (call, call.label == self.classes[self.truth[item]])
+            for item, _, call in calls
+            if call.score is not None
+        ]
+
     def scored(self, trials: Sequence[Trial]) -> tuple[np.ndarray, np.ndarray]:
-        """The truth and scores of the scorable images. No call counts as a sure, wrong one."""
-        calls = [call for call in self.calls(trials) if call.item in self._scorable]
-        truth = self.truth[[call.item for call in calls]]
-        scores = np.where(truth[:, None] == np.arange(len(self.classes)), -_SURE, _SURE)
-        for row, (_, _, call) in enumerate(calls):
-            if call.score is not None:
-                scores[row] = call.leads
-        return truth, scores
+        """The truth and scores of the scorable images. Those without a call have NaN."""
+        calls = self._scorable_calls(trials)
+        scores = np.array([list(call.scores.values()) for _, _, call in calls])
+        return self.truth[[call.item for call in calls]], scores.reshape(len(calls), len(self.classes))
+
+    def calibration(self, trials: Sequence[Trial]) -> Record:
+        """The confidence of each call of an image, and whether it is right. Only log odds imply one."""
+        calls = [call for call in self._scorable_calls(trials) if self.record(call.trial).in_log_odds]
+        made = [(call, right) for call, right in self._made(calls) if call.tile_count is None]
+        return {
+            "confidence": np.array([scoring.confidence_of(call.leads) for call, _ in made], float),
+            "right": np.array([right for _, right in made], bool),
+        }
 
     def sample(self, tested: Mapping[str, Sequence[Trial]]) -> Sample:
         """Of each method's trials, which call every scorable image once."""
@@ -81,23 +100,25 @@ class Sheet:
             scores |= scoring.cell_scores(table)
         labelled = [call for call in self.calls(trials) if self.truth[call.item] >= 0]
         new = [call for call in labelled if not self.seen[call.item]]
-        if self.has_slides:
-            scores[UNDECIDED] = sum(call.undecided for _, _, call in new)
+        scores[UNDECIDED] = sum(call.undecided for _, _, call in new)
+        scores[WRONG_UNWARNED] = sum(
+            not (right or call.warnings) for call, right in self._made(self._scorable_calls(trials))
+        )
         if unscored := sum(call.item not in self._scorable for call in new):
-            scores["unscored"] = unscored
+            scores[UNSCORED] = unscored
         if len(new) < len(labelled):
             scores[SEEN] = len(labelled) - len(new)
         return scores
 
     def curves(self, trials: Sequence[Trial]) -> Record:
-        """The ROC curve of each class against the rest, and the confusion tables of images and of cells."""
+        """The ROC curve of each class against the rest, the calibration, and the confusion tables."""
         (truth, scores), (names, table) = self.scored(trials), self.cell_table(trials)
         count = len(self.classes)
-        undecided = np.array(
-            [call.undecided for item, _, call in self.calls(trials) if item in self._scorable], bool
-        )
+        undecided = np.isnan(scores).any(axis=1)
+        ranks = scoring.ranking(truth, scores)
         return {
-            "roc": [np.array(scoring.roc_curve(truth == code, scores[:, code])) for code in range(count)],
+            "roc": [np.array(scoring.roc_curve(truth == code, ranks[:, code])) for code in range(count)],
+            "calibration": self.calibration(trials),
             "confusion": scoring.confusion(truth[~undecided], scores[~undecided].argmax(axis=1), count),
             "undecided": np.bincount(truth[undecided], minlength=count),
             "cell_classes": names,

@@ -11,7 +11,15 @@ from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.files.tables.delimited import columns_bytes
 from regionmetric.models.diagnose.cells import CellShapes, DescribedCells, steps_of
 from regionmetric.models.diagnose.diagnosis import CellScores, cell_columns
-from regionmetric.models.diagnose.overlay import cell_colours, class_colours, overlay, portrait
+from regionmetric.models.diagnose.labels import UNDECIDED
+from regionmetric.models.diagnose.overlay import (
+    UNDECIDED_COLOUR,
+    captioned,
+    class_colours,
+    colours_of,
+    overlay,
+    portrait,
+)
 from regionmetric.models.diagnose.spec import CellSpec
 from regionmetric.pipeline.diagnose.records import Drawn, Sketch, Specimen
 from regionmetric.pipeline.diagnose.stages.results import Results
@@ -44,7 +52,9 @@ def diagnose_draw(
         picture = spec.conform(open_picture(files, task.settings.photos)) if (files := image[name]) else None
         photo = picture.rgb() if picture else None
         steps = steps_of(picture)
-        drawn = overlay(photo, shapes, cell_colours(classes, scores.shares, len(shapes.numbers)), steps)
+        drawn = overlay(photo, shapes, colours_of(scores, len(shapes.numbers)), steps)
+        if scores.undecided:
+            drawn = captioned(drawn, f"{UNDECIDED}: {', '.join(scored.warning_kinds)}")
         task.publish(f"overlays/{name}.jpg", jpeg(drawn, quality=88))
         specimens = []
         if photo is not None and len(outlines := shapes.outlines):
@@ -63,7 +73,7 @@ def as_geojson(table: dict[str, Any], cells: CellShapes, classes: Sequence[str])
         [outlines[cell] for cell in np.argsort(cells.numbers)],
         table["predicted"],
         {name: values for name, values in table.items() if name not in _NO_MEASUREMENTS},
-        class_colours(classes),
+        {UNDECIDED: UNDECIDED_COLOUR} | class_colours(classes),
     )
 
 

@@ -36,20 +36,27 @@ def apply(model: Diagnoser, sources: Iterable[Source]) -> Called:
         elif not source.failure:
             (cells,) = described_cells(source)
             assert cells is not None
-            diagnosis = model.predict_features(cells)
+            diagnosis = model.predict_features(cells).with_cells_withheld()
             call, scores = diagnosis.call, diagnosis.cell_scores
-            if cells.features.labels is not None and scores.shares is not None and not source.seen:
-                called = np.array(scores.classes)[scores.shares.argmax(axis=1)]
-                pairs.update(
-                    zip(cells.features.labels[scores.counted].tolist(), called.tolist(), strict=True)
-                )
+            if cells.features.labels is not None and scores.classes and not source.seen:
+                pairs.update(_cell_pairs(cells.features.labels[scores.counted].tolist(), scores))
         if source.regions and not (call.cell_count or call.undecided or source.failure):
             reason = source.region_fault or "no cell lies within the regions"
             call = replace(call, warnings=(ResultWarning("regions", f"{source.regions.name}: {reason}"),))
         calls.append(call)
         cell_scores.append(scores)
     labelled = [(true, called, count) for (true, called), count in sorted(pairs.items()) if true]
-    return Called(calls, weights.cell_classes, cell_scores, labelled, slides, drivers=weights.drivers)
+    in_log_odds = weights.rule != "any"
+    return Called(
+        calls, weights.cell_classes, cell_scores, labelled, slides, in_log_odds, drivers=weights.drivers
+    )
+
+
+def _cell_pairs(labels: list[str], scores: CellScores) -> Iterable[tuple[str, str]]:
+    """Each cell's label and what it is called. The cells of an undecided image stay in, as not right."""
+    if scores.shares is None:
+        return [(label, scores.unscored_label) for label in labels]
+    return zip(labels, np.array(scores.classes)[scores.shares.argmax(axis=1)].tolist(), strict=True)
 
 
 def _slide(model: Diagnoser, source: Source) -> Diagnosis:

@@ -13,6 +13,7 @@ from regionmetric.pipeline.diagnose.records import Drawn, Sketch, Specimen
 from regionmetric.pipeline.diagnose.stages.results import Results
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.study.seen import SEEN
+from regionmetric.report.calibration import calibration
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
 from regionmetric.text import word_key
@@ -65,10 +66,12 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
         "warned": sum(item["score"] is not None and bool(item["warning"]) for item in ranked),
         "cells": sum(item["cells"] for item in ranked),
         "without_cells": [item["id"] for item in items.values() if item["status"] == NO_CELLS],
-        "undecided": sum(item["status"] == UNDECIDED for item in ranked),
+        "undecided_slides": any(item["status"] == UNDECIDED for item in slides),
+        "undecided_images": any(item["status"] == UNDECIDED for item in images),
         "seen": sum(bool(item[SEEN]) for item in ranked),
         "tables": curves.get(main),
         "roc": _roc(curves, results.classes),
+        "calibration": calibration(**curves[main]["calibration"]) if main in curves else None,
         "learning": _learning(learned) if learned else None,
         "drivers": [driver for driver in results.drivers if driver.effect > 0],
         "specimens": dict(sorted(specimens.items(), key=lambda pair: (not pair[0], pair[0]))),
@@ -86,7 +89,9 @@ def _judged(item: Item, others: Mapping[str, Mapping[str, str]]) -> dict[str, An
     scored = bool(item["label"]) and item["score"] is not None
 
     def wrong(predicted: str) -> bool:
-        return scored and word_key(item["label"]) != word_key(predicted)
+        if not item["label"] or predicted in ("", NO_CELLS, UNDECIDED):
+            return False
+        return word_key(item["label"]) != word_key(predicted)
 
     calls = {method: by_id[item["id"]] for method, by_id in others.items() if item["id"] in by_id}
     result = "wrong" if wrong(item["predicted"]) else "right"

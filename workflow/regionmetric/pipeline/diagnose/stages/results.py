@@ -10,12 +10,13 @@ from regionmetric.errors import InputError
 from regionmetric.files import store
 from regionmetric.files.records import Record
 from regionmetric.models.diagnose.diagnosis import CellScores, as_text
+from regionmetric.models.diagnose.labels import UNDECIDED
 from regionmetric.models.diagnose.weights import Driver, load_weights
 from regionmetric.pipeline.diagnose.arguments import Image, Saving
 from regionmetric.pipeline.diagnose.records import Called, ScoredImage
-from regionmetric.pipeline.diagnose.sheet import Sheet, TrialCall
+from regionmetric.pipeline.diagnose.sheet import UNSCORED, Sheet, TrialCall
 from regionmetric.pipeline.engine.task import Task
-from regionmetric.pipeline.study.comparison import Comparison, compare
+from regionmetric.pipeline.study.comparison import Comparison, Scores, compare
 from regionmetric.pipeline.study.design import Design, Provenance, Trial
 from regionmetric.pipeline.study.results import Outcome, Table, publish_results
 from regionmetric.pipeline.study.seen import SEEN
@@ -70,7 +71,7 @@ def diagnose_results(
         raise InputError(f"no results, since the {cause}")
     if saving:
         _save(task, chosen[main][-1], saving)
-    elif (sheet.truth[~sheet.seen] < 0).all() and not sheet.cell_table(chosen[main])[0]:
+    if (sheet.truth[~sheet.seen] < 0).all() and not sheet.cell_table(chosen[main])[0]:
         comparison = Comparison()
     tested = {method: [t for t in chosen[method] if t.role == "outer"] for method in comparison.headline()}
     curves = {method: sheet.curves(trials) for method, trials in tested.items()}
@@ -81,12 +82,14 @@ def diagnose_results(
     cell_classes = sheet.cell_classes(chosen[main])
     items, scored = _items(sheet, chosen[main], cell_classes)
     task.notes.warnings += [(item["id"], item["warning"]) for item in items if item["warning"]]
-    columns = _ITEM_COLUMNS + (_SLIDE_COLUMNS if sheet.has_slides else []) + ([] if saving else [SEEN])
+    applied = about.settings["job"] != "diagnose"
+    columns = _ITEM_COLUMNS + (_SLIDE_COLUMNS if sheet.has_slides else []) + ([SEEN] if applied else [])
     rows = [[item[column] for column in columns] for item in items]
     drivers = chosen[main][-1].unit.load(Called, "drivers").drivers
     details: Record = {"classes": classes, "curves": curves, "learning": learning, "drivers": drivers}
     tables = {"predictions": _table(sheet, calls), "items": (columns, rows)}
     outcome = publish_results(task, "diagnose", about, comparison, tables, details, sheet.sample(tested))
+    outcome.remarks = _remarks(items, outcome.summary.get(main, {}), outcome.certainty.items)
     return Results(
         **vars(outcome) | details,
         cell_classes=cell_classes,
@@ -96,6 +99,24 @@ def diagnose_results(
         items=items,
         scored={n: {images[i].id: scored[i] for i in chunk if i in scored} for n, chunk in enumerate(chunks)},
     )
+
+
+def _remarks(items: Sequence[Record], scores: Scores, scored: int) -> list[str]:
+    """Sentences on the items without a call, and on what they do to the main method's `scores`."""
+    remarks = []
+    if undecided := sum(item["status"] == UNDECIDED for item in items):
+        remark = f"{undecided:,} of {len(items):,} calls {'are' if undecided > 1 else 'is'} undecided"
+        remark += ", which does not mean normal. The warnings say why."
+        if scores.get(UNDECIDED):
+            remark += " In every score, an undecided call counts as wrong."
+        remarks.append(remark)
+    if (unscored := scores.get(UNSCORED)) and (accuracy := scores["accuracy"]) is not None:
+        remarks.append(
+            f"The scores leave out {unscored:,} labelled {'images' if unscored > 1 else 'image'} that failed "
+            f"or had no cells. With {'those' if unscored > 1 else 'that'} counted as wrong, the accuracy is "
+            f"{accuracy * scored / (scored + unscored):.3f}."
+        )
+    return remarks
 
 
 def _save(task: Task, final: Trial, saving: Saving) -> None:
@@ -115,7 +136,7 @@ def _save(task: Task, final: Trial, saving: Saving) -> None:
 
 def _table(sheet: Sheet, calls: dict[str, list[TrialCall]]) -> Table:
     graded = sheet.classes if len(sheet.classes) > 2 else []
-    notes = (["warning"] if sheet.has_slides else []) + ([SEEN] if sheet.seen.any() else [])
+    notes = ["warning", SEEN] if sheet.seen.any() else ["warning"]
 
     def rows() -> Iterator[list[Any]]:
         for method in calls:
@@ -149,8 +170,9 @@ def _items(
                 continue
             call = sheet.record(trial).calls[place]
             cells = cell_scores[place]
+            kinds = list(dict.fromkeys(warning.kind for warning in call.warnings))
             scored[item] = ScoredImage(
-                trial.point, cells and with_classes(cells, cell_classes), trial.unit.key, place
+                trial.point, cells and with_classes(cells, cell_classes), trial.unit.key, place, kinds
             )
             rows[item] |= {
                 "fold": trial.fold,
