@@ -73,6 +73,13 @@ def parser() -> argparse.ArgumentParser:
     predict.add_argument("input", type=Path, metavar="INPUT", help="as for training, or a folder of images")
     predict.add_argument("--truth", type=Path, metavar="PATH", help="segment and tag: true masks or objects")
     _add_objects(predict, required=False)
+    adapt = add("adapt", "Adapt a model of diagnose to another lab, from a few labelled images.", workflow)
+    adapt.add_argument(
+        "model", type=Path, metavar="MODEL", help="the model.h5 of diagnose; it is not changed"
+    )
+    adapt.add_argument(
+        "input", type=Path, metavar="SHEET", help="as for diagnose, with images of every label"
+    )
     add("run", "Run a YAML config.", workflow).add_argument("config", type=Path, metavar="CONFIG")
     demo = add("demo", "Run a small built-in example.", workflow)
     demo.add_argument(

@@ -51,6 +51,7 @@ stage = plan.stage("diagnose_fit")
 
 rule diagnose_fit:
     input:
+        model=stage.given("model"),
         cells=stage.needs("diagnose_cells", "diagnose_tiles"),
     output: calls=WORK / "diagnose_fit/{batch}.tsv"
     log: stage.log

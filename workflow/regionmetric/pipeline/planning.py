@@ -20,7 +20,7 @@ from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.engine.locks import hold
 from regionmetric.pipeline.engine.plan import Plan
 from regionmetric.pipeline.engine.work import Work, read_sealed, sealed
-from regionmetric.pipeline.predict import plan_prediction
+from regionmetric.pipeline.predict import MODEL_JOBS, plan_with_model
 from regionmetric.pipeline.study.grid import grid
 from regionmetric.regions.networks import require_extra
 from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS, check, dump
@@ -33,6 +33,9 @@ def open_folder(config: Mapping[str, Any], source: str) -> Work:
     work = Work(settings.out.absolute())
     if work.out in given_paths(settings).values():
         raise InputError(f"{work.out}: the outputs would be taken for inputs; choose another output folder")
+    model = settings.model if settings.job == "adapt" else None
+    if model and work.out.resolve() in (model.parent.resolve(), model.resolve().parent):
+        raise InputError(f"{work.out}: this folder holds the model to adapt; choose another output folder")
     hold(work)
     return work
 
@@ -76,8 +79,8 @@ def build(config: Mapping[str, Any], source: str, keep_demo: bool = False) -> Pl
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", InputWarning)
             warnings.showwarning = lambda message, *_, **__: graph.warnings.append(str(message))
-            if settings.job == "predict":
-                plan_prediction(graph, settings, config, source)
+            if settings.job in MODEL_JOBS:
+                plan_with_model(graph, settings, config, source)
             else:
                 _check_choices(settings.job, settings, source)
                 resolve_name(f"regionmetric.pipeline.{settings.job}.plan:plan")(graph, settings)
@@ -100,8 +103,8 @@ def _demo(job: str, which: bool | str, work: Work, keep: bool) -> dict[str, Any]
 
     Without `keep`, files that the output folder lacks are made elsewhere, and last only as the process does.
     """
-    if job == "predict":
-        raise InputError("predict has no demo; run the tag or diagnose demo, and predict with its model.h5")
+    if job in MODEL_JOBS:
+        raise InputError(f"{job} has no demo; run the diagnose demo, and give its model.h5 to {job}")
     module, folder = f"regionmetric.pipeline.{job}.demo", work.root / "demo" / job
     if isinstance(which, str):
         if job != "segment":

@@ -1,4 +1,4 @@
-"""The plan for applying any saved model."""
+"""The plan for applying any saved model, or for adapting one."""
 
 from collections.abc import Iterable, Mapping
 from pkgutil import resolve_name
@@ -12,8 +12,11 @@ from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
 from regionmetric.text import listed, word_key
 
+MODEL_JOBS = {"predict": "plan_outputs_of", "adapt": "plan_adaptation"}
+"""The jobs that start from a saved model, each with its function in the plan of the model's job."""
 
-def plan_prediction(graph: Graph, settings: Settings, config: Mapping[str, Any], source: str) -> None:
+
+def plan_with_model(graph: Graph, settings: Settings, config: Mapping[str, Any], source: str) -> None:
     """Load and check the model, and have its job plan the outputs under the settings that it passes on.
 
     `config` holds the settings that the user gave, which come before the model's.
@@ -23,13 +26,17 @@ def plan_prediction(graph: Graph, settings: Settings, config: Mapping[str, Any],
     if settings.model is None:
         raise InputError(f"{source}: `model` is not set; it names the model.h5 of an earlier run")
     if settings.sweep or settings.repeats > 1:
-        raise InputError(f"{source}: predict applies one model, so it takes no `sweep` or `repeats`")
+        raise InputError(f"{source}: {settings.job} applies one model, so it takes no `sweep` or `repeats`")
     if not settings.model.is_file():
         raise InputError(
             f"{settings.model}: no such file. A run saves its model as model.h5 in its output folder; "
             "segment does so only with --set segment.model=true"
         )
     model = load(settings.model)
+    if settings.job == "adapt" and model.job != "diagnose":
+        raise InputError(
+            f"{settings.model}: this is a model of {model.job}; only one of diagnose can be adapted"
+        )
     if model.job != "measure" and (settings.objects or settings.children or settings.whole_cells):
         raise InputError(
             f"{settings.model}: a model of {model.job} takes no objects, children or whole cells"
@@ -42,9 +49,11 @@ def plan_prediction(graph: Graph, settings: Settings, config: Mapping[str, Any],
     given = pick(settings, *fixed)
     for key, trained in pick(model.settings, *fixed).items():
         if given[key] != trained:
-            raise InputError(f"{settings.model}: trained with {key} {trained!r}; predict cannot change that")
+            raise InputError(
+                f"{settings.model}: trained with {key} {trained!r}; {settings.job} cannot change that"
+            )
     require_extra(settings.features)
-    resolve_name(f"regionmetric.pipeline.{model.job}.plan:plan_outputs_of")(graph, settings, model)
+    resolve_name(f"regionmetric.pipeline.{model.job}.plan:{MODEL_JOBS[settings.job]}")(graph, settings, model)
 
 
 def warn_of_unknown_labels(settings: Settings, labels: Iterable[str], known: Iterable[str]) -> None:

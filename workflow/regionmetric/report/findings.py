@@ -13,6 +13,7 @@ _PAPERS = {
     "rb2c": "RB2C (Verma and Jawahar, ACM Multimedia 2016)",
 }
 _NETWORKS = {"dinov2": "DINOv2 (Oquab et al. 2023)", "sam2": "SAM 2 (Ravi et al. 2024)"}
+_SOURCES = {"predict": " from a saved model", "adapt": " from a saved model, adapted to these data"}
 
 
 def best_methods(comparison: Comparison) -> list[str]:
@@ -62,7 +63,7 @@ def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> st
     about, comparison, certainty = outcome.about, outcome.comparison, outcome.certainty
     settings, sentences = about.settings, [data]
     others = f", compared with {_joined(methods[1:])}" * (len(methods) > 1)
-    saved = " from a saved model" * (settings["job"] == "predict")
+    saved = _SOURCES.get(settings["job"], "")
     features = _NETWORKS.get(settings["features"], "hand-crafted filters")
     described = f"; features came from {features}" * (
         "photos.page" in about.used and about.settings["cells.measurements"] != "only"
@@ -70,7 +71,7 @@ def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> st
     if methods:
         sentences.append(f"The method was {methods[0]}{saved}{others}{described}.")
     folds = {row.fold for row in comparison.nested if row.repeat == 0} - {"all"}
-    if certainty.items and settings["job"] in ("diagnose", "tag"):
+    if certainty.items and settings["job"] in ("diagnose", "adapt", "tag"):
         source = (
             "given with the data" if comparison.given_folds else f"drawn with the seed {comparison.seeds[0]}"
         )

@@ -19,10 +19,10 @@ from regionmetric.settings.tag import BagSettings, TagSettings
 class Settings(Section):
     """What to run, on which files."""
 
-    job: Literal["segment", "measure", "diagnose", "tag", "predict"] = "segment"
+    job: Literal["segment", "measure", "diagnose", "tag", "predict", "adapt"] = "segment"
     """The job to run."""
     input: Path | None = None
-    """Segment: a folder of photos, or one. Measure: a folder or a sheet. Diagnose: a sheet.
+    """Segment: a folder of photos, or one. Measure: a folder or a sheet. Diagnose and adapt: a sheet.
     Tag: a sheet, or ready-made bags.
     Predict: any of these, or a folder of images."""
     seeds: Path | None = None
@@ -41,7 +41,7 @@ class Settings(Section):
     truth: Path | None = None
     """Segment and tag: a folder of true masks, or one, to score against."""
     model: Path | None = None
-    """Predict: the `model.h5` of an earlier run."""
+    """Predict and adapt: the `model.h5` of an earlier run."""
     demo: bool | Literal["micrographs"] = False
     """Runs the job on its built-in example, in place of `input`. Segment has a second one, `micrographs`."""
     out: Path = Path("results")
@@ -56,7 +56,8 @@ class Settings(Section):
     repeats: int = Field(1, ge=1, le=100)
     """Runs everything this many times, with seeds counting up from `seed`. The first gives the outputs."""
     folds: int | None = Field(None, ge=2, le=1000)
-    """Folds to make when the input has no `fold` column. Empty: 10 for diagnose, 5 otherwise."""
+    """Folds to make when the input has no `fold` column. Empty: 10 for diagnose, up to 10 for
+    adapt, 5 otherwise."""
     shards: int | None = Field(None, ge=1, le=10_000)
     """Jobs for each per-image stage. Empty: chosen from the number of images on the first run."""
     sweep: dict[str, list[Any]] = Field(default_factory=dict)

@@ -30,23 +30,29 @@ def training_fingerprints(graph: Graph, rows: Sequence[SheetRow]) -> list[str]:
     return sorted(images | cells)
 
 
+def inherited_fingerprints(graph: Graph, settings: Settings, fingerprints: Sequence[str]) -> list[str]:
+    """Those of `settings.model`. If it has none, the digests of the files that its run has read."""
+    assert settings.model is not None
+    return sorted(fingerprints or TrainingRun.of(graph, settings.model).digests)
+
+
 def seen_rows(
     graph: Graph, settings: Settings, rows: Sequence[SheetRow], fingerprints: Sequence[str]
 ) -> list[bool]:
     """Whether `settings.model` has learned from each row or its group. Not every model has `fingerprints`."""
     assert settings.model is not None
     run = TrainingRun.of(graph, settings.model)
-    if fingerprints:
-        known = set(fingerprints)
-        copies = [row.fingerprint in known for row in with_fingerprints(graph, settings, rows)]
-    else:
-        pictures = Pictures(graph, settings)
-        copies = [_file_digest(graph, pictures, row) in run.digests for row in rows]
-        if not run.digests and any(row.labels for row in rows):
-            warn(
-                f"{settings.model}: this model cannot recognise its training images outside its output "
-                "folder. The scores hold only if all these images are new to it"
-            )
+    known = set(inherited_fingerprints(graph, settings, fingerprints))
+    if not known and any(row.labels for row in rows):
+        warn(
+            f"{settings.model}: this model cannot recognise its training images outside its output "
+            "folder. The scores hold only if all these images are new to it"
+        )
+    pictures = Pictures(graph, settings)
+    copies = [
+        row.fingerprint in known or _file_digest(graph, pictures, row) in known
+        for row in (with_fingerprints(graph, settings, rows) if fingerprints else rows)
+    ]
     seen = [is_copy or run.has_group(row.group) for is_copy, row in zip(copies, rows, strict=True)]
     seen = with_their_groups(seen, [row.group for row in rows])
     warn_of_seen([row.id for row, is_seen in zip(rows, seen, strict=True) if is_seen], len(rows))

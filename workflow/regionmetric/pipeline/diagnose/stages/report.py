@@ -61,6 +61,7 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
         "data": f"The data were {data}, each called from its cells.",
         "classes": results.classes,
         "trained": results.trained,
+        "adapted": _adaptation(results, labels),
         "items": ranked + [item for item in items.values() if item["status"] == "failed"],
         "called": sum(item["score"] is not None for item in ranked),
         "warned": sum(item["score"] is not None and bool(item["warning"]) for item in ranked),
@@ -82,6 +83,18 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
         "colours": class_colours(pictured[0]["sketch"].classes if pictured else []),
         "tile_colours": class_colours(results.classes),
     }
+
+
+def _adaptation(results: Results, labels: str) -> str:
+    """A sentence on the model that the run adapted, if it did. `labels` counts the images of each."""
+    settings = results.about.settings
+    if settings["job"] != "adapt":
+        return ""
+    checksum = results.about.inputs[settings["model"]][:12]
+    return (
+        f"It was adapted from {Path(settings['model']).name}, whose SHA-256 begins with {checksum}, "
+        f"with the labelled images of {Path(settings['input']).name} ({labels})."
+    )
 
 
 def _judged(item: Item, others: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
