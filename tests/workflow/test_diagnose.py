@@ -64,7 +64,7 @@ def slides(tmp_path_factory):
 
 def test_each_image_is_called_once_out_of_fold(slides):
     rows = table(slides / "out" / "predictions.tsv")
-    assert list(rows[0]) == ["id", "method", "fold", "label", "predicted", "score"]
+    assert list(rows[0]) == ["id", "method", "fold", "label", "predicted", "score", "warning"]
     calls = by_id(slides / "out")
     assert len(rows) == len(calls) == 14
     for number in range(13):
