@@ -105,10 +105,10 @@ def _remarks(items: Sequence[Record], scores: Scores, scored: int) -> list[str]:
     """Sentences on the items without a call, and on what they do to the main method's `scores`."""
     remarks = []
     if undecided := sum(item["status"] == UNDECIDED for item in items):
-        remark = f"{undecided:,} of {len(items):,} calls {'are' if undecided > 1 else 'is'} undecided"
+        remark = f"{undecided:,} of {len(items):,} images {'are' if undecided > 1 else 'is'} undecided"
         remark += ", which does not mean normal. The warnings say why."
         if scores.get(UNDECIDED):
-            remark += " In every score, an undecided call counts as wrong."
+            remark += " In every score, an undecided image counts as wrong."
         remarks.append(remark)
     if (unscored := scores.get(UNSCORED)) and (accuracy := scores["accuracy"]) is not None:
         remarks.append(
