@@ -101,7 +101,10 @@ def test_each_kind_of_stranger_is_named(trained, tmp_path):
     page = (tmp_path / "said/report.html").read_text()
     for kind, row in items.items():
         assert f"{kind}:" in row["warning"] and (kind, row["warning"]) in map(tuple, summary.warnings)
-    assert "6 of the calls have a warning" in page
+    undecided = {kind for kind, row in items.items() if row["predicted"] == "undecided"}
+    assert {"not H&E", "pen marks"} <= undecided and not {"scale", "stain"} & undecided
+    assert f"{len(undecided)} of 6 images are undecided" in page
+    assert f"{6 - len(undecided)} of the calls have a warning" in page
 
 
 @pytest.mark.parametrize("ground", [(0, 0, 0, 0), (0, 0, 0, 255), (90, 20, 120, 0)])
