@@ -11,6 +11,7 @@ import tifffile
 from PIL import Image, ImageDraw, ImageFilter
 from skimage import data
 
+import regionmetric as rm
 from regionmetric.files import store
 from regionmetric.models.segment.objects.training import Recipe
 from regionmetric.pipeline.diagnose.demo import generate
@@ -145,7 +146,9 @@ def test_the_outputs_say_what_was_measured_and_what_drives_the_calls(trained):
         assert polygon.area * 0.25 == pytest.approx(float(row["area_um2"]), rel=0.35)
     page = (trained / "report.html").read_text()
     assert "Most typical of malignant" in page and "Least like any training cell" in page
-    assert re.search("drive the calls.*nuclear size", page, re.DOTALL)
+    assert re.search("drive the calls.*unevenness of the chromatin", page, re.DOTALL)
+    drivers = rm.load(trained).fitted_weights.drivers
+    assert {trait: highest for trait, _, highest in drivers}["nuclear size"] == "malignant"
 
 
 def test_an_object_model_finds_the_cells_and_travels_with_the_model(tmp_path):
