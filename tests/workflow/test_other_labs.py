@@ -104,7 +104,7 @@ def test_each_kind_of_stranger_is_named(trained, tmp_path):
         assert f"{kind}:" in row["warning"] and (kind, row["warning"]) in map(tuple, summary.warnings)
     undecided = {kind for kind, row in items.items() if row["predicted"] == "undecided"}
     assert {"not H&E", "pen marks"} <= undecided and not {"scale", "stain"} & undecided
-    assert f"{len(undecided)} of 6 images are undecided" in page
+    assert f"{len(undecided)} images are undecided" in page
     assert f"{6 - len(undecided)} of the calls have a warning" in page
 
 

@@ -48,7 +48,7 @@ def test_an_undecided_image_is_called_nowhere_and_counts_as_wrong(tmp_path_facto
     expected |= {"undecided": 1, "unscored": 1, "wrong_without_warning": 0}
     assert {name: float(pooled(out)[name]) for name in expected} == pytest.approx(expected)
     page = (out / "report.html").read_text()
-    for sentence in ("1 of 4 images is undecided", "counted as wrong, the accuracy is 0.500"):
+    for sentence in ("1 image is undecided", "counted as wrong, the accuracy is 0.500"):
         assert sentence in page and sentence in " ".join(summary.remarks)
     assert "Of 2 calls, " in page
 

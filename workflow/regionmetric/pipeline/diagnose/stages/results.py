@@ -104,11 +104,12 @@ def diagnose_results(
 def _remarks(items: Sequence[Record], scores: Scores, scored: int) -> list[str]:
     """Sentences on the items without a call, and on what they do to the main method's `scores`."""
     remarks = []
-    if undecided := sum(item["status"] == UNDECIDED for item in items):
-        remark = f"{undecided:,} of {len(items):,} images {'are' if undecided > 1 else 'is'} undecided"
-        remark += ", which does not mean normal. The warnings say why."
+    if undecided := [item for item in items if item["status"] == UNDECIDED]:
+        kind = "slide" if all(item["tiles"] is not None for item in undecided) else "image"
+        subject = f"{len(undecided):,} {kind}s are" if undecided[1:] else f"1 {kind} is"
+        remark = f"{subject} undecided, which does not mean normal. The warnings say why."
         if scores.get(UNDECIDED):
-            remark += " In every score, an undecided image counts as wrong."
+            remark += " In every score, that counts as wrong."
         remarks.append(remark)
     if (unscored := scores.get(UNSCORED)) and (accuracy := scores["accuracy"]) is not None:
         remarks.append(
