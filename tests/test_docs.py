@@ -54,7 +54,7 @@ def write_examples(folder, job):
             lines.append(f"{number}.png,{('benign', 'malignant')[number % 2]},{number // 6},p{number // 2}")
         shutil.copy(folder / "0.png", folder / "new-images")
         (folder / "sheet.csv").write_text("\n".join(lines))
-        (folder / "other-lab.csv").write_text("\n".join(lines[:3]))
+        (folder / "other-lab.csv").write_text("image,label\n0.png,benign\n1.png,malignant\n")
 
 
 @pages_with(lambda page: blocks(page, "python"))
