@@ -37,7 +37,7 @@ from tests.scenes import read_photo
 from tests.workflow_runs import COMMAND, regionmetric, table
 
 WINDOWS = [SlideWindow((10 * place, 0, 1, 1), {"tissue": 1}) for place in range(24)]
-LANDMARKS = 300  # fewer than the default, since the study fits a hundred models
+LANDMARKS = 300  # fewer than the default, since the study fits about fifty models
 NO_SHAPES = CellShapes.join([])
 NO_SCORES = CellScores([], np.zeros(0, bool))
 
@@ -197,7 +197,7 @@ def fitted(images, grids, groups, labels):
     return Diagnoser(landmarks=LANDMARKS).fit_examples(slides, CLASSES, explain=False).fitted_weights
 
 
-def splits(_, count=12):
+def splits(_, count=6):
     """Through the library. An image is cut into two tiles, as on a slide."""
     rows, settings = [row for part in split() for row in part], Settings().cells
     spec = CellSpec.of_training(settings, [PIXEL_SIZE])
@@ -211,7 +211,7 @@ def splits(_, count=12):
             weights = fitted(images, train, groups, list(CLASSES) * 6)
             results["held-out threshold"].append(outcome(called(weights, images, test)))
             weights.slide_threshold = None
-            results["without it"].append(outcome(called(weights, images, test)))
+            results["the threshold of the tiles"].append(outcome(called(weights, images, test)))
         for name, outcomes in results.items():
             for key in outcomes[0]:
                 values = [each[key] for each in outcomes]

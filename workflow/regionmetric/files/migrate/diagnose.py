@@ -46,6 +46,9 @@ def migrate(record: Record, version: int) -> Record:
 
 def _weights(model: Record) -> Record:
     """Its images' distances take each feature alone. They warn, but neither shrink nor withhold a score."""
+    model = dict(model)
+    prior = model.pop("tile_prior")
+    threshold = None if prior is None else {"offsets": prior, "least_lead": 0, "fault": ""}
     usual = dict(model["usual"])
     profile, farthest = usual.pop("profile"), usual.pop("farthest")
     for name in ("low", "middle", "high"):
@@ -68,7 +71,7 @@ def _weights(model: Record) -> Record:
         "familiarity": familiarity,
         "correction": None,
         "least_lead": 0,
-        "slide_threshold": None,
+        "slide_threshold": threshold,
     }
 
 

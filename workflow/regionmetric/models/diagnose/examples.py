@@ -62,7 +62,6 @@ class Lesson(NamedTuple):
     """What a model learns from."""
 
     cases: list[Case]
-    tile_prior: Floats | None = None
     guessed: int = 0
     """How many of the cases are tiles that were only guessed to show their slide's label."""
 
@@ -107,13 +106,13 @@ class TrainingSet:
         if not len(rows):
             return Lesson(cases)
         y, bags = self._y[rows], self._bags[rows]
-        shown, prior = telling_tiles(
+        shown = telling_tiles(
             self._pooled[rows], y, bags, self.patients[bags], self._drawn[rows], self.classes, self._seed
         )
         by_label = [rows[shown & (y == code)] for code in np.unique(y)]
         chosen = np.sort(np.concatenate([r[sample(len(r), _MOST_TILES, self._seed)] for r in by_label]))
         cases += [self._case(row) for row in chosen.tolist()]
-        return Lesson(cases, prior, int((~self._sure[chosen]).sum()))
+        return Lesson(cases, int((~self._sure[chosen]).sum()))
 
     def _case(self, row: int) -> Case:
         if row not in self._read:
@@ -131,17 +130,9 @@ def telling_tiles(
     sure: np.ndarray,
     classes: Sequence[str],
     seed: int,
-) -> tuple[np.ndarray, Floats | None]:
-    """Which tiles show their slide's class `y`; and, if some were in doubt, the log shares of the classes.
-
-    A tile that does not show its slide's class counts as background there.
-    """
-    background = background_of(classes)
-    shown = find_witnesses(pooled, y, bags, groups, sure | (y == background), seed)
-    if background is None or (sure | (y == background)).all():
-        return shown, None
-    counts = np.bincount(np.where(shown, y, background), minlength=len(classes))
-    return shown, np.log(np.maximum(counts, 1) / len(y))
+) -> np.ndarray:
+    """Which tiles show their slide's class `y`. All those of a slide of the background do."""
+    return find_witnesses(pooled, y, bags, groups, sure | (y == background_of(classes)), seed)
 
 
 def _cases(image: LabelledImage, classes: Sequence[str]) -> Iterator[tuple[int, Case]]:

@@ -10,7 +10,7 @@ from regionmetric.models.diagnose.weights import Weights, load_weights
 _MAY_BE_INFINITE = (
     "weights/spread",  # of a constant feature
     "weights/parts/images/radii",  # the reach of a bag with few neighbours
-    "weights/tile_prior",  # of a class without tiles
+    "weights/slide_threshold/offsets",  # in format 2, of a class without tiles
     "weights/familiarity/spread",  # of a feature that does not count
     "weights/familiarity/usual",  # format 2 has neither of these limits
     "weights/familiarity/unknown",
@@ -50,7 +50,6 @@ def checked_weights(source: object, record: Record) -> Weights:
         "familiarity/axes": "directions features",
         "familiarity/expected": "directions",
         "classes": "classes",
-        "tile_prior": "classes",
         "slide_threshold/offsets": "classes",
         "seen": "seen < classes",
         "correction": "2*features+1 seen",

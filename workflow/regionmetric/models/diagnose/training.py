@@ -8,7 +8,7 @@ import numpy as np
 from regionmetric.errors import InputWarning, warn
 from regionmetric.learn.folds import make_folds
 from regionmetric.models.diagnose.classifiers import Floats
-from regionmetric.models.diagnose.examples import LabelledImage, Lesson, TrainingSet
+from regionmetric.models.diagnose.examples import LabelledImage, TrainingSet
 from regionmetric.models.diagnose.fitting import Case
 from regionmetric.models.diagnose.slide_call import pooled_scores, tile_warnings
 from regionmetric.models.diagnose.slide_threshold import choose_threshold, too_few_patients, without_ground
@@ -24,13 +24,12 @@ def train(
     """The weights that `fit` gives, made ready for slides, and the cases that they were learned from."""
     training = TrainingSet(images, classes, settings.seed)
     lesson = training.lesson()
-    weights = _fitted(fit, lesson)
+    weights = fit(lesson.cases)
     if not lesson.guessed:
         return weights, lesson.cases
     if fault := too_few_patients(training.slide_labels, training.patients, classes):
         if lesson.guessed < len(lesson.cases) / 2 / len(classes) and training.shows_every_label:
             # Images and regions taught most of what it knows, so their threshold stands.
-            weights.tile_prior = None
             return weights, lesson.cases
         weights.slide_threshold = without_ground(classes, fault)
     else:
@@ -41,12 +40,6 @@ def train(
             "labels, add patients, or draw regions"
         )
     return weights, lesson.cases
-
-
-def _fitted(fit: Fit, lesson: Lesson) -> Weights:
-    weights = fit(lesson.cases)
-    weights.tile_prior = lesson.tile_prior
-    return weights
 
 
 def _held_out_threshold(training: TrainingSet, settings: Settings, fit: Fit) -> SlideThreshold:
@@ -62,7 +55,7 @@ def _held_out_threshold(training: TrainingSet, settings: Settings, fit: Fit) -> 
         if len({case.label for case in lesson.cases}) < 2:
             continue
         with warnings.catch_warnings(action="ignore", category=InputWarning):
-            weights = _fitted(fit, lesson)
+            weights = fit(lesson.cases)
         scores[held] = [_slide_scores(weights, slides[place]) for place in held]
     scored = ~np.isnan(scores[:, 0])
     return choose_threshold(scores[scored], y[scored], patients[scored], training.classes)
@@ -79,4 +72,4 @@ def _slide_scores(weights: Weights, slide: LabelledImage) -> Floats:
                 boxes.append(tile.box)
     if not leads:
         return np.full(len(weights.classes), np.nan)
-    return pooled_scores(weights.tile_scores(np.array(leads)), np.array(boxes), weights.classes)
+    return pooled_scores(np.array(leads), np.array(boxes), weights.classes)

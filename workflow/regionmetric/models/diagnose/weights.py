@@ -68,8 +68,6 @@ class Weights:
     familiarity: Familiarity | None = None
     least_lead: float = 0
     """A call that leads by less is warned of."""
-    tile_prior: Floats | None = None
-    """The log of each class's share of the training slides' tiles. The fit weighs the classes alike."""
     slide_threshold: SlideThreshold | None = None
     own_cells: bool = False
     """Whether all training cells came in the user's files."""
@@ -134,13 +132,10 @@ class Weights:
 
     def tile_scores(self, scores: Floats) -> Floats:
         """The scores (n, classes) of images, as those of a slide's tiles."""
-        offsets = [] if self.tile_prior is None else [self.tile_prior]
-        if self.slide_threshold:
-            offsets.append(self.slide_threshold.offsets)
-        if not offsets:
+        if self.slide_threshold is None:
             return scores
         # The leader's score is how far it is ahead, and every other's how far behind the leader.
-        return leads(np.minimum(scores, 0) + sum(offsets))
+        return leads(np.minimum(scores, 0) + self.slide_threshold.offsets)
 
     def judge(self, image: CellFeatures) -> tuple[Call, CellScores]:
         """All that the model says of an image and of its cells."""
