@@ -15,7 +15,7 @@ from tests.release.archives import MODELS, RUNS, needs_network
 # Any length along these axes is a model that works, or the axis has no other array to agree with.
 FREE = {"objective": 0, "knots": 2, "radii": 0, "twins": 0, "weights/metric": 0, "cells/projection": 1}
 FREE |= {"assigner/projection": 0, "exposure/blocks": 0, "fitted/components": 1, "fitted/roots": 0}
-MAY_BE_INFINITE = ("spread", "radii", "tile_prior")
+MAY_BE_INFINITE = ("spread", "radii")
 
 
 def arrays_in(value, path=()):

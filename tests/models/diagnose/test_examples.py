@@ -14,7 +14,7 @@ from regionmetric.models.diagnose.examples import LabelledImage, Tile, TileCells
 from regionmetric.models.diagnose.slide_call import join_tiles
 from regionmetric.models.diagnose.slide_threshold import choose_threshold
 from regionmetric.models.diagnose.tile_cache import TileCache
-from regionmetric.models.diagnose.weights import Weights, leads
+from regionmetric.models.diagnose.weights import SlideThreshold, Weights, leads
 from regionmetric.picture.slide import SlideWindow
 from tests.generated_cells import tissue
 
@@ -32,28 +32,27 @@ def tiles(classes, telling):
 @pytest.mark.parametrize("telling", [3, 20, 70])
 def test_the_telling_tiles_are_found_whatever_their_share(telling):
     x, y, true = tiles(classes := ["benign", "malignant"], telling)
-    shown, prior = telling_tiles(x, y, BAGS, BAGS, BAGS < 0, classes, 0)
+    shown = telling_tiles(x, y, BAGS, BAGS, BAGS < 0, classes, 0)
     assert shown[y == 0].all() and shown[true].mean() > 0.95 and shown[(y == 1) & ~true].mean() < 0.03
-    assert np.exp(prior) == pytest.approx([1 - telling / 200, telling / 200], abs=0.012)
 
 
 def test_tumours_of_three_kinds_share_their_normal_tissue():
     x, y, true = tiles(classes := ["a", "b", "c"], 20)
-    shown, prior = telling_tiles(x, y, BAGS, BAGS, BAGS < 0, classes, 0)
-    assert (shown == true).mean() > 0.97 and prior is None
+    shown = telling_tiles(x, y, BAGS, BAGS, BAGS < 0, classes, 0)
+    assert (shown == true).mean() > 0.97
 
 
-def test_drawn_regions_are_all_kept_and_set_no_prior():
+def test_drawn_regions_are_all_kept():
     x, y, _ = tiles(classes := ["benign", "malignant"], 20)
-    shown, prior = telling_tiles(x, y, BAGS, BAGS, y == 1, classes, 0)
-    assert shown.all() and prior is None
+    shown = telling_tiles(x, y, BAGS, BAGS, y == 1, classes, 0)
+    assert shown.all()
 
 
-def test_a_rare_class_needs_more_evidence_in_a_tile():
+def test_the_slides_threshold_moves_that_of_its_tiles():
     model = Weights("pooled", ["benign", "malignant"], [0, 1], [], np.zeros(0), np.zeros(0), 0)
     scores = np.array([[-1.0, 1.0], [-3.0, 3.0]])
     assert np.array_equal(model.tile_scores(scores), scores)
-    model.tile_prior = np.log([0.9, 0.1])
+    model.slide_threshold = SlideThreshold(np.log([0.9, 0.1]), 0)
     assert model.tile_scores(scores)[:, 1] == pytest.approx([1 - np.log(9), 3 - np.log(9)])
 
 
