@@ -76,7 +76,9 @@ def main(count=24):
     print("| Images | Right | Undecided | Wrong | Wrong without a warning | Warned |")
     for name, (shift, size) in SHIFTS.items():
         photos = (np.asarray(shift(Image.open(row.image))) for row in test)
-        calls = [model.predict(rm.Picture.of(photo, pixel_size=size)).call for photo in photos]
+        calls = [
+            model.predict(rm.Picture.of(photo, pixel_size=size and (size, size))).call for photo in photos
+        ]
         right = np.array([call.label for call in calls]) == truth
         undecided = np.array([call.score is None for call in calls])
         warned = np.array([bool(call.warnings) for call in calls])
