@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
 import regionmetric as rm
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.marks.cells import read_cells
 from regionmetric.models.diagnose.adaptation import adapt_weights
 from regionmetric.models.diagnose.describe import describe
@@ -98,6 +98,17 @@ def test_what_differs_between_labs_is_not_relied_on():
     np.testing.assert_array_equal(*published)
 
 
+def test_labels_that_rest_on_what_the_copies_alter_are_learned_from_the_images_alone():
+    cases = [
+        case._replace(copies=[moved(case.cells, [by, 0] * 3) for by in (-60, -30, 30, 60)])
+        for case in cohort()
+    ]
+    with pytest.warns(InputWarning, match="may not hold in another lab"):
+        weights = fit_weights("nime-plus", cases, CLASSES, SETTINGS)
+    new = cohort(seed=1)
+    assert labels_of(weights, new) == [case.label for case in new]
+
+
 def test_the_distance_is_that_of_mahalanobis():
     random = np.random.default_rng(0)
     profiles = random.normal(size=(40, 3)) @ random.normal(size=(3, 5))
@@ -139,7 +150,10 @@ def pen(colour):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        *((pen(ink), "pen marks") for ink in ((30, 130, 90), (40, 50, 170), (190, 25, 35), (35, 25, 40))),
+        *(
+            (pen(ink), "pen marks")
+            for ink in ((30, 130, 90), (40, 50, 170), (190, 25, 35), (35, 25, 40), (110, 40, 150))
+        ),
         (lambda image: image.filter(ImageFilter.GaussianBlur(4)), "focus"),
         (lambda image: image.convert("L").convert("RGB"), "not H&E"),
     ],
@@ -149,6 +163,15 @@ def test_an_image_without_ground_for_a_call_is_undecided(model, change, reason):
     said = model.predict(np.array(change(Image.fromarray(photo(21)))))
     assert said.label == "undecided" and np.isnan(list(said.scores.values())).all()
     assert reason in [warning.kind for warning in said.warnings]
+
+
+def test_one_marked_image_does_not_make_ink_usual(model):
+    def marked(number):
+        return np.array(pen((30, 130, 90))(Image.fromarray(photo(number))))
+
+    adapted = model.adapt([photo(10), photo(11), photo(12), marked(13)], CLASSES * 2)
+    said = adapted.predict(marked(21))
+    assert (said.label, said.warnings[0].kind) == ("undecided", "pen marks")
 
 
 @pytest.mark.parametrize("method", ["nime-plus", "nime-ck"])

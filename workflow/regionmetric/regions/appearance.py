@@ -17,6 +17,7 @@ _SMALLEST = 4.0  # pixels; the width of the nuclei that answer most in the first
 _HUES = (225, 375)  # degrees: from haematoxylin's blue, through eosin's pink, to the red of blood
 _GREY = 0.06  # the saturation under which a colour has no hue
 _PALE = 215  # the grey level over which a patch is glass
+_COVERED = (0.8, 0.45)  # ink leaves less than these shares of the usual tissue's lightness and contrast
 
 
 class Appearance(NamedTuple):
@@ -31,7 +32,7 @@ class Appearance(NamedTuple):
     foreign: float
     """The share of the tissue whose colour is not that of H&E."""
     ink: float
-    """The share of the tissue that lies within solid patches of such colours, or of a pen's."""
+    """The share of the tissue that lies within solid patches of such colours, or under a pen's ink."""
     outlines: float
     """As `sharpness`, for detail three times as wide. That shows heavy blur, whose finest detail is noise."""
 
@@ -84,13 +85,26 @@ def _power(band: NDArray[np.float32], kept: NDArray[np.bool_] | None) -> float:
 
 def _foreign(photo: NDArray[np.uint8], diameter: float) -> tuple[float, float]:
     """The shares of foreign colours and of ink, in patches of about one nucleus."""
-    small = Image.fromarray(photo).reduce(max(1, round(diameter)))
+    image = Image.fromarray(photo)
+    side = max(1, round(diameter))
+    small = image.reduce(side)
     hue, saturation, _ = np.moveaxis(np.asarray(small.convert("HSV"), float), 2, 0)
     hue = (hue / 255 * 360 - _HUES[0]) % 360 + _HUES[0]
     grey = np.asarray(small.convert("L"))
     tissue = grey < _PALE
     foreign = tissue & ((hue > _HUES[1]) | (saturation < _GREY * 255))
-    ink = foreign | is_pen(hue, saturation, grey)
+    ink = foreign | is_pen(hue, saturation, grey) | _covered(image.convert("L"), side, tissue)
     solid = ink[1:, 1:] & ink[:-1, 1:] & ink[1:, :-1] & ink[:-1, :-1]
     area = max(int(np.count_nonzero(tissue)), 1)
     return float(foreign.sum() / area), float(solid.sum() / area)
+
+
+def _covered(grey: Image.Image, side: int, tissue: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The patches that are dark and have lost their texture, as under ink of any colour."""
+    if not tissue.any():
+        return tissue
+    levels = np.asarray(grey, np.float32)
+    lightness, squares = (np.asarray(Image.fromarray(levels**power).reduce(side)) for power in (1, 2))
+    contrast = np.sqrt(np.maximum(squares - lightness**2, 0))
+    is_dark = lightness < _COVERED[0] * np.percentile(lightness[tissue], 60)
+    return is_dark & (contrast < _COVERED[1] * np.percentile(contrast[tissue], 60))

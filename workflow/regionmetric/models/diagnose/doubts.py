@@ -11,7 +11,7 @@ from regionmetric.models.warning import ResultWarning
 from regionmetric.regions.appearance import Appearance
 
 # How far beyond the training images an image may lie, in the units of each field.
-_SLACK = Appearance(size=0.15, sharpness=0.15, strength=0.35, hue=15, foreign=0.25, ink=0.01, outlines=0.9)
+_SLACK = Appearance(size=0.15, sharpness=0.15, strength=0.35, hue=15, foreign=0.25, ink=0.01, outlines=1.25)
 _SIZES = (0.45, 0.7)  # octaves from the middle: nearer is never another magnification, and farther always is
 _TAILS = 2  # per cent of the training images at each end, which may be faulty themselves
 _FEWEST = (5, 50)
@@ -41,7 +41,10 @@ class Usual:
         if not (looks := [cells.look for cells in images if cells.look]):
             return cls(fewest, None, None, None)
         low, middle, high = np.percentile(looks, [_TAILS, 50, 100 - _TAILS], axis=0)
-        low, high = low - _SLACK, high + _SLACK
+        # A few training images with ink or heavy blur must not make those usual.
+        faults = np.isin(Appearance._fields, ("foreign", "ink", "outlines"))
+        low = np.where(faults, middle, low) - _SLACK
+        high = np.where(faults, middle, high) + _SLACK
         low[0] = middle[0] - np.clip(middle[0] - low[0], *_SIZES)
         high[0] = middle[0] + np.clip(high[0] - middle[0], *_SIZES)
         if altered := [cells.look for cells in copies if cells.look]:

@@ -19,6 +19,7 @@ from regionmetric.models.diagnose.familiarity import Familiarity, profile_of
 from regionmetric.models.diagnose.features import MEASURED, CellFeatures
 from regionmetric.models.diagnose.labels import is_negative
 from regionmetric.models.diagnose.methods import METHODS
+from regionmetric.models.diagnose.methods.pooled import copies_hide_labels
 from regionmetric.models.diagnose.weights import Weights, pool
 from regionmetric.regions.cell_set import CellSet
 from regionmetric.settings.run import Settings
@@ -93,6 +94,15 @@ def fit_weights(
     neighbours = settings.cells.neighbours if "neighbours" in builds_on else 0
     model = Weights(method, list(classes), seen.tolist(), names, *_scaling(images, names), neighbours)
     cells = model.cell_set(images)
+    with one_blas_thread():
+        needs_the_stain = copies and len(seen) > 1 and copies_hide_labels(cells, y, groups, copy_of)
+    if needs_the_stain:
+        warn(
+            "the labels seem to rest on what also differs between labs, such as the strength of the stain. "
+            "The model learns that, and may not hold in another lab"
+        )
+        as_given = [case._replace(copies=()) for case in cases]
+        return fit_weights(method, as_given, classes, settings, to_predict, parts)
     model.usual = Usual.of(originals, copies)
     with one_blas_thread():
         profiles = [profile_of(bag, image.centres) for bag, image in zip(cells.bags(), images, strict=True)]
