@@ -19,8 +19,10 @@ from regionmetric import cli
 from regionmetric.command import run
 from regionmetric.locations import PACKAGE, ROOT
 from regionmetric.pipeline.engine import runner
+from regionmetric.pipeline.engine.batches import Manifest, index_of
 from regionmetric.pipeline.engine.locks import release
 from regionmetric.pipeline.engine.summary import Summary
+from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.planning import prepare
 from tests.generated_bags import make_bags, table_rows, write_rows
 from tests.generated_cells import QUICK, cohort, write_cohort
@@ -42,10 +44,10 @@ def regionmetric(*words, status=0, timeout=900, **options):
 def without_snakemake(*words, status=0):
     """Run the command in this process, its jobs too. It must end with `status`; returns what it printed."""
 
-    def run_jobs(work, options, stale, shows_output):
+    def run_jobs(work, program, stale, log_file, shows_output):
         return run_batches(work, stale)
 
-    with mock.patch.object(run, "_snakemake", run_jobs), contextlib.redirect_stdout(io.StringIO()) as printed:
+    with mock.patch.object(run, "_run_jobs", run_jobs), contextlib.redirect_stdout(io.StringIO()) as printed:
         assert cli.main([str(word) for word in words]) == status, words
     return printed.getvalue()
 
@@ -84,7 +86,17 @@ def run_batches(work, batches):
         stage, stages = name.partition("/")[0], {one.partition("/")[0] for one in earlier}
         assert stage == "publish" or stages <= rule_inputs()[stage], f"the rule {stage} must name {stages}"
     order = TopologicalSorter(upstream).static_order()
-    return next(filter(None, (runner.main(work.index(name)) for name in order if name in upstream)), 0)
+    return next(filter(None, (run_batch(work, name) for name in order if name in upstream)), 0)
+
+
+def run_batch(work, batch):
+    """Run a batch's job in this process; returns its exit status."""
+    entries = Manifest.current(work, batch).units
+    settle = runner.Runner(work).settle
+    if any(settle(Unit(entry.key, batch)) != "recorded" for entry in entries):
+        return 1
+    work.write(work.index(batch), index_of(entries))
+    return 0
 
 
 def table(path):

@@ -14,10 +14,10 @@ from PIL import Image
 from regionmetric.command import run
 from regionmetric.files.pictures import decode
 from regionmetric.pipeline.diagnose.demo import generate
-from regionmetric.pipeline.engine import retries, runner
+from regionmetric.pipeline.engine import retries
 from regionmetric.pipeline.engine.summary import Summary
 from tests.scenes import draw_scene, write_scenes
-from tests.workflow_runs import fresh_outputs, in_process, outputs, planned, run_batches, table
+from tests.workflow_runs import fresh_outputs, in_process, outputs, planned, run_batch, run_batches, table
 
 DESCRIBE = "regionmetric.pipeline.segment.stages.superpixels.describe"
 JOBS = ["segment", "diagnose", "tag"]
@@ -133,7 +133,7 @@ def test_trouble_that_is_not_the_inputs_is_named_and_not_cached(
     plan = planned(config)
     with monkeypatch.context() as patch:
         patch.setattr(target, troubled)
-        assert runner.main(plan.work.index("features/shard-0")) == 0
+        assert run_batch(plan.work, "features/shard-0") == 0
     assert not plan.work.stored("features")
     assert run_batches(plan.work, plan.batches) == 0
     [(item, cause)] = Summary.read(plan.work).errors
@@ -147,11 +147,11 @@ def test_a_full_disk_fails_the_job_and_the_terminal_says_so(tmp_path, monkeypatc
 
     plan = planned(write_job(tmp_path, "segment"))
     monkeypatch.setattr(DESCRIBE, full)
-    assert runner.main(plan.work.index("features/shard-0")) == 1
+    assert run_batch(plan.work, "features/shard-0") == 1
     log = plan.work.log("features/shard-0")
     log.parent.mkdir(parents=True)
     log.write_text(capsys.readouterr().err + "computed\tb\t0.1 s\n")
-    run._explain_failure(plan.work, plan.stale())
+    run._explain_failure(plan.work, plan.stale(), log)
     assert "No space left on device" in capsys.readouterr().err
 
 
@@ -167,7 +167,7 @@ def attempt(recipe, entry, *others):
 runner._attempt = attempt
 from pathlib import Path
 from regionmetric.pipeline.engine import supervisor
-sys.exit(supervisor.main(Path(sys.argv[1])))
+sys.exit(supervisor.main(Path(sys.argv[1]), 2))
 """
 
 
@@ -179,7 +179,7 @@ def dying_job(plan, number):
 def test_a_killed_worker_fails_its_item_once_the_retries_are_used_up(tmp_path):
     config = write_job(tmp_path, "segment")
     plan = planned(config)
-    assert runner.main(plan.work.index("features/shard-0")) == 0
+    assert run_batch(plan.work, "features/shard-0") == 0
     retries.allow(plan.work, 1)
     first = dying_job(plan, signal.SIGTERM)
     assert first.returncode == 1 and "error: graphs bad: its process was ended by signal 15" in first.stderr

@@ -224,7 +224,7 @@ CHANGES = {
 def test_planning_is_skipped_only_while_nothing_changed(tmp_path, monkeypatch, change):
     monkeypatch.setattr(hashes, "_SETTLED_NS", 0)
     monkeypatch.setattr(
-        run, "_snakemake", lambda work, options, stale, shows_output: run_batches(work, stale)
+        run, "_run_jobs", lambda work, program, stale, log_file, shows_output: run_batches(work, stale)
     )
     config, plans, real = write_scenes(tmp_path, "ab", methods=["nearest-seed"]), [], planning.build
     monkeypatch.setattr(planning, "build", lambda *a, **k: plans.append(a) or real(*a, **k))

@@ -15,7 +15,16 @@ from regionmetric.errors import InputError, SetupError
 from regionmetric.files import atomic
 from regionmetric.pipeline.engine import runner
 from tests.scenes import write_scene, write_scenes
-from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs, planned, regionmetric
+from tests.workflow_runs import (
+    COMMAND,
+    as_words,
+    fresh_outputs,
+    in_process,
+    outputs,
+    planned,
+    regionmetric,
+    run_batch,
+)
 
 
 def wait_for(pattern, out, process):
@@ -148,7 +157,7 @@ def test_edited_outputs_and_other_files_are_kept(tmp_path, capsys):
 def test_an_input_that_changes_during_the_run_is_not_cached(tmp_path, capsys):
     plan = planned(write_scenes(tmp_path, "a") | {"out": str(tmp_path / "out")})
     write_scene(tmp_path, "a", seed=9)
-    assert runner.main(plan.work.index("features/shard-0")) == 1
+    assert run_batch(plan.work, "features/shard-0") == 1
     assert "changed during the run" in capsys.readouterr().err
     assert not plan.work.stored("features")
 
@@ -159,7 +168,7 @@ def test_nothing_is_cached_from_code_that_changed_during_the_run(tmp_path, monke
     with (copy / "regions" / "texture.py").open("a") as stream:
         stream.write("EDITED = True\n")
     monkeypatch.setattr(runner, "PACKAGE", copy)
-    assert runner.main(plan.work.index("features/shard-0")) == 1
+    assert run_batch(plan.work, "features/shard-0") == 1
     assert "texture.py changed during the run" in capsys.readouterr().err
     assert not plan.work.stored("features")
 

@@ -30,6 +30,7 @@ rule publish:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=0.02), runtime=stage.minutes(per_mb=0.001)
     params: launch=plan.launch
     shell: RUN

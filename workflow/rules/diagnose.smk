@@ -10,7 +10,7 @@ rule diagnose_deep:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    threads: 4
+    threads: stage.threads
     resources: mem_mb=stage.memory(2500, per_mb=40), runtime=stage.minutes(per_mb=0.7), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -27,6 +27,7 @@ rule diagnose_cells:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=25), runtime=stage.minutes(per_mb=0.05)
     params: launch=plan.launch
     shell: RUN
@@ -42,6 +43,7 @@ rule diagnose_tiles:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.05), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -57,6 +59,7 @@ rule diagnose_fit:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1800, per_mb=4), runtime=stage.minutes(per_mb=0.05)
     params: launch=plan.launch
     shell: RUN
@@ -72,6 +75,7 @@ rule diagnose_predict:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=4), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -87,6 +91,7 @@ rule diagnose_results:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=0.1), runtime=stage.minutes(per_mb=0.001)
     params: launch=plan.launch
     shell: RUN
@@ -103,6 +108,7 @@ rule diagnose_draw:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=5), runtime=stage.minutes(per_mb=0.003)
     params: launch=plan.launch
     shell: RUN
@@ -120,6 +126,7 @@ rule diagnose_map:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=2)
     params: launch=plan.launch
     shell: RUN
@@ -135,6 +142,7 @@ rule diagnose_report:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=0.1), runtime=stage.minutes(per_mb=0.001)
     params: launch=plan.launch
     shell: RUN

@@ -14,6 +14,7 @@ rule measure_objects:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=30), runtime=stage.minutes(per_mb=0.05), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -32,6 +33,7 @@ rule measure_windows:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.05), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -47,6 +49,7 @@ rule measure_slide:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.001)
     params: launch=plan.launch
     shell: RUN
@@ -62,6 +65,7 @@ rule measure_fit:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=2), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -79,6 +83,7 @@ rule measure_classes:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=10), runtime=stage.minutes(per_mb=0.005)
     params: launch=plan.launch
     shell: RUN
@@ -95,6 +100,7 @@ rule measure_results:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.002)
     params: launch=plan.launch
     shell: RUN
@@ -110,6 +116,7 @@ rule measure_report:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000), runtime=stage.minutes(per_mb=0.001)
     params: launch=plan.launch
     shell: RUN

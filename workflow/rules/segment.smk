@@ -10,6 +10,7 @@ rule features:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800, per_mb=15), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -24,6 +25,7 @@ rule graphs:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(600, per_mb=1), runtime=stage.minutes(per_mb=0.001)
     params: launch=plan.launch
     shell: RUN
@@ -38,7 +40,7 @@ rule segment_deep:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    threads: 4
+    threads: stage.threads
     resources: mem_mb=stage.memory(2500, per_mb=10), runtime=stage.minutes(per_mb=0.1), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -57,6 +59,7 @@ rule segment_kernels:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800, per_mb=5), runtime=stage.minutes(per_mb=0.002)
     params: launch=plan.launch
     shell: RUN
@@ -77,6 +80,7 @@ rule segment_fit:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=25), runtime=stage.minutes(per_mb=0.03), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -97,6 +101,7 @@ rule segment_simulate:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=25), runtime=stage.minutes(per_mb=0.6), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -112,6 +117,7 @@ rule segment_split:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800, per_mb=60), runtime=stage.minutes(per_mb=0.02)
     params: launch=plan.launch
     shell: RUN
@@ -130,6 +136,7 @@ rule segment_score:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(600, per_mb=20), runtime=stage.minutes(per_mb=0.002)
     params: launch=plan.launch
     shell: RUN
@@ -144,6 +151,7 @@ rule segment_choice:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800), runtime=stage.minutes()
     params: launch=plan.launch
     shell: RUN
@@ -163,6 +171,7 @@ rule segment_draw:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(700, per_mb=20), runtime=stage.minutes(per_mb=0.005)
     params: launch=plan.launch
     shell: RUN
@@ -179,6 +188,7 @@ rule segment_results:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=0.02), runtime=stage.minutes(per_mb=0.0002)
     params: launch=plan.launch
     shell: RUN
@@ -194,6 +204,7 @@ rule segment_report:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=0.02), runtime=stage.minutes(per_mb=0.0002)
     params: launch=plan.launch
     shell: RUN

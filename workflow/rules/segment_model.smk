@@ -17,6 +17,7 @@ rule segment_examples:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800, per_mb=10), runtime=stage.minutes(per_mb=0.002)
     params: launch=plan.launch
     shell: RUN
@@ -58,6 +59,7 @@ rule segment_carry:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800, per_mb=5), runtime=stage.minutes(per_mb=0.002)
     params: launch=plan.launch
     shell: RUN
@@ -81,6 +83,7 @@ rule segment_apply:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1200, per_mb=25), runtime=stage.minutes(per_mb=0.1)
     params: launch=plan.launch
     shell: RUN
@@ -96,6 +99,7 @@ rule segment_save:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(600), runtime=stage.minutes()
     params: launch=plan.launch
     shell: RUN
@@ -111,6 +115,7 @@ rule segment_window:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=0.03)
     params: launch=plan.launch
     shell: RUN
@@ -127,6 +132,7 @@ rule segment_slide:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=1)
     params: launch=plan.launch
     shell: RUN

@@ -10,6 +10,7 @@ rule tag_regions:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(800, per_mb=10), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -24,7 +25,7 @@ rule tag_deep:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    threads: 4
+    threads: stage.threads
     resources: mem_mb=stage.memory(2500, per_mb=10), runtime=stage.minutes(per_mb=0.1), gpu=stage.gpus
     params: launch=plan.launch
     shell: RUN
@@ -41,6 +42,7 @@ rule tag_bags:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=20), runtime=stage.minutes(per_mb=0.02)
     params: launch=plan.launch
     shell: RUN
@@ -55,7 +57,7 @@ rule tag_search:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    threads: 8
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=40), runtime=stage.minutes(per_mb=0.2)
     params: launch=plan.launch
     shell: RUN
@@ -71,6 +73,7 @@ rule tag_fit:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000, per_mb=40), runtime=stage.minutes(per_mb=0.5)
     params: launch=plan.launch
     shell: RUN
@@ -86,7 +89,7 @@ rule tag_predict:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
-    threads: 4
+    threads: stage.threads
     resources: mem_mb=stage.memory(2000, per_mb=40), runtime=stage.minutes(per_mb=0.2)
     params: launch=plan.launch
     shell: RUN
@@ -101,6 +104,7 @@ rule tag_assigner:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(3000), runtime=stage.minutes(per_mb=0.02)
     params: launch=plan.launch
     shell: RUN
@@ -116,6 +120,7 @@ rule tag_choice:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=30), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -135,6 +140,7 @@ rule tag_draw:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=1), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -153,6 +159,7 @@ rule tag_results:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1500, per_mb=30), runtime=stage.minutes(per_mb=0.01)
     params: launch=plan.launch
     shell: RUN
@@ -168,6 +175,7 @@ rule tag_report:
     log: stage.log
     benchmark: stage.benchmark
     conda: ENVIRONMENT
+    threads: stage.threads
     resources: mem_mb=stage.memory(1000, per_mb=1), runtime=stage.minutes(per_mb=0.002)
     params: launch=plan.launch
     shell: RUN

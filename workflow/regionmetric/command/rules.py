@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -110,11 +111,15 @@ class Rules:
         return [_new_file()] if not self._runs and batch in self._stale else []
 
     @property
-    def training_cores(self) -> int:
-        """All the cores of a local run. On a cluster, a number on which the sender and the job agree."""
+    def local_cores(self) -> int | None:
+        """None on a cluster, where the sender and the job must agree on the job's threads."""
         workflow = self._workflow
-        is_local = workflow.is_main_process and not workflow.non_local_exec
-        return workflow.cores if is_local else _CLUSTER_CORES
+        return workflow.cores if workflow.is_main_process and not workflow.non_local_exec else None
+
+    @cached_property
+    def batch_counts(self) -> Counter[str]:
+        """By stage."""
+        return Counter(batch.partition("/")[0] for batch in self.schedule.batches)
 
     @cached_property
     def schedule(self) -> Schedule:
@@ -228,8 +233,12 @@ class Stage:
         )
 
     def threads(self, wildcards: Any) -> int:
-        """One, unless the batch trains a network."""
-        return self.rules.training_cores if self._demand(wildcards).training_minutes else 1
+        """Those of one unit. On this machine, a stage's jobs also share all cores among their units."""
+        demand = self._demand(wildcards)
+        if (cores := self.rules.local_cores) is None:
+            return _CLUSTER_CORES if demand.training_minutes else demand.threads
+        share = max(cores // self.rules.batch_counts[self.name], demand.threads)
+        return min(share, demand.units * demand.threads, cores)
 
     def gpus(self, wildcards: Any) -> int:
         """One, if the batch runs a network and `deep.device` names a GPU."""

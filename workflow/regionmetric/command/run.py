@@ -1,4 +1,4 @@
-"""Running the workflow: plan, start Snakemake if anything is stale, and sum up."""
+"""Running the workflow: plan, run what is stale, and sum up."""
 
 import json
 import os
@@ -54,9 +54,16 @@ def run(
     stale = plan.stale() if plan else []
     if not (stale or extra):
         print("Everything is up to date.")
-    elif _snakemake(work, options, stale, shows_output=bool(extra)) != 0:
-        _explain_failure(work, stale)
-        return 1
+    else:
+        if profile or extra:
+            # The folder is locked and planned already. Working inside it keeps users' paths out of the rules.
+            program = ["snakemake", "summarise", "--config", "planned=1", *_ALWAYS, *options]
+        else:
+            program = ["local", "plan.json", str(cores or _all_cores())]
+        log = work.out / "logs" / f"{program[0]}.log"
+        if _run_jobs(work, program, stale, log, shows_output=bool(extra)) != 0:
+            _explain_failure(work, stale, log)
+            return 1
     summary = Summary.read(work)
     # Snakemake may have been told to stop early.
     stopped = plan and not work.record("publish", plan.last.key).exists()
@@ -105,13 +112,16 @@ def _profile_homes() -> list[str]:
     return [os.environ.get("XDG_CONFIG_HOME", "~/.config"), *shared]
 
 
-def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output: bool) -> int:
-    # The folder is locked and planned already. Working inside it keeps users' paths out of the rules.
-    command = [sys.executable, "-P", str(PACKAGE / "command" / "supervised.py"), "summarise"]
-    command += ["--config", "planned=1", *_ALWAYS, *options]
-    (work.out / "logs").mkdir(exist_ok=True)
+def _all_cores() -> int:
+    """Those that this process may use, which within a cluster's job are not all of the machine's."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def _run_jobs(work: Work, program: list[str], stale: list[Batch], log_file: Path, shows_output: bool) -> int:
+    command = [sys.executable, "-P", str(PACKAGE / "command" / "supervised.py"), *program]
+    log_file.parent.mkdir(exist_ok=True)
     with (
-        (work.out / "logs" / "snakemake.log").open("wb") as log,
+        log_file.open("wb") as log,
         subprocess.Popen(
             command,
             cwd=work.root,
@@ -132,18 +142,18 @@ def _snakemake(work: Work, options: list[str], stale: list[Batch], shows_output:
         return process.returncode
 
 
-def _explain_failure(work: Work, stale: list[Batch]) -> None:
+def _explain_failure(work: Work, stale: list[Batch], run_log: Path) -> None:
     logs = [work.log(batch.name) for batch in stale if not work.index(batch.name).exists()]
     causes = [cause for log in logs if log.exists() for cause in _causes_in(log)]
     if not causes:
         # No job said why: Snakemake refused an option, a profile or the cluster, or a job was cancelled.
-        causes = _snakemake_causes(work.out / "logs" / "snakemake.log")
+        causes = _causes_of_run(run_log)
     if shutil.disk_usage(work.out).free < 2**20:
         causes.insert(0, f"error: the disk that holds {work.out} is full")
     for cause in list(dict.fromkeys(causes))[:_MOST_CAUSES]:
         print(cause, file=sys.stderr)
     print(
-        f"The run did not finish; Snakemake's log is {work.out / 'logs' / 'snakemake.log'}.\n"
+        f"The run did not finish; its log is {run_log}.\n"
         "What was computed is kept, and the same command carries on from there.",
         file=sys.stderr,
     )
@@ -159,7 +169,7 @@ def _causes_in(log: Path) -> list[str]:
     return []
 
 
-def _snakemake_causes(log: Path) -> list[str]:
-    """What Snakemake says of the jobs that failed, such as Slurm's TIMEOUT, or else its last words."""
+def _causes_of_run(log: Path) -> list[str]:
+    """What Snakemake says of the jobs that failed, such as Slurm's TIMEOUT, or else the log's last words."""
     lines = [line.strip() for line in log.read_text(errors="replace").strip().splitlines()]
     return [f"error: {line}" for line in lines if _JOB_FAILURE.search(line)] or lines[-1:]

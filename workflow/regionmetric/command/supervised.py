@@ -1,4 +1,4 @@
-"""Snakemake, ended with all its local jobs as soon as the command that started it dies.
+"""The jobs of a run, which end as soon as the command dies: `local PLAN CORES`, or `snakemake ...`.
 
 The command holds the other end of standard input, and starts this in a process group of its own.
 """
@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+from pathlib import Path
 
 
 def _die_with_command(pipe: int) -> None:
@@ -19,10 +20,14 @@ def _die_with_command(pipe: int) -> None:
 if __name__ == "__main__":
     threading.Thread(target=_die_with_command, args=(os.dup(0),), daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    sys.argv[0] = "snakemake"
-    # Snakemake's imports make many objects and little garbage.
+    # Imports make many objects and little garbage.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    del sys.argv[0]
+    if sys.argv[0] == "local":
+        from regionmetric.pipeline.engine import local
+
+        sys.exit(local.main(Path(sys.argv[1]), int(sys.argv[2])))
     from snakemake.cli import main
 
     main()

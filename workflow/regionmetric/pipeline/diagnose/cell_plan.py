@@ -17,7 +17,7 @@ from regionmetric.models.diagnose.spec import (
 )
 from regionmetric.pipeline.diagnose import stages
 from regionmetric.pipeline.diagnose.arguments import Image, Source
-from regionmetric.pipeline.engine.graph import Graph, Step
+from regionmetric.pipeline.engine.graph import NETWORK_THREADS, Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.slides import plan_windows
 from regionmetric.pipeline.study.crossval import Split
@@ -80,7 +80,7 @@ class CellPlan:
         step = Step(graph, stages.diagnose_cells, settings, *_CELL_KEYS)
         deep = None
         if settings.features != "handcrafted":
-            deep = Step(graph, stages.diagnose_deep, settings, "deep", *_SCALE_KEYS)
+            deep = Step(graph, stages.diagnose_deep, settings, "deep", *_SCALE_KEYS, threads=NETWORK_THREADS)
         self.sources: list[Source] = []
         for row, image, outline, size, slide in zip(
             rows, self.images, outlines, sizes, self.slides, strict=True

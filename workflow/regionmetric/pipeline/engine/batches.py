@@ -38,6 +38,9 @@ class Demand:
     total_mb: float
     gpu: bool
     training_minutes: float
+    units: int
+    threads: int
+    """The most that one of its units can use."""
 
 
 @dataclass
@@ -64,7 +67,8 @@ class Batch:
         devices = {node.step.recipe.settings.get("deep.device", "") for node in self.nodes}
         gpu = any("cuda" in name for name in devices)
         training_minutes = sum(node.step.training_minutes for node in self.nodes)
-        return Demand(sorted(upstream), max(sizes), sum(sizes), gpu, training_minutes)
+        threads = max(node.step.recipe.threads for node in self.nodes)
+        return Demand(sorted(upstream), max(sizes), sum(sizes), gpu, training_minutes, len(sizes), threads)
 
     def manifest(self, work: Work) -> bytes:
         steps = {node.step.key: vars(node.step.recipe) for node in self.nodes}

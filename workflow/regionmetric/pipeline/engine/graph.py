@@ -28,6 +28,8 @@ from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import modules_of, pick
 
 P = ParamSpec("P")
+NETWORK_THREADS = 4
+"""For a unit that runs a pretrained network. Each worker holds a copy of that, so there are few of them."""
 
 
 def stage_modules(package: str) -> dict[str, str]:
@@ -129,7 +131,7 @@ class Graph:
             )
 
     def choose_shards(self, items: int, settings: Settings) -> None:
-        """Set the number of jobs of each per-item stage; each job costs a second or two to start."""
+        """Set the number of batches of each per-item stage. Each is a job that costs seconds to start."""
         wanted = math.ceil(math.sqrt(items) / 4) or 1
         pinned = self._before.get("shards", 0)
         self.shards = settings.shards or (pinned if wanted <= 2 * pinned else wanted)
@@ -187,6 +189,7 @@ class Recipe:
     settings: dict[str, Any]
     tolerant: bool
     sources: dict[str, str] = field(default_factory=dict)
+    threads: int = 1
 
 
 class Step(Generic[P, R]):
@@ -196,6 +199,7 @@ class Step(Generic[P, R]):
     tolerant: run although upstream units failed. Otherwise a unit fails with them.
     keeps: about the most bytes of a record, if that is small whatever the size of the input.
     training_minutes: the CPU minutes of a unit that trains a network, whatever the size of the input.
+    threads: how many a unit can use. One that trains a network takes all. No result depends on them.
     """
 
     def __init__(
@@ -208,6 +212,7 @@ class Step(Generic[P, R]):
         tolerant: bool = False,
         keeps: float = math.inf,
         training_minutes: float = 0,
+        threads: int = 1,
     ) -> None:
         self.graph, self.stage, self.keeps = graph, stage.__name__, keeps
         self.training_minutes = training_minutes
@@ -215,6 +220,7 @@ class Step(Generic[P, R]):
         code = code_of(stage.__module__, *modules_of(picked), *(method.modules if method else ()))
         function = f"{stage.__module__}:{self.stage}"
         self.recipe = Recipe(function, digest(f"{code.fingerprint} {method}"), picked, tolerant, code.sources)
+        self.recipe.threads = sys.maxsize if training_minutes else threads
         # A network in a local folder counts by its content; one on a hub, by its name.
         folders = [Path(picked[key]) for key in NETWORK_KEYS if key in picked]
         weights = [sorted(folder.glob("*.*")) for folder in folders if folder.is_absolute()]

@@ -1,4 +1,4 @@
-"""The program of every job: `python -P launch.py supervisor|summary OUTPUT THREADS`.
+"""The program of every job: `python -P launch.py supervisor|summary OUTPUT CORES`.
 
 It loads the package that it lies in, so that a conda environment needs only the dependencies.
 """
@@ -11,15 +11,13 @@ import sys
 from pathlib import Path
 
 
-def main(program: str, path: str, threads: str) -> int:
-    for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
-        os.environ[f"{library}_NUM_THREADS"] = threads
+def main(program: str, path: str, cores: str) -> int:
     spec = importlib.util.spec_from_file_location("regionmetric", Path(__file__).parents[2] / "__init__.py")
     assert spec is not None and spec.loader is not None
     sys.modules[spec.name] = package = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(package)
     module = importlib.import_module(f"regionmetric.pipeline.engine.{program}")
-    return module.main(Path(os.path.abspath(path)))  # noqa: PTH100
+    return module.main(Path(os.path.abspath(path)), int(cores))  # noqa: PTH100
 
 
 if __name__ == "__main__":

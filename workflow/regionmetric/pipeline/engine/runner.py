@@ -1,4 +1,4 @@
-"""Running the units of one batch that have no record yet.
+"""Computing a unit, and writing its record.
 
 A refusal of the input fails its unit alone, and is cached like any result. Lack of memory, a bug or a
 faulty disk also fails one unit, but provisionally: the next run computes it and all that builds on it again.
@@ -10,7 +10,7 @@ import sys
 import time
 import traceback
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -20,63 +20,17 @@ from regionmetric.errors import InputError, InputWarning, SetupError, cause_of, 
 from regionmetric.files import store
 from regionmetric.files.records import convert, from_record, to_record
 from regionmetric.locations import PACKAGE
-from regionmetric.pipeline.engine.batches import Manifest, index_of
+from regionmetric.pipeline.engine.batches import Manifest
 from regionmetric.pipeline.engine.graph import Entry, Recipe
 from regionmetric.pipeline.engine.hashes import Hashes, status
-from regionmetric.pipeline.engine.locks import check_still_wanted, lock_job
+from regionmetric.pipeline.engine.locks import check_still_wanted
 from regionmetric.pipeline.engine.task import Notes, R, Task, Unit
-from regionmetric.pipeline.engine.work import Work, read_sealed, sealed, work_of
+from regionmetric.pipeline.engine.work import Work, read_sealed, sealed
+from regionmetric.pipeline.engine.worker import Outcome
 from regionmetric.settings.subset import restore
 
 _DISK_FULL = (errno.ENOSPC, errno.EDQUOT)
 _LARGE = 50e6  # bytes of a file that a job does not hash again, if it is as the plan saw it
-
-
-def main(index: Path, killed: Mapping[str, str] | None = None, last_attempt: bool = True) -> int:
-    """Run the batch whose output is `index`. Returns the job's exit status.
-
-    killed: by key, the units that an earlier worker died on, and how.
-    last_attempt: whether Snakemake would not run the job again, with more memory, if it failed.
-    """
-    stage = index.parent.name
-    batch = f"{stage}/{index.stem}"
-    complete = True
-    try:
-        work = work_of(index)
-        with lock_job(work):
-            runner = Runner(work)
-            entries = runner.manifest(batch)[1].values()
-            for entry in entries:
-                check_still_wanted(work)
-                if work.record(stage, entry.key).exists():
-                    continue
-                unit = Unit[Any](entry.key, batch)
-                trouble = (killed or {}).get(entry.key) or _trouble_with(runner, unit)
-                if trouble and last_attempt and stage != "publish":
-                    runner.compute(unit, trouble)
-                elif trouble:
-                    print(f"error: {stage} {entry.label}".strip(), trouble, sep=": ", file=sys.stderr)
-                    complete = False
-            if complete:
-                work.write(work.index(batch), index_of(entries))
-    except (SetupError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 1
-    return 0 if complete else 1
-
-
-def _trouble_with(runner: "Runner", unit: Unit[Any]) -> str:
-    """Compute a unit. Returns what went wrong that was not the input's fault, or else empty text."""
-    try:
-        runner.compute(unit)
-    except SetupError:
-        raise
-    except Exception as error:
-        if isinstance(error, OSError) and error.errno in _DISK_FULL:
-            raise
-        traceback.print_exc()
-        return f"{cause_of(error)}; the details are in logs/{unit.stage}"
-    return ""
 
 
 class _Outdated(BaseException):
@@ -90,6 +44,41 @@ class Runner:
         self.work, self._hashes = work, Hashes()
         self._notes: dict[str, Notes] = {}
         self.manifest = cache(self._manifest)
+
+    def settle(self, unit: Unit[Any], death: str = "", last_attempt: bool = True) -> Outcome:
+        """Give the unit a record, or print why it gets none.
+
+        death: how a worker died on the unit, which then fails without being run.
+        last_attempt: whether Snakemake would not run the job again, with more memory, if it failed.
+        """
+        try:
+            check_still_wanted(self.work)
+            if self.work.record(unit.stage, unit.key).exists():
+                return "recorded"
+            if not (trouble := death or self._trouble_with(unit)):
+                return "recorded"
+            if last_attempt and unit.stage != "publish":
+                self.compute(unit, trouble)
+                return "recorded"
+            label = self.manifest(unit.batch)[1][unit.key].label
+            print(f"error: {unit.stage} {label}".strip(), trouble, sep=": ", file=sys.stderr, flush=True)
+            return "retry"
+        except (SetupError, OSError) as error:
+            print(f"error: {error}", file=sys.stderr, flush=True)
+            return "stop"
+
+    def _trouble_with(self, unit: Unit[Any]) -> str:
+        """Compute a unit. Returns what went wrong that was not the input's fault, or else empty text."""
+        try:
+            self.compute(unit)
+        except SetupError:
+            raise
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno in _DISK_FULL:
+                raise
+            traceback.print_exc()
+            return f"{cause_of(error)}; the details are in logs/{unit.stage}"
+        return ""
 
     def load(self, unit: Unit[Any], read: Callable[..., R]) -> R:
         path = self.work.record(unit.stage, unit.key)

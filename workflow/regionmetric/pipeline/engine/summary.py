@@ -53,16 +53,22 @@ class Summary:
         return int(bool(self.errors))
 
 
-def main(output: Path) -> int:
-    """The rule `summarise`: hands the report to `snakemake --report`, and sums up the run."""
+def main(output: Path, cores: int) -> int:
+    """The rule `summarise`, which sums up the run."""
     work = Work(Path(read_sealed(output.parents[1] / "plan.json")["out"]))
+    write_for_snakemake(work).show(work)
+    return 0
+
+
+def write_for_snakemake(work: Work) -> Summary:
+    """The outputs of the rule `summarise`: the report for `snakemake --report`, and the failures."""
     summary = Summary.read(work)
     assert summary is not None
+    folder = work.root / "summarise"
     for name in ("report.html", "metrics.tsv"):
-        work.write(output.with_name(name), content_of(work.out / name) or b"")
-    work.write(output, _lines("error", summary.errors).encode(errors="backslashreplace"))
-    summary.show(work)
-    return 0
+        work.write(folder / name, content_of(work.out / name) or b"")
+    work.write(folder / "failures.txt", _lines("error", summary.errors).encode(errors="backslashreplace"))
+    return summary
 
 
 def _lines(kind: str, notes: list[tuple[str, str]]) -> str:

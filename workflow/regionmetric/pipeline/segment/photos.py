@@ -13,7 +13,7 @@ from regionmetric.files.pictures.sets import PictureFiles
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.models.segment.specs import SUPERPIXEL_KEYS
 from regionmetric.picture.spec import InputSpec
-from regionmetric.pipeline.engine.graph import Graph, Step
+from regionmetric.pipeline.engine.graph import NETWORK_THREADS, Graph, Step
 from regionmetric.pipeline.segment import stages
 from regionmetric.pipeline.segment.arguments import DescriptionUnits, PictureInputs
 from regionmetric.pipeline.study.pictures import Files, Pictures
@@ -83,7 +83,9 @@ class PictureSteps(Pictures):
         self._graphs = Step(graph, stages.graphs)
         self._deep = None
         if settings.features != "handcrafted":
-            self._deep = Step(graph, stages.segment_deep, settings, "photos", "features", "deep")
+            self._deep = Step(
+                graph, stages.segment_deep, settings, "photos", "features", "deep", threads=NETWORK_THREADS
+            )
         self._described = cache(self._describe)
 
     def inputs(self, photo: Photo, method: str, regions: bool) -> PictureInputs:

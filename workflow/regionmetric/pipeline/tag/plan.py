@@ -10,7 +10,7 @@ from regionmetric.files.bags.layouts import layout_of
 from regionmetric.models.tag import choices
 from regionmetric.models.tag.methods import METHODS
 from regionmetric.picture.spec import InputSpec
-from regionmetric.pipeline.engine.graph import Graph, Step
+from regionmetric.pipeline.engine.graph import NETWORK_THREADS, Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.predict import warn_of_unknown_labels
 from regionmetric.pipeline.study.crossval import Split, plan_fits
@@ -84,7 +84,9 @@ def plan(graph: Graph, settings: Settings) -> None:
             depth = -(-point.bags.k1 // 10) * 10
             instances = sum(source.instances or len(source.items) * point.bags.regions for source in sources)
             choices.check_search_size(instances, len(labels), depth, settings.input)
-            search = Step(graph, stages.tag_search, keeps=0).add(*where, division=division, depth=depth)
+            search = Step(graph, stages.tag_search, keeps=0, threads=8).add(
+                *where, division=division, depth=depth
+            )
             keys.append("tag.fixed_count")
         step = Step(graph, stages.tag_fit, point, *keys, method=line, keeps=0)
         return step.add(
@@ -121,7 +123,9 @@ def plan_outputs_of(graph: Graph, settings: Settings, model: "Tagger") -> None:
     units = _plan_bags(graph, settings, [source], items, _labelling(items, weights.labels), model.spec)
     run = TrainingRun.of(graph, settings.model)
     known_groups = [run.has_group(item.group) for item in items]
-    step = Step(graph, stages.tag_predict, settings, "tag.fixed_count", method=METHODS[model.method])
+    step = Step(
+        graph, stages.tag_predict, settings, "tag.fixed_count", method=METHODS[model.method], threads=4
+    )
     predictions = step.add(
         "all", "", model=settings.model, bags=units.bags, training_ids=run.ids, known_groups=known_groups
     )
@@ -154,6 +158,7 @@ def _plan_bags(
             files.append(BagFiles(source.files, source.options))
             graph.weigh(source.files[0], 8 * source.instances * source.width)
     stage = stages.tag_regions
+    threads = 1
     keys = list(choices.REGION_SETTINGS)
     if settings.features != "handcrafted":
         if files:
@@ -161,8 +166,9 @@ def _plan_bags(
                 f"{settings.input}: ready-made bags bring their features; {settings.features} needs images"
             )
         stage = stages.tag_deep
+        threads = NETWORK_THREADS
         keys += ["deep.dinov2", "deep.device"]
-    step = Step(graph, stage, settings, *keys, keeps=250_000 + 3_000 * settings.bags.regions)
+    step = Step(graph, stage, settings, *keys, keeps=250_000 + 3_000 * settings.bags.regions, threads=threads)
     pictures = Pictures(graph, settings)
     warned = defaultdict(list)
     regions = []
