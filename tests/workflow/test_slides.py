@@ -92,7 +92,7 @@ def test_each_piece_of_tissue_gets_its_call_in_its_place(model, tmp_path):
     # A large output is kept beside its record, and heals like one.
     before = (out / "cells/slide.tsv").read_bytes()
     (out / "cells/slide.tsv").unlink()
-    for path in out.glob("work/diagnose_map/records/*/*.????????"):
+    for path in out.glob("work/diagnose_join/records/*/*.????????"):
         path.write_bytes(b"damaged")
     config = {"job": "predict", "model": model, "input": tmp_path / "in", "out": out}
     in_process(config)

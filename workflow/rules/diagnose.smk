@@ -65,12 +65,29 @@ rule diagnose_fit:
     shell: RUN
 
 
+stage = plan.stage("diagnose_score")
+
+rule diagnose_score:
+    input:
+        model=stage.given("model"),
+        cells=stage.needs("diagnose_tiles"),
+    output: scores=WORK / "diagnose_score/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    threads: stage.threads
+    resources: mem_mb=stage.memory(1500), runtime=stage.minutes(per_mb=0.05)
+    params: launch=plan.launch
+    shell: RUN
+
+
 stage = plan.stage("diagnose_predict")
 
 rule diagnose_predict:
     input:
         model=stage.given("model"),
         cells=stage.needs("diagnose_cells", "diagnose_tiles"),
+        scores=stage.needs("diagnose_score"),
     output: calls=WORK / "diagnose_predict/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
@@ -86,7 +103,7 @@ stage = plan.stage("diagnose_results")
 rule diagnose_results:
     input:
         cells=stage.needs("diagnose_cells", "diagnose_tiles"),
-        calls=stage.needs("diagnose_fit", "diagnose_predict"),
+        calls=stage.needs("diagnose_fit", "diagnose_score", "diagnose_predict"),
     output: tables=WORK / "diagnose_results/{batch}.tsv"
     log: stage.log
     benchmark: stage.benchmark
@@ -119,7 +136,6 @@ stage = plan.stage("diagnose_map")
 rule diagnose_map:
     input:
         slides=stage.given("input"),
-        cells=stage.needs("diagnose_tiles"),
         calls=stage.needs("diagnose_fit", "diagnose_predict"),
         tables=stage.needs("diagnose_results"),
     output: maps=WORK / "diagnose_map/{batch}.tsv"
@@ -128,6 +144,39 @@ rule diagnose_map:
     conda: ENVIRONMENT
     threads: stage.threads
     resources: mem_mb=stage.memory(2000), runtime=stage.minutes(per_mb=2)
+    params: launch=plan.launch
+    shell: RUN
+
+
+stage = plan.stage("diagnose_rows")
+
+rule diagnose_rows:
+    input:
+        cells=stage.needs("diagnose_tiles"),
+        calls=stage.needs("diagnose_fit", "diagnose_predict"),
+        tables=stage.needs("diagnose_results"),
+    output: pieces=WORK / "diagnose_rows/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    threads: stage.threads
+    resources: mem_mb=stage.memory(1500), runtime=stage.minutes(per_mb=0.05)
+    params: launch=plan.launch
+    shell: RUN
+
+
+stage = plan.stage("diagnose_join")
+
+rule diagnose_join:
+    input:
+        tables=stage.needs("diagnose_results"),
+        pieces=stage.needs("diagnose_rows"),
+    output: cells=WORK / "diagnose_join/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    threads: stage.threads
+    resources: mem_mb=stage.memory(1000), runtime=stage.minutes(per_mb=2)
     params: launch=plan.launch
     shell: RUN
 

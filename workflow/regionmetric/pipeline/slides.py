@@ -1,6 +1,8 @@
 """Spreading the windows of a slide over units and jobs, for any model."""
 
+import math
 from collections import defaultdict
+from itertools import pairwise
 from typing import Any
 
 from regionmetric.pipeline.engine.graph import Step
@@ -20,10 +22,12 @@ def plan_windows(
     slide: tuple[int, str],
     windows: Windows | None,
     side: float,
+    most: int | None = None,
     **arguments: Any,
 ) -> list[Unit[R]]:
     """One unit for the `windows` that begin in each square of this `side`, by rows of squares.
 
+    A square with more than `most` windows is shared evenly among several units.
     `slide` is its number in the run, and its id. The stage takes `windows` and the `arguments`. If the
     plan could not read the slide, `windows` is None: one unit then looks for them again, and names the fault.
     """
@@ -32,7 +36,8 @@ def plan_windows(
     for window in windows or ():
         x, y = window["box"][:2]
         squares[y // side, x // side].append(window)
-    parts: list[Windows | None] = [squares[square] for square in sorted(squares)] or [windows]
+    parts: list[Windows | None] = [part for square in sorted(squares) for part in _cut(squares[square], most)]
+    parts = parts or [windows]
     jobs = settings.shards or min(max(len(parts) // _UNITS_IN_A_JOB, 2), _MOST_JOBS)
     units = []
     for place, part in enumerate(parts):
@@ -40,3 +45,14 @@ def plan_windows(
         step.graph.nodes[unit.key].count = max(len(part or ()), 1)
         units.append(unit)
     return units
+
+
+def _cut(windows: Windows, most: int | None) -> list[Windows]:
+    count = math.ceil(len(windows) / most) if most else 1
+    return [windows[span] for span in even_spans(len(windows), count)]
+
+
+def even_spans(length: int, count: int) -> list[slice]:
+    """`count` consecutive spans of about equal size."""
+    ends = [length * (number + 1) // count for number in range(count)]
+    return [slice(start, stop) for start, stop in pairwise([0, *ends])]

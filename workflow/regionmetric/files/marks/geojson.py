@@ -312,12 +312,19 @@ def detection(
 
 def collection_bytes(features: Iterable[dict[str, Any]]) -> bytes:
     """The file that holds these features."""
-    return b"".join(collection_chunks(features))
+    return b"".join(collection_chunks([features_bytes(features)]))
 
 
-def collection_chunks(features: Iterable[dict[str, Any]]) -> Iterator[bytes]:
-    """The same, piece by piece."""
+def features_bytes(features: Iterable[dict[str, Any]]) -> bytes:
+    """Some features as a piece of a file."""
+    return b",".join(map(to_json, features))
+
+
+def collection_chunks(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """The file that holds these results of `features_bytes`, chunk by chunk."""
     yield b'{"type":"FeatureCollection","features":['
-    for number, feature in enumerate(features):
-        yield b"," * bool(number) + to_json(feature)
+    for number, piece in enumerate(filter(None, pieces)):
+        if number:
+            yield b","
+        yield piece
     yield b"]}"

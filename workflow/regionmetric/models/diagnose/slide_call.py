@@ -3,7 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -26,29 +27,67 @@ _PATCH = 4  # adjacent tiles, however large the slide
 _WARNED = 0.3  # the share of the tiles from which their warning is the slide's
 
 
+@dataclass(frozen=True)
+class JudgedTiles:
+    """What a slide's call needs of some of its tiles. The arrays hold the cells of all tiles in turn."""
+
+    calls: list[Call]
+    counted: np.ndarray
+    """False for a cell that is only a neighbour. The other arrays are of the cells that count."""
+    counts: list[int]
+    """How many cells count in each tile that was read."""
+    centres: np.ndarray
+    shares: np.ndarray | None
+
+    @classmethod
+    def of(cls, classes: Sequence[str], tiles: Iterable[Diagnosis | ResultWarning]) -> Self:
+        """The tiles are taken one at a time, and their outlines are not kept."""
+        return cls.join(cls._of_tile(classes, tile) for tile in tiles)
+
+    @classmethod
+    def _of_tile(cls, classes: Sequence[str], tile: Diagnosis | ResultWarning) -> Self:
+        if isinstance(tile, ResultWarning):
+            return cls([Call.of(classes, warnings=(tile,))], np.zeros(0, bool), [], np.empty((0, 2)), None)
+        assert tile.shapes is not None
+        shares = tile.cell_scores.shares
+        if shares is not None:
+            shares = np.where(tile.call.undecided, np.nan, shares).astype(np.float16)
+        centres = tile.shapes.centres
+        return cls([tile.call], tile.cell_scores.counted, [len(centres)], centres, shares)
+
+    @classmethod
+    def join(cls, parts: Iterable["JudgedTiles"]) -> Self:
+        parts = list(parts)
+        shares = [part.shares for part in parts if part.shares is not None]
+        return cls(
+            [call for part in parts for call in part.calls],
+            np.concatenate([np.zeros(0, bool), *(part.counted for part in parts)]),
+            [count for part in parts for count in part.counts],
+            np.concatenate([np.empty((0, 2)), *(part.centres for part in parts)]),
+            np.concatenate(shares) if shares else None,
+        )
+
+
 def join_tiles(
     weights: Weights,
     windows: Sequence[SlideWindow],
     tiles: Iterable[Diagnosis | ResultWarning],
     scale: SlideScale,
 ) -> Diagnosis:
-    """A slide's diagnosis from those of its tiles, which are taken one at a time. It keeps no outlines."""
-    calls, centres, shares = [], [], []
-    masks = [np.zeros(0, bool)]
-    for tile in tiles:
-        if isinstance(tile, ResultWarning):
-            calls.append(Call.of(weights.classes, warnings=(tile,)))
-            continue
-        assert tile.shapes is not None
-        calls.append(tile.call)
-        masks.append(tile.cell_scores.counted)
-        centres.append(tile.shapes.centres)
-        if tile.cell_scores.shares is not None:
-            shares.append(np.where(tile.call.undecided, np.nan, tile.cell_scores.shares).astype(np.float16))
-    once = seen_once(centres, scale.diameter / 2)
-    counted = np.concatenate(masks)
+    """A slide's diagnosis from those of its tiles. It keeps no outlines."""
+    return call_slide(weights, windows, JudgedTiles.of(weights.classes, tiles), scale)
+
+
+def call_slide(
+    weights: Weights, windows: Sequence[SlideWindow], tiles: JudgedTiles, scale: SlideScale
+) -> Diagnosis:
+    """The diagnosis of a slide, in which a cell that two tiles have seen counts once."""
+    calls = tiles.calls
+    once = seen_once(np.split(tiles.centres, np.cumsum(tiles.counts, dtype=int)), scale.diameter / 2)
+    counted = tiles.counted.copy()
     counted[counted] = once
-    cell_scores = CellScores(weights.cell_classes, counted, np.concatenate(shares)[once] if shares else None)
+    shares = None if tiles.shares is None else tiles.shares[once]
+    cell_scores = CellScores(weights.cell_classes, counted, shares)
     tile_scores = TileScores(
         np.array([window.box for window in windows], int).reshape(-1, 4),
         weights.tile_scores(np.reshape([call.leads for call in calls], (-1, len(weights.classes)))),

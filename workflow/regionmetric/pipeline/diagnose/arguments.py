@@ -9,7 +9,7 @@ from regionmetric.pipeline.engine.task import Unit
 
 if TYPE_CHECKING:
     from regionmetric.models.diagnose.cells import DescribedCells
-    from regionmetric.pipeline.diagnose.records import Part
+    from regionmetric.pipeline.diagnose.records import Part, ScoredParts
 
 
 @dataclass(frozen=True)
@@ -23,10 +23,13 @@ class Source:
     """What keeps the regions from applying to the image, if anything does."""
     seen: bool = False
     """Whether the saved model that is applied has learned from this image, or from its group."""
+    scored: list[Unit["ScoredParts"]] = field(default_factory=list)
+    """The `parts` as that model has scored them, a few at a time."""
 
     @property
     def failure(self) -> str | None:
-        return next(filter(None, (unit.failure for unit in [self.cells, *self.parts] if unit)), None)
+        units: list[Unit[Any] | None] = [self.cells, *self.parts, *self.scored]
+        return next(filter(None, (unit.failure for unit in units if unit)), None)
 
 
 @dataclass(frozen=True)

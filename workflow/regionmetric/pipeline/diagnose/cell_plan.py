@@ -1,5 +1,6 @@
 """The units that describe the cells of a sheet's images and slides."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,8 +29,9 @@ from regionmetric.text import listed
 if TYPE_CHECKING:
     from regionmetric.pipeline.diagnose.records import Called, Part
 
-_CHUNK = 16  # images in a unit that predicts or draws; such a unit starts by reading a large record
-_PART = 2400  # the side, at the model's scale, of the square whose tiles are one unit
+_CHUNK = 4  # images in a unit that predicts or draws
+_SQUARE = 2400  # the side, at the model's scale, of the square within which tiles share units
+_PART_PIXELS = 2e6  # about the most in the tiles of one unit
 _SCALE_KEYS = ("photos", "cells.diameter", "cells.diameter_um", "cells.pixel_size")
 _CELL_KEYS = (
     *_SCALE_KEYS,
@@ -130,7 +132,8 @@ class CellPlan:
         step = Step(graph, stages.diagnose_tiles, settings, *keys, keeps=5e6)
         slide = (sum(bool(source.parts) for source in self.sources), name)
         described = {"image": image, "spec": spec, "pixel_size": size, "detector": self.detector}
-        return plan_windows(step, settings, slide, windows, _PART / zoom, **described)
+        most = math.ceil(_PART_PIXELS / math.prod(spec.tile))
+        return plan_windows(step, settings, slide, windows, _SQUARE / zoom, most, **described)
 
     def add_fit(
         self,

@@ -20,6 +20,7 @@ from regionmetric.pipeline.diagnose.seen import (
     training_fingerprints,
     with_fingerprints,
 )
+from regionmetric.pipeline.diagnose.slide_plan import plan_cell_files, with_scored_parts
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.predict import warn_of_unknown_labels
@@ -39,8 +40,9 @@ if TYPE_CHECKING:
 
 _FOLDS = 10
 _DESCRIBING = ("photos", "cells", "features", "deep.dinov2")
-_OUTPUTS = ("cells/{}.tsv", "cells/{}.geojson", "overlays/{}.jpg")
-_OF_SLIDES = (*_OUTPUTS, "tiles/{}.tsv", "heatmaps/{}.jpg", "regions/{}.geojson")
+_CELL_FILES = ("cells/{}.tsv", "cells/{}.geojson")
+_OF_IMAGES = (*_CELL_FILES, "overlays/{}.jpg")
+_MAPS = ("overlays/{}.jpg", "tiles/{}.tsv", "heatmaps/{}.jpg", "regions/{}.geojson")
 
 
 def plan(graph: Graph, settings: Settings) -> None:
@@ -89,6 +91,11 @@ def plan_outputs_of(graph: Graph, settings: Settings, model: "Diagnoser") -> Non
         rows = read_sheet(settings.input, "diagnose", need_labels=False)
     warn_of_unknown_labels(settings, (label for row in rows for label in row.labels), weights.classes)
     cells = _cells_for(graph, settings, rows, model, training=False)
+    score = Step(graph, stages.diagnose_score, method=METHODS[model.method], keeps=1e6)
+    cells.sources = [
+        with_scored_parts(score, settings.model, row.id, source)
+        for row, source in zip(rows, cells.sources, strict=True)
+    ]
     step = Step(graph, stages.diagnose_predict, method=METHODS[model.method], tolerant=True)
     design = Design([model.method], [settings.seed], [{}])
     for chunk, batch, label in cells.chunks():
@@ -195,17 +202,11 @@ def _conclude(
     for number, (chunk, batch, label) in enumerate(chunks):
         if slide := first.slides[chunk[0]] and first.images[chunk[0]]:
             fits = [trial.unit for trial in main if chunk[0] in trial.test]
-            parts = [source.parts for source in images[chunk[0]].sources]
             unit = chart.add(
-                batch,
-                label,
-                results=results,
-                chunk=number,
-                image=slide,
-                spec=first.spec,
-                parts=parts,
-                fits=fits,
+                batch, label, results=results, chunk=number, image=slide, spec=first.spec, fits=fits
             )
+            joined = plan_cell_files(graph, batch, images[chunk[0]], results, number, fits)
+            graph.publishes(joined, *(name.format(label) for name in _CELL_FILES))
         else:
             cells = {
                 rows[i].id: [source.cells for source in images[i].sources if source.cells] for i in chunk
@@ -214,7 +215,7 @@ def _conclude(
             unit = draw.add(
                 batch, label, results=results, chunk=number, cells=cells, image=files, spec=first.spec
             )
-        names = (name.format(rows[i].id) for i in chunk for name in (_OF_SLIDES if slide else _OUTPUTS))
+        names = (name.format(rows[i].id) for i in chunk for name in (_MAPS if slide else _OF_IMAGES))
         drawn.append(graph.publishes(unit, *names))
     report = Step(graph, stages.diagnose_report, tolerant=True).add("all", "", results=results, drawn=drawn)
     graph.publishes(report, "report.html")
@@ -224,7 +225,7 @@ def _check_rows(graph: Graph, settings: Settings, rows: Sequence[SheetRow]) -> N
     """Choose the shards, and refuse names that are too long and a detector that is none."""
     graph.choose_shards(len(rows), settings)
     for row in rows:
-        graph.check_names(row.id, _OF_SLIDES)
+        graph.check_names(row.id, (*_CELL_FILES, *_MAPS))
     if settings.cells.detector:
         from regionmetric.models.diagnose.detector import read_detector
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from regionmetric.files.records import Record
 from regionmetric.models.diagnose.cells import DescribedCells
-from regionmetric.models.diagnose.diagnosis import Call, CellScores, Diagnosis, SlideScale
+from regionmetric.models.diagnose.diagnosis import Call, CellScores, SlideScale, TileScores
+from regionmetric.models.diagnose.slide_call import JudgedTiles
 from regionmetric.models.diagnose.weights import Driver
 from regionmetric.picture.slide import SlideWindow
 
@@ -29,6 +30,34 @@ class Part:
 
 
 @dataclass(frozen=True)
+class ScoredParts:
+    """What a model says of the tiles of some parts of a slide."""
+
+    windows: list[SlideWindow]
+    tiles: JudgedTiles
+    scale: SlideScale
+    sizes: list[int]
+    """The number of cells in each part, with those of the margins."""
+
+
+@dataclass(frozen=True)
+class CalledSlide:
+    tiles: TileScores
+    cells: CellScores
+    sizes: list[int]
+    """The number of `cells` in each part, with those that do not count."""
+
+
+@dataclass(frozen=True)
+class CellRows:
+    """The cells of some parts of a slide, as pieces of its files. All are empty if there is no cell."""
+
+    header: bytes
+    rows: bytes
+    features: bytes
+
+
+@dataclass(frozen=True)
 class Called:
     """What a model says of some images."""
 
@@ -38,7 +67,7 @@ class Called:
     """None for a slide, and for an image that failed."""
     cell_pairs: list[tuple[str, str, int]]
     """How many cells of each true class were given each class."""
-    slides: dict[int, Diagnosis]
+    slides: dict[int, CalledSlide]
     """By place among the images."""
     in_log_odds: bool
     """Whether the images' scores are."""

@@ -43,15 +43,20 @@ def labelled_images(images: list[Image]) -> Iterator[LabelledImage]:
             yield replace(marks, tiles=tiles)
 
 
-def described_cells(source: Source) -> Iterator[DescribedCells | None]:
-    """Those of an image, or of each tile in turn; None for a damaged one. Only cells in the regions count."""
+def cells_of_image(source: Source) -> DescribedCells:
+    """Only the cells in the regions count."""
+    assert source.cells is not None
+    described = source.cells.load(DescribedCells, "features", "shapes")
+    return DescribedCells(described.features.within(_read(source.regions)), described.shapes)
+
+
+def parts_of_slide(source: Source) -> Iterator[Part]:
+    """Only the cells in the regions count."""
     regions = _read(source.regions)
-    if source.cells:
-        described = source.cells.load(DescribedCells, "features", "shapes")
-        yield DescribedCells(described.features.within(regions), described.shapes)
     for unit in source.parts:
-        for cells in unit.load(Part, "cells").cells:
-            yield cells and replace(cells, features=cells.features.within(regions))
+        part = unit.load(Part)
+        cells = [tile and replace(tile, features=tile.features.within(regions)) for tile in part.cells]
+        yield replace(part, cells=cells)
 
 
 def _read(regions: Path | None) -> "Annotations | None":

@@ -9,8 +9,9 @@ if TYPE_CHECKING:
     from regionmetric.pipeline.diagnose.stages.draw import diagnose_draw
     from regionmetric.pipeline.diagnose.stages.fit import diagnose_fit
     from regionmetric.pipeline.diagnose.stages.map import diagnose_map
-    from regionmetric.pipeline.diagnose.stages.predict import diagnose_predict
+    from regionmetric.pipeline.diagnose.stages.predict import diagnose_predict, diagnose_score
     from regionmetric.pipeline.diagnose.stages.report import diagnose_report
     from regionmetric.pipeline.diagnose.stages.results import diagnose_results
+    from regionmetric.pipeline.diagnose.stages.rows import diagnose_join, diagnose_rows
 else:
     __getattr__ = unloaded(__name__)
