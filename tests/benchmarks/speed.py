@@ -1,6 +1,6 @@
-"""Time each piece of work beside its peer, check that the answers agree, and update the table in the docs.
+"""Time each piece of work beside its peer and check that the answers agree, then time every feature.
 
-Exits with 1 if an answer disagrees or a target is missed.
+It updates both tables in the docs. Exits with 1 if an answer disagrees or a target is missed.
 """
 
 import argparse
@@ -20,6 +20,9 @@ HOMES = {
     "segment": "speed_segment",
     "command": "speed_segment",
     "strokes": "speed_segment",
+    "photo": "speed_workflow",
+    "folder-cores": "speed_workflow",
+    "slide-cores": "speed_workflow",
     "kernels-threads": "speed_learn",
     "rb2c-threads": "speed_rb2c",
 }
@@ -48,38 +51,41 @@ def line(name, row):
     return f"| {' | '.join(cells)} |\n"
 
 
-def with_line(page, name, new):
-    """The page with one row of its table replaced or added; the rows that were not run stay."""
-    before, rest = page.split(HEADER)
+def with_line(page, name, new, header=HEADER, order=HOMES):
+    """The page with one row of a table replaced or added; the rows that were not run stay."""
+    before, rest = page.split(header)
     table = re.match(r"(\|.*\n)*", rest)[0]
     lines = {old.split("`")[1]: old for old in table.splitlines(keepends=True)} | {name: new}
-    return before + HEADER + "".join(lines.get(known, "") for known in HOMES) + rest[len(table) :]
+    return before + header + "".join(lines.get(known, "") for known in order) + rest[len(table) :]
 
 
 def main():
+    # Read when the libraries load. Rows raise numba's count to 2 where they need it.
+    os.environ.update(
+        NUMBA_NUM_THREADS="2", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1"
+    )
+    from tests.benchmarks import speed_features
+
+    known = [*HOMES, *speed_features.FEATURES]
     parser = argparse.ArgumentParser(prog="python -m tests.benchmarks.speed", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(HOMES)} (default: all)")
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(known)} (default: all)")
     parser.add_argument(
         "--metric-learn", metavar="PYTHON", help="an interpreter that has metric-learn, for lmnn"
     )
     parser.add_argument("--no-write", action="store_true", help="only print the rows")
     options = parser.parse_args()
-    if unknown := set(options.rows) - set(HOMES):
-        parser.error(f"unknown rows {sorted(unknown)}; choose from {', '.join(HOMES)}")
-    names = options.rows or list(HOMES)
+    if unknown := set(options.rows) - set(known):
+        parser.error(f"unknown rows {sorted(unknown)}; choose from {', '.join(known)}")
+    names = options.rows or known
     if "lmnn" in names and not options.metric_learn:
         if options.rows:
             parser.error("the row lmnn needs --metric-learn")
         print("Leaving out lmnn, which needs --metric-learn.", file=sys.stderr)
         names.remove("lmnn")
 
-    # Read when the libraries load, which is later. Rows raise numba's count to 2 where they need it.
-    os.environ.update(
-        NUMBA_NUM_THREADS="2", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1"
-    )
     print(HEADER, end="")
     passed = True
-    for name in names:
+    for name in [name for name in names if name in HOMES]:
         measure = pkgutil.resolve_name(f"tests.benchmarks.{HOMES[name]}:ROWS")[name]
         with threads(1):
             row = measure(options.metric_learn) if name == "lmnn" else measure()
@@ -87,6 +93,12 @@ def main():
         passed &= bool(row.met and row.agrees)
         if not options.no_write:
             PAGE.write_text(with_line(PAGE.read_text("utf-8"), name, line(name, row)), "utf-8")
+    print(f"\n{speed_features.HEADER}", end="")
+    for name in [name for name in names if name not in HOMES]:
+        print(new := speed_features.line(name), end="", flush=True)
+        if not options.no_write:
+            page = with_line(PAGE.read_text("utf-8"), name, new, speed_features.HEADER, known)
+            PAGE.write_text(page, "utf-8")
     return 0 if passed else 1
 
 

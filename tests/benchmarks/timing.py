@@ -2,10 +2,13 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 
 @dataclass(frozen=True)
@@ -58,3 +61,32 @@ def data_folder():
     if "REGIONMETRIC_DATA" not in os.environ:
         raise SystemExit("Set REGIONMETRIC_DATA to the folder that holds the benchmark data.")
     return Path(os.environ["REGIONMETRIC_DATA"])
+
+
+class Usage(NamedTuple):
+    wall: float
+    cpu: float
+    peak_mb: float
+    """Of the largest process."""
+
+
+# A process starts with its parent's peak memory, so a small one stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+"""
+
+
+def python_usage(*words, folder=None):
+    """What a new Python with these arguments takes, with all its processes."""
+    command = [sys.executable, "-c", _MEASURE, sys.executable, *map(str, words)]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return Usage(*map(float, done.stdout.split()))
+
+
+def command_usage(*words, cores=1, folder=None):
+    return python_usage("-m", "regionmetric", *words, "--cores", cores, folder=folder)
