@@ -7,9 +7,11 @@ and the ragged first and last planes of an object would otherwise decide its dep
 from collections.abc import Sequence
 
 import numpy as np
+from numba import njit
 from scipy import ndimage
 
 from regionmetric.picture.filters import blur
+from regionmetric.regions.objects.distance import distances, smooth_each_part
 
 ROUND = 2.2
 """A part of less bulk than this is as compact as one round object."""
@@ -89,31 +91,75 @@ def _mean_height(inside: np.ndarray) -> float:
 
 
 def _distance_in_plane(inside: np.ndarray, steps: np.ndarray, out: np.ndarray) -> None:
-    """Write the smoothed distance from the background to `out`, for one connected part at a time."""
-    parts, _ = ndimage.label(inside, np.ones((3, 3)))
-    for number, box in enumerate(ndimage.find_objects(parts), 1):
-        box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
-        solid = _without_holes(parts[box] == number, parts[box] > 0, steps)
-        if solid.all():
-            out[box] = max(solid.shape)
-        else:
-            smooth = ndimage.gaussian_filter(_edt(solid, steps), _BLUR / steps, mode="nearest")
-            np.copyto(out[box], smooth, where=solid)
+    """Write the distance from the background to `out`, smoothed within each connected part."""
+    parts = _parts_without_holes(inside, steps)
+    if parts.all():
+        out[:] = max(parts.shape)
+    else:
+        smooth_each_part(distances(parts, steps), parts, _BLUR / steps, out)
 
 
-def _edt(solid: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    return ndimage.distance_transform_edt(solid, steps).astype(np.float32)
+def _parts_without_holes(inside: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """The ids of the connected parts, which take their pinholes, and the few holes of one round object.
+
+    Gaps in a crowd stay open, as do holes with objects in them.
+    """
+    parts, count = ndimage.label(inside, np.ones((3, 3)))
+    gaps, gap_count = ndimage.label(~inside)
+    owners = _owners(parts, gaps, gap_count + 1)
+    if not owners.any():
+        return parts
+    holes = np.bincount(owners, minlength=count + 1)
+    sizes = _sizes(parts, count + 1)
+    gap_sizes = _sizes(gaps, gap_count + 1)
+    is_pinhole = gap_sizes < _PINHOLE * sizes[owners] / holes[owners]
+    is_doubtful = (owners > 0) & ~is_pinhole & (holes[owners] <= _FEW_HOLES)
+    _fill(parts, gaps, owners * (is_pinhole | is_doubtful))
+    if is_doubtful.any():
+        radii = _highest(distances(parts, steps), parts, count + 1)
+        is_round = sizes + np.bincount(owners, gap_sizes, count + 1) < ROUND * np.pi * radii**2
+        _fill(parts, gaps, owners * (is_pinhole | (is_doubtful & is_round[owners])))
+    return parts
 
 
-def _without_holes(part: np.ndarray, taken: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Fill pinholes, and the few holes of one round object; not gaps in a crowd, nor holes with objects."""
-    gaps, count = ndimage.label(~part)
-    holes = np.bincount(gaps[taken], minlength=count + 1) == 0
-    holes[gaps[[0, -1]]] = holes[gaps[:, [0, -1]]] = False
-    if not holes.any():
-        return part
-    if holes.sum() <= _FEW_HOLES:
-        solid = part | holes[gaps]
-        if solid.sum() < ROUND * np.pi * _edt(solid, steps).max() ** 2:
-            return solid
-    return part | (holes & (np.bincount(gaps.ravel()) < _PINHOLE * part.sum() / holes.sum()))[gaps]
+@njit(cache=True, nogil=True)
+def _owners(parts: np.ndarray, gaps: np.ndarray, count: int) -> np.ndarray:
+    """For each gap, the part around it; 0 if it touches several parts, or the edge of the plane."""
+    height, width = parts.shape
+    owners = np.full(count, -1, np.int32)
+    owners[0] = 0
+    for y in range(height):
+        for x in range(width):
+            gap = gaps[y, x]
+            if y == 0 or x == 0 or y == height - 1 or x == width - 1:
+                owners[gap] = 0
+            elif owners[gap]:
+                for part in (parts[y - 1, x], parts[y + 1, x], parts[y, x - 1], parts[y, x + 1]):
+                    if part and part != owners[gap]:
+                        owners[gap] = part if owners[gap] < 0 else 0
+    return owners
+
+
+@njit(cache=True, nogil=True)
+def _fill(parts: np.ndarray, gaps: np.ndarray, ids: np.ndarray) -> None:
+    """Give the pixels of each gap its one of the `ids`."""
+    for y, x in np.ndindex(parts.shape):
+        if gaps[y, x]:
+            parts[y, x] = ids[gaps[y, x]]
+
+
+@njit(cache=True, nogil=True)
+def _sizes(ids: np.ndarray, count: int) -> np.ndarray:
+    """`np.bincount`, without its copy of the `ids` in 64 bits."""
+    sizes = np.zeros(count, np.int64)
+    for key in ids.flat:
+        sizes[key] += 1
+    return sizes
+
+
+@njit(cache=True, nogil=True)
+def _highest(values: np.ndarray, ids: np.ndarray, count: int) -> np.ndarray:
+    highest = np.zeros(count)
+    for y, x in np.ndindex(ids.shape):
+        highest[ids[y, x]] = max(highest[ids[y, x]], values[y, x])
+    return highest
