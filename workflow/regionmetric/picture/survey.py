@@ -5,6 +5,7 @@ The picture is looked at in blocks of 32 x 32 pixels, at a quarter of its size.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -67,7 +68,7 @@ def survey(picture: Picture, time: int, tail: float, labels: np.ndarray | None =
     What a class of the (planes, h, w) `labels` mostly lies on is not taken for dust.
     """
     if picture.sample:
-        picture = replace(picture.sample, channels=picture.channels)
+        return _of_sample(picture.sample, picture.channels, tail)
     places = some_tiles(picture.shape, range(time * picture.depth, (time + 1) * picture.depth), _MOST_TILES)
     parts, contrasts, noises = zip(*(_shrunk(picture.read(*place)) for place in places), strict=True)
     lit = np.asarray(_joined([~rim for rim in _rims(parts)]).all(axis=1))
@@ -116,6 +117,12 @@ def survey(picture: Picture, time: int, tail: float, labels: np.ndarray | None =
     strength = (busy * ranges / readings[0].span[:, None]).max(axis=0) * clean
     clean &= _in_focus([window for _, window in places], parts, strength)
     return Survey(readings, thinned(blocks.swapaxes(0, 1)[clean]), colour)
+
+
+@lru_cache(1)
+def _of_sample(sample: Picture, channels: tuple[str, ...], tail: float) -> Survey:
+    """All windows of a slide ask for the same."""
+    return survey(replace(sample, channels=channels), 0, tail)
 
 
 def thinned(blocks: np.ndarray) -> np.ndarray:

@@ -233,15 +233,23 @@ class Segmenter(Model[Any, Segmentation]):
         self, features: Features, marks: Marks | None = None, plane: int | None = None
     ) -> Segmentation:
         """The result for the picture or for one `plane` of it. Pixels under the `marks` keep their class."""
+        if features.inner:
+            return self._predict_window(features, features.inner)
         marks = marks or _no_marks(features.original)
         result = self._result(features, marks, plane)
         painted = marks.labels if plane is None else marks.planes[plane]
-        if features.inner:
-            confidence = None if result.confidence is None else result.confidence[features.inner]
-            inner = Result(result.mask[features.inner], confidence, warnings=result.warnings)
-            return Segmentation(**vars(inner), painted=painted[features.inner], classes=self.classes)
         classes = self.classes.settled(result.mask.reshape(-1, *features.original.shape))
         return Segmentation(**vars(result), painted=painted, classes=classes)
+
+    def _predict_window(self, features: Features, inner: Window) -> Segmentation:
+        from regionmetric.models.segment.glass import segment_tissue
+
+        def segment(part: Picture) -> Result:
+            return self._result(Features(self.at_scale(part), part), _no_marks(part), None)
+
+        zoom = features.picture.shape[1] / features.original.shape[1]
+        result = segment_tissue(features.original, inner, zoom, segment)
+        return Segmentation(**vars(result), painted=np.zeros_like(result.mask), classes=self.classes)
 
     def _result(self, features: Features, marks: Marks, plane: int | None) -> Result:
         if plane is None:

@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.marks.masks import palette
 from regionmetric.files.pictures.photos import Paths, open_picture
 from regionmetric.files.records import to_record
 from regionmetric.models.segment.result import Result
@@ -21,9 +20,9 @@ from regionmetric.settings.photos import PhotoSettings
 
 SIDE = 2048
 _MARGIN = 192
-_TILE = 512
-_GLASS = 205  # the least value of any colour
+DARKEST_GLASS = 205  # the least value of any colour
 _EVEN = 14  # how much glass varies within a window, in the overview
+_FAINT = 6  # and how much within a few pixels
 _SAMPLED, _SAMPLE = 32, 256  # squares, and their side
 _MOST_JOINED = 10**9  # pixels
 
@@ -42,11 +41,12 @@ def find_windows(picture: Picture, side: int) -> list[SlideWindow]:
         place = (
             _fullest_place(overview, *box[:2], side) if overview else [box[0] + side // 2, box[1] + side // 2]
         )
-        if place is None:
+        if place is not None:
+            places.append(place)
+        if place is None and overview and not _has_faint_edges(_seen_in(overview, *box[:2], side)):
             blank.append(box)
         else:
             busy.append(box)
-            places.append(place)
     sampled = places[:: math.ceil(len(places) / _SAMPLED)] if places else [[0, 0]]
     return [SlideWindow(box, {"sampled": sampled, "glass": box in blank[:1]}) for box in busy + blank[:1]]
 
@@ -56,15 +56,33 @@ def scan_windows(paths: Paths, settings: PhotoSettings, side: int) -> list[Any]:
     return to_record(find_windows(open_picture(paths, settings), side))
 
 
+def _corners_in(overview: Cutting, x: int, y: int, side: int) -> np.ndarray:
+    """A window's left, top, right and bottom in the overview."""
+    return (np.array([x, y, x + side, y + side]) / np.tile(overview.steps, 2)).astype(int)
+
+
+def _seen_in(overview: Cutting, x: int, y: int, side: int) -> np.ndarray:
+    """The (3, h, w) colours of a window and of its rim."""
+    left, top, right, bottom = _corners_in(overview, x, y, side)
+    part = overview.photo[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
+    return np.moveaxis(part, 2, 0).astype(np.int16, order="C")
+
+
+def _has_faint_edges(colours: np.ndarray) -> bool:
+    """Shading changes glass slowly, but even a pale or tiny piece of tissue has an edge."""
+    steps = (colours[:, 2:] - colours[:, :-2], colours[:, :, 2:] - colours[:, :, :-2])
+    return any(np.abs(step).max(initial=0) > _FAINT for step in steps)
+
+
 def _fullest_place(overview: Cutting, x: int, y: int, side: int) -> list[int] | None:
-    """The x and y at which a window has most tissue, or None if it shows only glass."""
+    """The x and y at which a window has most tissue, or None if it has too little to show the exposure."""
     from scipy.ndimage import uniform_filter
 
-    left, top, right, bottom = (np.array([x, y, x + side, y + side]) / np.tile(overview.steps, 2)).astype(int)
-    part = overview.photo[max(top - 1, 0) : bottom + 2, max(left - 1, 0) : right + 2]
-    if part.min() >= _GLASS and np.ptp(part, axis=(0, 1)).max() <= _EVEN:
+    left, top, right, bottom = _corners_in(overview, x, y, side)
+    part = _seen_in(overview, x, y, side)
+    if part.min() >= DARKEST_GLASS and np.ptp(part, axis=(1, 2)).max() <= _EVEN:
         return None
-    filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < _GLASS)
+    filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < DARKEST_GLASS)
     filled = uniform_filter(filled, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
     row, column = np.unravel_index(filled.argmax(), filled.shape) if filled.size else (0, 0)
     return (np.array([left + column, top + row]) * overview.steps).astype(int).tolist()
@@ -126,11 +144,10 @@ def strips(
     buffer = np.empty((max(window.box[3] for window in windows), width), np.uint8)
     done = 0
     for top, strip_height in [*sorted({window.box[1::2] for window in windows}), (height, 0)]:
+        buffer[:] = glass
         while done < top:
-            buffer[:] = glass
             yield buffer[: top - done]
             done = min(done + len(buffer), top)
-        buffer[:] = glass
         for place, window in enumerate(windows):
             x, y, window_width, _ = window.box
             if y == top and not window.context["glass"]:
@@ -176,51 +193,3 @@ def joined(
         whole(confidences) if len(confidences) == len(parts) else None,
         warnings=tuple(dict.fromkeys(warning for part in busy for warning in part.warnings)),
     )
-
-
-def write_pyramid(
-    file: BinaryIO,
-    slide: Picture,
-    strips: Callable[[], Iterator[np.ndarray]],
-    colours: dict[int, tuple[int, int, int]],
-) -> np.ndarray:
-    """A tiled TIFF of class ids, each level a quarter as wide, from `strips` of rows. Gives the last.
-
-    The strips may share one buffer.
-    """
-    import tifffile
-
-    def tiles(step: int) -> Iterator[np.ndarray]:
-        rest, row = np.empty((0, -(-slide.shape[1] // step)), np.uint8), 0
-        for strip in strips():
-            part, row = strip[-row % step :: step, ::step], row + len(strip)
-            rest = np.vstack([rest, part]) if len(rest) else part
-            while len(rest) >= _TILE or (row == slide.shape[0] and len(rest)):
-                if step == steps[-1]:
-                    smallest.append(rest[:_TILE].copy())
-                yield from (rest[:_TILE, left : left + _TILE] for left in range(0, rest.shape[1], _TILE))
-                rest = rest[_TILE:]
-            rest = rest.copy()
-
-    steps, smallest = [1, 4], list[np.ndarray]()
-    while max(slide.shape) / steps[-1] > 2048:
-        steps.append(4 * steps[-1])
-    with tifffile.TiffWriter(file, bigtiff=True) as writer:
-        for step in steps:
-            size = slide.pixel_size
-            writer.write(
-                tiles(step),
-                shape=[-(-side // step) for side in slide.shape],
-                dtype=np.uint8,
-                tile=(_TILE, _TILE),
-                photometric="palette",
-                colormap=palette(colours).T.astype(np.uint16) * 257,
-                compression="zlib",
-                compressionargs={"level": 2},
-                subfiletype=int(step > 1),
-                resolution=size and (1e4 / size[1] / step, 1e4 / size[0] / step),
-                resolutionunit=size and "centimeter",
-                metadata=None,
-                maxworkers=1,
-            )
-    return np.vstack(smallest)

@@ -6,12 +6,14 @@ from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from regionmetric.errors import warn
 from regionmetric.files.marks.masks import palette
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.slides import glass_value, strips, write_pyramid
+from regionmetric.models.segment.pyramid import write_pyramid
+from regionmetric.models.segment.slides import glass_value, strips
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.resize import resample
@@ -29,6 +31,8 @@ class WindowMask:
     window: SlideWindow
     mask: np.ndarray
     """At the level that was read. It is 0 where the file is damaged."""
+    areas: np.ndarray
+    """(256,): how many of the slide's full-size pixels have each value."""
     confidence: float | None
     warnings: tuple[ResultWarning, ...] = ()
 
@@ -43,9 +47,15 @@ def segment_window(
     result = next(segmenter.predict_windows(slide, [window]))
     if isinstance(result, ResultWarning):
         warn(result.detail)
-        return WindowMask(window, np.zeros((1, 1), np.uint8), 0)
+        nothing = np.zeros((1, 1), np.uint8)
+        return WindowMask(window, nothing, _areas(nothing, window), 0)
     confidence = None if result.confidence is None else float(result.confidence.mean() / 255)
-    return WindowMask(window, result.mask, confidence, result.warnings)
+    return WindowMask(window, result.mask, _areas(result.mask, window), confidence, result.warnings)
+
+
+def _areas(mask: np.ndarray, window: SlideWindow) -> np.ndarray:
+    width, height = window.box[2:]
+    return np.array(Image.fromarray(resample(mask, (height, width))).histogram())
 
 
 @lru_cache(1)
@@ -68,7 +78,7 @@ def segment_slide(
         return masks[place].load(WindowMask).mask
 
     with task.publishing(f"masks/{task.label}.tif") as file:
-        small = write_pyramid(file, slide, lambda: strips(slide.shape, windows, mask_of), classes.colours)
+        small = write_pyramid(file, slide, strips(slide.shape, windows, mask_of), classes.colours)
     shown = Slide(slide).overview(slide.shape[1] / small.shape[1]).photo
     colours = palette(classes.colours)
     mask = resample(small, shown.shape)
@@ -78,16 +88,13 @@ def segment_slide(
 
     busy = [place for place, window in enumerate(windows) if not window.context["glass"]]
     glass = glass_value(windows, mask_of)
-    areas = np.zeros(256, np.int64)
-    for place in busy:
-        width, height = windows[place].box[2:]
-        areas += np.bincount(resample(mask_of(place), (height, width)).ravel(), minlength=256)
+    parts = [masks[place].load(WindowMask, "areas", "confidence", "warnings") for place in busy]
+    areas = sum((part.areas for part in parts), np.zeros(256, np.int64))
     areas[glass] += math.prod(slide.shape) - areas.sum()
     classes = replace(classes, background=classes.background or glass or int(areas.argmax()))
     ids = np.array(classes.ids)
     area = int(areas[ids[classes.kept(ids)]].sum())
 
-    parts = [masks[place].load(WindowMask, "confidence", "warnings") for place in busy]
     confidences = [part.confidence for part in parts if part.confidence is not None]
     size = slide.pixel_size
     return Drawn(
