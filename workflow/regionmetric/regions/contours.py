@@ -13,6 +13,7 @@ from regionmetric.regions.stains import separate
 from regionmetric.regions.tiles import cell_tiles, inside
 
 _RAYS, _STEPS, _ROUNDS = 16, 15, 3
+_TOGETHER = 64  # contours that are fitted side by side, so that the processor can use its vectors
 _STEP = 1 / 12  # of a diameter, as are the other lengths
 _PEAKS = (0.23, 0.32)
 _EOSIN = 0.2  # its share in the stain
@@ -68,85 +69,132 @@ def _peaks(blob: np.ndarray, least: float) -> np.ndarray:
 def _fit(stain: np.ndarray, starts: np.ndarray, step: float, directions: np.ndarray) -> np.ndarray:
     """For each start, its contour's x and y, radii and merit. The centre moves to the contour's middle."""
     out = np.zeros((len(starts), 3 + _RAYS), np.float32)
-    profiles, falls = np.zeros((_RAYS, _STEPS + 2), np.float32), np.zeros((_RAYS, _STEPS), np.float32)
-    costs = np.zeros((7, _STEPS), np.float32)
-    for change in range(7):
-        for r in range(_STEPS):
-            costs[change, r] = _BENDING * (change - 3) ** 2 / max(2 * r + change - 1, 1)
-    totals, path = np.zeros((_RAYS + 9, _STEPS + 6), np.float32), np.zeros(_RAYS, np.int64)
+    profiles = np.zeros((_RAYS, _STEPS + 2, _TOGETHER), np.float32)
+    falls = np.full((_RAYS, _STEPS, _TOGETHER), -9, np.float32)
+    costs = np.zeros((_STEPS, 7), np.float32)
+    for r in range(_STEPS):
+        for change in range(7):
+            costs[r, change] = _BENDING * (change - 3) ** 2 / max(2 * r + change - 1, 1)
+    totals = np.zeros((_RAYS + 9, _STEPS + 6, _TOGETHER), np.float32)
     totals[:, :3] = totals[:, -3:] = -1e9
-    for n in range(len(starts)):
-        x, y = starts[n]
+    paths = np.zeros((_TOGETHER, _RAYS), np.int64)
+    for first in range(0, len(starts), _TOGETHER):
+        xs, ys = starts[first : first + _TOGETHER].T.copy()
         for turn in range(_ROUNDS):
-            _sample(stain, x, y, np.float32(step), directions, profiles, falls)
-            _best_path(falls, costs, totals, path)
+            _sample(stain, xs, ys, np.float32(step), directions, profiles)
+            _fall(profiles, len(xs), falls)
+            _add_up(falls, costs, len(xs), totals)
+            _trace_back(totals, costs, paths[: len(xs)])
             if turn < _ROUNDS - 1:
-                area = across = down = np.float32(0)
-                for k in range(_RAYS):
-                    reach = np.float32(path[k] * step)
-                    area += reach * reach
-                    across, down = across + reach**3 * directions[k, 0], down + reach**3 * directions[k, 1]
-                x = np.float32(min(max(x + across / area * 2 / 3, 0.5), stain.shape[1] - 1.5))
-                y = np.float32(min(max(y + down / area * 2 / 3, 0.5), stain.shape[0] - 1.5))
-        edge = within = weight = beyond = 0.0
-        for k in range(_RAYS):
-            r, before = path[k], path[k - 1]
-            out[n, 2 + k] = (2 * r + before + path[(k + 1) % _RAYS]) * step / 4
-            edge += falls[k, r] - _BENDING * (r - before) ** 2 / (r + before + 2)
-            beyond += profiles[k, r + 2]
-            for inner in range(r):
-                within, weight = within + profiles[k, inner] * (inner + 0.5), weight + inner + 0.5
-        out[n, 0], out[n, 1], out[n, -1] = x, y, (edge - 0.3 * beyond) / _RAYS + 0.4 * within / weight
+                _move(xs, ys, paths, step, directions, stain.shape)
+        for n in range(len(xs)):
+            path, row = paths[n], out[first + n]
+            edge = within = weight = beyond = 0.0
+            for k in range(_RAYS):
+                r, before = path[k], path[k - 1]
+                row[2 + k] = (2 * r + before + path[(k + 1) % _RAYS]) * step / 4
+                edge += falls[k, r, n] - _BENDING * (r - before) ** 2 / (r + before + 2)
+                beyond += profiles[k, r + 2, n]
+                for inner in range(r):
+                    within += profiles[k, inner, n] * (inner + 0.5)
+                    weight += inner + 0.5
+            row[0], row[1] = xs[n], ys[n]
+            row[-1] = (edge - 0.3 * beyond) / _RAYS + 0.4 * within / weight
     return out
+
+
+@njit(cache=True, nogil=True)
+def _move(
+    xs: np.ndarray, ys: np.ndarray, paths: np.ndarray, step: float, directions: np.ndarray, shape: tuple
+) -> None:
+    """Move each centre to the middle of its path."""
+    for n in range(len(xs)):
+        area = across = down = np.float32(0)
+        for k in range(_RAYS):
+            reach = np.float32(paths[n, k] * step)
+            area += reach * reach
+            across, down = across + reach**3 * directions[k, 0], down + reach**3 * directions[k, 1]
+        xs[n] = min(max(xs[n] + across / area * 2 / 3, 0.5), shape[1] - 1.5)
+        ys[n] = min(max(ys[n] + down / area * 2 / 3, 0.5), shape[0] - 1.5)
 
 
 @njit(cache=True, nogil=True)
 def _sample(
     stain: np.ndarray,
-    x: np.float32,
-    y: np.float32,
+    xs: np.ndarray,
+    ys: np.ndarray,
     step: np.float32,
     directions: np.ndarray,
     profiles: np.ndarray,
-    falls: np.ndarray,
 ) -> None:
-    """The stain along each ray, and how much it falls at each step. `stain` has a spare row and column."""
-    zero, half = np.float32(0), np.float32(0.5)
+    """The stain by ray, step and centre. `stain` has a spare row and column."""
+    zero, half, one = np.float32(0), np.float32(0.5), np.uint64(1)
     right, bottom = np.float32(stain.shape[1] - 2), np.float32(stain.shape[0] - 2)
+    pixels, width = stain.ravel(), np.int32(stain.shape[1])
+    places = np.empty(len(xs), np.int32)
+    us, vs = np.empty_like(xs), np.empty_like(ys)
     for k in range(_RAYS):
         for r in range(_STEPS + 2):
-            u = min(max(x - half + directions[k, 0] * np.float32(r) * step, zero), right)
-            v = min(max(y - half + directions[k, 1] * np.float32(r) * step, zero), bottom)
-            i, j, one = np.uint32(v), np.uint32(u), np.uint32(1)
-            u, v = u - np.float32(j), v - np.float32(i)
-            above = stain[i, j] + u * (stain[i, j + one] - stain[i, j])
-            below = stain[i + one, j] + u * (stain[i + one, j + one] - stain[i + one, j])
-            profiles[k, r] = above + v * (below - above)
+            across, down = directions[k, 0] * np.float32(r) * step, directions[k, 1] * np.float32(r) * step
+            for n in range(len(xs)):
+                u = min(max(xs[n] - half + across, zero), right)
+                v = min(max(ys[n] - half + down, zero), bottom)
+                row, column = np.int32(v), np.int32(u)
+                us[n], vs[n] = u - np.float32(column), v - np.float32(row)
+                places[n] = row * width + column
+            for n in range(len(xs)):
+                top, low = np.uint64(places[n]), np.uint64(places[n] + width)
+                above = pixels[top] + us[n] * (pixels[top + one] - pixels[top])
+                below = pixels[low] + us[n] * (pixels[low + one] - pixels[low])
+                profiles[k, r, n] = above + vs[n] * (below - above)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _fall(profiles: np.ndarray, count: int, falls: np.ndarray) -> None:
+    """How much the stain falls at each step but the first two, for `count` centres."""
+    for k in range(_RAYS):
         for r in range(2, _STEPS):
-            fall = profiles[k, r - 1] - profiles[k, r + 1]
-            falls[k, r] = fall / (np.float32(1) + abs(fall) * np.float32(1 / _STEEPEST))
-        falls[k, :2] = -9
+            inner, outer, line = profiles[k, r - 1], profiles[k, r + 1], falls[k, r]
+            for n in range(count):
+                fall = inner[n] - outer[n]
+                line[n] = fall / (np.float32(1) + abs(fall) * np.float32(1 / _STEEPEST))
 
 
 @njit(cache=True, nogil=True)
-def _best_path(falls: np.ndarray, costs: np.ndarray, totals: np.ndarray, path: np.ndarray) -> None:
-    """The step on each ray with the most fall for the least bending. Four rays more at each end close it."""
+def _add_up(falls: np.ndarray, costs: np.ndarray, count: int, totals: np.ndarray) -> None:
+    """The most fall less bending of any path to each step. Four rays more at each end close a path."""
+    best = np.empty(count, np.float32)
     for turn in range(_RAYS + 8):
         before, now, gain = totals[turn], totals[turn + 1], falls[(turn - 4) % _RAYS]
         for r in range(_STEPS):
-            best = before[r] - costs[0, r]
-            for change in range(1, 7):
-                best = max(best, before[r + change] - costs[change, r])
-            now[r + 3] = best + gain[r]
-    r = totals[-1].argmax() - 3
+            for n in range(count):
+                most = before[r, n] - costs[r, 0]
+                for change in range(1, 7):
+                    most = max(most, before[r + change, n] - costs[r, change])
+                best[n] = most + gain[r, n]
+            for n in range(count):
+                now[r + 3, n] = best[n]
+
+
+@njit(cache=True, nogil=True)
+def _trace_back(totals: np.ndarray, costs: np.ndarray, paths: np.ndarray) -> None:
+    """For each centre, the step on each ray of its best path."""
+    steps = np.empty(len(paths), np.uint64)
+    for n in range(len(paths)):
+        steps[n] = totals[-1, :, n].argmax() - 3
     for turn in range(_RAYS + 7, 3, -1):
-        if turn < _RAYS + 4:
-            path[turn - 4] = r
-        chosen = 0
-        for change in range(1, 7):
-            if totals[turn, r + change] - costs[change, r] > totals[turn, r + chosen] - costs[chosen, r]:
-                chosen = change
-        r += chosen - 3
+        for n in range(len(paths)):
+            r = steps[n]
+            if turn < _RAYS + 4:
+                paths[n, turn - 4] = r
+            chosen = r
+            most = totals[turn, r, n] - costs[r, 0]
+            for change in range(1, 7):
+                before = r + np.uint64(change)
+                total = totals[turn, before, n] - costs[r, change]
+                chosen = before if total > most else chosen
+                most = max(most, total)
+            steps[n] = chosen - np.uint64(3)
 
 
 @njit(cache=True, nogil=True)

@@ -286,16 +286,39 @@ def cell_features(
     names = sorted(set(() if classes is None else map(str, classes)))
     # QuPath refuses a classification that has a name but no colour.
     shown = {name: default_colour(i % 255 + 1) for i, name in enumerate(names)} | dict(colours or {})
-    columns = {name: np.asarray(values, float).tolist() for name, values in (measurements or {}).items()}
-    for i, centre in enumerate(np.round(np.asarray(xy, float), 2).tolist()):
-        geometry = {"type": "Point", "coordinates": centre}
-        if outlines is not None and (outline := outlines[i]) is not None and len(outline) >= 3:
-            ring = np.round(np.asarray(outline, float), 2).tolist()
-            ring += [] if ring[0] == ring[-1] else ring[:1]
-            geometry = {"type": "Polygon", "coordinates": [ring]} if len(ring) > 3 else geometry
-        label = "" if classes is None else str(classes[i])
-        values = {key: column[i] for key, column in columns.items()}
-        yield detection(geometry, label, shown.get(label, ()), values)
+    count = len(xy)
+    keys = list(measurements or ())
+    table = np.array(list((measurements or {}).values()), float).reshape(len(keys), count).T
+    labels = [""] * count if classes is None else list(map(str, classes))
+    blank = {label: detection({}, label, shown.get(label, ()), {})["properties"] for label in set(labels)}
+    whole = np.isfinite(table).all(axis=1).tolist()
+    for geometry, label, row, is_whole in zip(_geometries(xy, outlines), labels, table, whole, strict=True):
+        values = dict(zip(keys, row.tolist(), strict=True))
+        if values and is_whole:
+            yield {
+                "type": "Feature",
+                "geometry": geometry,
+                "properties": blank[label] | {"measurements": values},
+            }
+        else:
+            yield detection(geometry, label, shown.get(label, ()), values)
+
+
+def _geometries(xy: np.ndarray, outlines: Sequence[np.ndarray | None] | None) -> Iterator[dict[str, Any]]:
+    """Each cell's polygon or else its point, to two decimals."""
+    none = np.empty((0, 2))
+    drawn = [none] * len(xy) if outlines is None else [none if ring is None else ring for ring in outlines]
+    corners = np.concatenate([none, *drawn], dtype=float).round(2)
+    start = 0
+    for centre, count in zip(np.round(np.asarray(xy, float), 2).tolist(), map(len, drawn), strict=True):
+        ring = corners[start : start + count].tolist()
+        start += count
+        if ring and ring[0] != ring[-1]:
+            ring.append(ring[0])
+        if len(ring) > 3:
+            yield {"type": "Polygon", "coordinates": [ring]}
+        else:
+            yield {"type": "Point", "coordinates": centre}
 
 
 def detection(

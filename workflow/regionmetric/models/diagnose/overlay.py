@@ -53,7 +53,6 @@ def overlay(
     A pixel of the photo spans `steps` of the cells' pixels.
     """
     centres = cells.centres / steps
-    outlines = replace(cells, corners=cells.corners / steps).outlines
     if photo is None:
         low, high = (centres.min(axis=0), centres.max(axis=0)) if len(centres) else (np.zeros(2), np.ones(2))
         span = max(float((high - low).max()), 1.0)
@@ -65,11 +64,12 @@ def overlay(
         image.thumbnail((_LONGEST, _LONGEST))
         origin, scale = np.zeros(2), image.width / photo.shape[1]
     draw = ImageDraw.Draw(image, "RGBA")
-    for centre, outline, colour in zip(centres, outlines, colours.tolist(), strict=True):
+    outlines = replace(cells, corners=(cells.corners / steps - origin) * scale).outlines
+    for centre, outline, colour in zip((centres - origin) * scale, outlines, colours.tolist(), strict=True):
         if len(outline):
-            draw.polygon(((outline - origin) * scale).ravel().tolist(), (*colour, 130), (*colour, 255))
+            draw.polygon(outline.ravel().tolist(), (*colour, 130), (*colour, 255))
         else:
-            draw.circle(((centre - origin) * scale).tolist(), 4, (*colour, 255))
+            draw.circle(centre.tolist(), 4, (*colour, 255))
     return np.asarray(image)
 
 

@@ -87,6 +87,8 @@ class ScoredImage:
     place: int
     """The key of that fit, and the image's place in it."""
     warning_kinds: list[str]
+    shown: bool = False
+    """Whether the report has its picture."""
 
 
 class Specimen(NamedTuple):
@@ -103,6 +105,7 @@ class Specimen(NamedTuple):
 @dataclass(frozen=True)
 class Sketch:
     picture: bytes
+    """Empty for an image that the report does not show."""
     classes: list[str]
     """Those that its colours stand for."""
     specimens: list[Specimen]

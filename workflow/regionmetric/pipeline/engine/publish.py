@@ -2,7 +2,10 @@
 
 import os
 import shutil
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +15,8 @@ from regionmetric.files.ledger import Ledger, refuse
 from regionmetric.pipeline.engine.summary import Headline, Summary
 from regionmetric.pipeline.engine.task import Published, Task, Unit
 from regionmetric.pipeline.engine.work import Work
+
+_WRITERS = 12
 
 
 def publish(task: Task, units: list[Unit[Any]]) -> None:
@@ -28,17 +33,17 @@ def publish(task: Task, units: list[Unit[Any]]) -> None:
         ledger.files[name] = list(dict.fromkeys([*ledger.files.get(name, ()), content]))
     ledger.units, ledger.complete = kept, ""
     ledger.write(out)
-    for unit in new:
-        files = unit.load(Published)
-        for name, content in files.digests.items():
-            if present.get(name) != content and name in files.published:
-                write_atomically(out / name, files.published[name])
-            elif present.get(name) != content:
-                stored = unit.attachment(task.work.attachment(unit.stage, unit.key, name), content)
-                with stored.open("rb") as source, writing(out / name) as target:
-                    shutil.copyfileobj(source, target)
-            ledger.files[name] = [content]
-        ledger.units[unit.key] = list(files.digests)
+    # Most of the time goes on waiting for the disk to confirm each file, so several are written at once.
+    contents = _contents(task.work, new, present)
+    with ThreadPoolExecutor(_WRITERS) as writers:
+        while writes := [
+            writers.submit(_write, out / name, data) for name, data in islice(contents, _WRITERS)
+        ]:
+            for write in writes:
+                write.result()
+    for unit, digests in new.items():
+        ledger.files |= {name: [content] for name, content in digests.items()}
+        ledger.units[unit.key] = list(digests)
     current = {name for names in ledger.units.values() for name in names}
     for name in ledger.files.keys() - current:
         _remove(out, name, ledger.files.pop(name))
@@ -51,6 +56,29 @@ def publish(task: Task, units: list[Unit[Any]]) -> None:
     Summary(task.key, headline.summary, notes.errors, notes.warnings, headline.remarks).write(task.work)
     ledger.complete = task.key
     ledger.write(out)
+
+
+def _contents(
+    work: Work, units: Iterable[Unit[Any]], present: dict[str, str]
+) -> Iterator[tuple[str, bytes | Path]]:
+    """The name of each output that is not `present`, and its content or the file that holds that."""
+    for unit in units:
+        files = unit.load(Published)
+        for name, content in files.digests.items():
+            if present.get(name) == content:
+                continue
+            if name in files.published:
+                yield name, files.published[name]
+            else:
+                yield name, unit.attachment(work.attachment(unit.stage, unit.key, name), content)
+
+
+def _write(path: Path, content: bytes | Path) -> None:
+    if isinstance(content, bytes):
+        write_atomically(path, content)
+    else:
+        with content.open("rb") as source, writing(path) as target:
+            shutil.copyfileobj(source, target)
 
 
 def is_published(work: Work, ledger: Ledger, key: str) -> bool:

@@ -61,7 +61,8 @@ def diagnose_draw(
             for kind, merit, cell in _extremes(scores):
                 shown = portrait(photo, shapes.centres[cell] / steps, outlines[cell] / steps)
                 specimens.append(Specimen(kind, merit, jpeg(shown), *shapes.centres[cell].tolist()))
-        sketches[name] = Sketch(jpeg(drawn, _THUMBNAIL, 70), classes, specimens)
+        thumbnail = jpeg(drawn, _THUMBNAIL, 70) if scored.shown else b""
+        sketches[name] = Sketch(thumbnail, classes, specimens)
     return Drawn(sketches)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from regionmetric.models.diagnose.labels import NO_CELLS, UNDECIDED
 from regionmetric.models.diagnose.overlay import class_colours
+from regionmetric.pipeline.diagnose.ranking import Item, is_wrong, rank, shown_ids
 from regionmetric.pipeline.diagnose.records import Drawn, Sketch, Specimen
 from regionmetric.pipeline.diagnose.stages.results import Results
 from regionmetric.pipeline.engine.task import Task, Unit
@@ -16,15 +18,14 @@ from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.report.calibration import calibration
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
-from regionmetric.text import word_key
 
-Item = Mapping[str, Any]
-_SHOWN, _SLIDES, _SPECIMENS = 48, 12, 8
+_SPECIMENS = 8
 _PANELS = 6
+_NEEDED = [field.name for field in fields(Results) if field.name != "scored"]
 
 
 def diagnose_report(task: Task, results: Unit[Results], drawn: list[Unit[Drawn]]) -> None:
-    if (outcome := results.get(Results)) is None:
+    if (outcome := results.get(Results, *_NEEDED)) is None:
         return publish_page(task, None)
     chunks = filter(None, (unit.get(Drawn) for unit in drawn))
     sketches = (pair for chunk in chunks for pair in chunk.sketches.items())
@@ -35,10 +36,10 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
     """What the template needs beyond the report's frame. Only the sketches that it shows are kept."""
     curves, main = results.curves, results.main
     items = {item["id"]: _judged(item, results.others) for item in results.items}
-    ranked = sorted((item for item in items.values() if item["status"] != "failed"), key=_rank)
+    ranked = sorted((item for item in items.values() if item["status"] != "failed"), key=rank)
     slides = [item for item in ranked if item["tiles"] is not None]
     images = [item for item in ranked if item["tiles"] is None]
-    shown = {item["id"] for item in slides[:_SLIDES] + images[:_SHOWN]}
+    shown = shown_ids(results.items)
     specimens: dict[str, list[tuple[str, Specimen]]] = defaultdict(list)
     for name, sketch in sketches:
         if name in shown:
@@ -100,23 +101,11 @@ def _adaptation(results: Results, labels: str) -> str:
 def _judged(item: Item, others: Mapping[str, Mapping[str, str]]) -> dict[str, Any]:
     """The item with whether its call is wrong, and with the other methods' calls."""
     scored = bool(item["label"]) and item["score"] is not None
-
-    def wrong(predicted: str) -> bool:
-        if not item["label"] or predicted in ("", NO_CELLS, UNDECIDED):
-            return False
-        return word_key(item["label"]) != word_key(predicted)
-
     calls = {method: by_id[item["id"]] for method, by_id in others.items() if item["id"] in by_id}
-    result = "wrong" if wrong(item["predicted"]) else "right"
-    other_calls = [(method, predicted, wrong(predicted)) for method, predicted in calls.items()]
+    result = "wrong" if is_wrong(item, item["predicted"]) else "right"
+    other_calls = [(method, predicted, is_wrong(item, predicted)) for method, predicted in calls.items()]
     judged = {"wrong": result == "wrong", "result": result if scored else "", "others": other_calls}
     return {**item, **calls, **judged, SEEN: "yes" if item[SEEN] else ""}
-
-
-def _rank(item: Item) -> tuple[bool, bool, float]:
-    """Wrong calls, the surest first; then the warned and the rest, each with the least sure first."""
-    sureness = abs(item["score"] or 0)
-    return not item["wrong"], not (item["wrong"] or item["warning"]), -sureness if item["wrong"] else sureness
 
 
 def _roc(curves: Mapping[str, Any], classes: Sequence[str]) -> str | None:

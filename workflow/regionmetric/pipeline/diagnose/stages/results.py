@@ -13,6 +13,7 @@ from regionmetric.models.diagnose.diagnosis import CellScores, as_text
 from regionmetric.models.diagnose.labels import UNDECIDED
 from regionmetric.models.diagnose.weights import Driver, load_weights
 from regionmetric.pipeline.diagnose.arguments import Image, Saving
+from regionmetric.pipeline.diagnose.ranking import shown_ids
 from regionmetric.pipeline.diagnose.records import Called, ScoredImage
 from regionmetric.pipeline.diagnose.sheet import UNSCORED, Sheet, TrialCall
 from regionmetric.pipeline.engine.task import Task
@@ -186,7 +187,8 @@ def _items(
                 "tissue_area_mm2": call.tissue_mm2,
                 "positive_area_mm2": call.positive_mm2,
             }
-    return rows, scored
+    shown = shown_ids(rows)
+    return rows, {item: replace(image, shown=rows[item]["id"] in shown) for item, image in scored.items()}
 
 
 def with_classes(scores: CellScores, classes: list[str]) -> CellScores:
