@@ -117,6 +117,21 @@ def test_cells_on_borders_count_once_and_ink_is_skipped(model, tmp_path, zoom):
     assert (cdist(true + np.array([40, 50]), found).min(axis=1) < 2.5).mean() > 0.97
 
 
+def test_a_slide_gives_the_same_files_however_finely_it_is_cut(model, tmp_path, monkeypatch):
+    slide = Image.new("RGB", (700, 700), GLASS)
+    slide.paste(Image.fromarray(generate(0, 1, 600)[0]), (40, 50))
+    write_pyramid(tmp_path / "a.tif", np.array(slide), 0.5)
+    config = {"job": "predict", "model": model, "input": tmp_path / "a.tif"}
+    in_process(config | {"out": tmp_path / "whole"})
+    monkeypatch.setattr("regionmetric.pipeline.diagnose.cell_plan._PART_PIXELS", 1)
+    in_process(config | {"out": tmp_path / "cut"})
+    for stage in ("diagnose_score", "diagnose_rows"):
+        counts = [len(list(tmp_path.glob(f"{out}/work/{stage}/records/*/*.h5"))) for out in ("whole", "cut")]
+        assert counts == [1, 3]
+    for name in ("cells/a.tsv", "cells/a.geojson", "tiles/a.tsv", "items.tsv"):
+        assert (tmp_path / "cut" / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
 def test_a_damaged_tile_is_named_and_glass_gets_no_call(model, tmp_path):
     (tmp_path / "in").mkdir()
     mosaic(tmp_path / "in/glass.svs", [[-1, -1]])

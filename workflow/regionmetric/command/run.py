@@ -34,6 +34,9 @@ _MOST_CAUSES = 10
 _ALWAYS = ["--snakefile", str(SNAKEFILE), "--nolock", "--ignore-incomplete"]
 _ALWAYS += ["--rerun-triggers", "mtime", "--scheduler", "greedy"]
 
+# Otherwise glibc hands each freed image back to the kernel, which must clear its pages for the next one.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(128 * 2**20)}
+
 
 def run(
     config: Mapping[str, Any], source: str, cores: int | None, profile: str | None, extra: list[str]
@@ -83,7 +86,8 @@ def _look(config: Mapping[str, Any], source: str, options: list[str]) -> int:
 
 def _environment(folder: Path) -> dict[str, str]:
     """Snakemake needs a user's cache. If the home folder is read-only, it and numba get one in `folder`."""
-    own, home = dict(os.environ), Path.home()
+    own = _ALLOCATOR | dict(os.environ)
+    home = Path.home()
     if TEMPORARY_CACHE:
         own.pop("NUMBA_CACHE_DIR", None)
     if not (own.get("XDG_CACHE_HOME") or os.access(home, os.W_OK)):

@@ -28,7 +28,8 @@ def glass_gains(small: NDArray[np.uint8]) -> list[float]:
     """
     green = small[..., 1]
     even = ndimage.maximum_filter(green, 5) - ndimage.minimum_filter(green, 5) <= _EVEN
-    low, high = small.min(axis=2), small.max(axis=2)
+    colours = np.moveaxis(small, 2, 0).copy()
+    low, high = colours.min(axis=0), colours.max(axis=0)
     glass = even & (low > _DIMMEST) & (low < 250) & (high - low < _TINT)
     if glass.mean() < _SOME_GLASS:
         return [1.0] * 3

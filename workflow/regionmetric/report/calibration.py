@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.ticker import PercentFormatter
 
 from regionmetric.report.plots import COLOURS, figure, plot_uri
 
@@ -53,6 +52,6 @@ def _plot(confidence: np.ndarray, right: np.ndarray) -> str:
         panel.annotate(count, point, offset, textcoords="offset points", ha="center")
     panel.set(xlabel="confidence of the call", ylabel="calls that are right")
     panel.set(xlim=(least - 0.04, 1.04), ylim=(-0.1, 1.1))
-    panel.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    panel.yaxis.set_major_formatter(PercentFormatter(1, 0))
+    panel.xaxis.set_major_formatter("{x:.0%}")
+    panel.yaxis.set_major_formatter("{x:.0%}")
     return plot_uri(drawn)

@@ -3,17 +3,16 @@
 import io
 import re
 import warnings
-
-import matplotlib as mpl
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+from typing import TYPE_CHECKING
 
 from regionmetric.report.pictures import data_uri
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart, and then a few more.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555", "#882255", "#999933")
 _STYLE = {
-    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS),
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,
@@ -32,13 +31,19 @@ def metric_title(name: str) -> str:
     return " ".join(spelt.get(word, word) for word in name.split("_"))
 
 
-def figure(width: float, height: float) -> Figure:
+def figure(width: float, height: float) -> "Figure":
     """An empty figure in the report's style; sizes are in inches, and the page is about 11 wide."""
+    # Importing it takes most of the time of a report without plots.
+    import matplotlib as mpl
+    from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
+
     mpl.rcParams.update(_STYLE)  # type: ignore[arg-type]
+    mpl.rcParams["axes.prop_cycle"] = cycler(linestyle=["-", "--", ":"]) * cycler(color=COLOURS)
     return Figure(figsize=(width, height), dpi=105, layout="constrained")
 
 
-def plot_uri(drawn: Figure) -> str:
+def plot_uri(drawn: "Figure") -> str:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         # The browser draws the text, with fonts that have more scripts than matplotlib's.
