@@ -49,7 +49,10 @@ class Hills:
 
     def areas(self) -> np.ndarray:
         """(hills,) numbers of voxels; 0 for the background."""
-        return np.bincount(self.labels[self.labels > 0], minlength=len(self.summits))
+        areas = np.zeros(len(self.summits), np.int64)
+        for plane in self.labels:  # Counting copies the labels in 64 bits.
+            areas += np.bincount(plane[plane > 0], minlength=len(areas))
+        return areas
 
     def numbered(self, groups: np.ndarray, kept: np.ndarray) -> np.ndarray:
         """An int32 label image in which the `kept` groups have the ids 1, 2, 3 and so on."""

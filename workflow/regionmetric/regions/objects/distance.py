@@ -10,7 +10,7 @@ _TRUNCATE = 4.0  # deviations of the Gaussian
 def distances(parts: np.ndarray, steps: np.ndarray) -> np.ndarray:
     """The exact float32 distance from each pixel of (h, w) `parts` to the nearest 0, or infinity.
 
-    `steps` are a pixel's height and width. It takes a tenth of the memory of scipy's transform.
+    `steps` are a pixel's height and width. Unlike scipy's transform, it holds only its result.
     """
     out = _rows_to_edge(parts)
     _along_rows(out, steps[0], steps[1])

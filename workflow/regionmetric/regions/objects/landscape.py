@@ -61,6 +61,7 @@ def glow(pixels: np.ndarray, distance: np.ndarray, radius: float, z_step: float)
         return np.ones_like(distance)
     depths = distance[inside]
     depths -= depths.mean()
+    deviation = depths.std()
     best = None
     best_correlation = _FOLLOWS
     for channel in np.moveaxis(pixels, 3, 0):
@@ -72,12 +73,21 @@ def glow(pixels: np.ndarray, distance: np.ndarray, radius: float, z_step: float)
         for plane, out in zip(channel, shares, strict=True):
             out[:] = blur((plane - background) / contrast, _GLOW_BLUR * radius)
         ndimage.gaussian_filter1d(shares, _GLOW_BLUR * radius / z_step, axis=0, output=shares, mode="nearest")
-        values = shares[inside]
-        spread = values.std() * depths.std()
-        if spread > 0 and (correlation := (values * depths).mean() / spread) > best_correlation:
+        covariance, spread = _covariance_and_deviation(shares, inside, depths)
+        if spread * deviation > 0 and (correlation := covariance / (spread * deviation)) > best_correlation:
             best = np.maximum(shares, _DIMMEST, out=shares)
             best_correlation = correlation
     return np.ones_like(distance) if best is None else best
+
+
+def _covariance_and_deviation(
+    shares: np.ndarray, inside: np.ndarray, depths: np.ndarray
+) -> tuple[float, float]:
+    """Of the `shares` that lie `inside`: their covariance with the centred `depths`, and their deviation."""
+    values = shares[inside]
+    values -= values.mean()
+    covariance, variance = (np.einsum("i,i", values, other, dtype=np.float64) for other in (depths, values))
+    return covariance / len(values), np.sqrt(variance / len(values))
 
 
 def _mean_height(inside: np.ndarray) -> float:

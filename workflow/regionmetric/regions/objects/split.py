@@ -102,12 +102,12 @@ class _Shape:
         if pixels is None:
             return plain
         radius = plain.usual_radius()
-        seams = np.nonzero(plain.seams())
+        seams = np.flatnonzero(plain.seams())
         del plain  # Its labels are as large as the volume.
         height = glow(pixels, distance, radius, steps[0])
         height *= distance
         # The glow of a bright object would fill the neck between it and a dim one.
-        height[seams] *= _SEAM
+        height.reshape(-1)[seams] *= _SEAM
         return cls._climbed(height, distance, steps)
 
     @classmethod
@@ -145,7 +145,8 @@ class _Shape:
         """(depth, h, w) bool: walls along the `cuts`, one voxel thick."""
         groups = self.hills.groups(~self.cuts())
         pieces = groups.astype(np.min_scalar_type(groups.max()))[self.hills.labels]
-        return (ndimage.maximum_filter(pieces, 3) > pieces) & (pieces > 0)
+        seams = ndimage.maximum_filter(pieces, 3) > pieces
+        return np.logical_and(seams, pieces, out=seams)
 
     def waists(self, cut: np.ndarray) -> np.ndarray:
         """Whether each pass dips between two pieces that are both nearly of the usual size under `cut`."""
