@@ -10,6 +10,7 @@ import numpy as np
 from regionmetric.learn.threads import one_blas_thread
 
 _BLOCK = 4096
+_COLUMNS = 512
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,7 @@ class Perceptron:
         shares = shares.astype(np.float32)
         chances = None if weights is None else weights / weights.sum(dtype=np.float64)
         draws = random.choice(len(features), (steps, batch), p=chances)
-        sample = features[draws.ravel()[: 4 * _BLOCK]].astype(np.float64)
-        centre, spread = sample.mean(axis=0), sample.std(axis=0)
+        centre, spread = _mean_and_deviation(features, draws.ravel()[: 4 * _BLOCK])
         spread[spread <= 1e-6 * np.abs(centre)] = np.inf
         scaled = np.subtract(features, centre.astype(np.float32), dtype=np.float32, order="C")
         scaled /= spread.astype(np.float32)
@@ -123,6 +123,13 @@ class Perceptron:
             out += bias[:, None]
             layers.append(out if len(layers) == len(self.weights) else np.maximum(out, zeros, out=out))
         return layers
+
+
+def _mean_and_deviation(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """(2, d) float64, of some rows. They are copied for a few hundred columns at a time."""
+    parts = np.array_split(features, -(-features.shape[1] // _COLUMNS), axis=1)
+    samples = (part[rows].astype(np.float64) for part in parts)
+    return np.hstack([[sample.mean(axis=0), sample.std(axis=0)] for sample in samples])
 
 
 def softmax(logits: np.ndarray, axis: int) -> np.ndarray:

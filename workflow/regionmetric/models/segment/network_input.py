@@ -1,9 +1,11 @@
 """A picture as a U-Net sees it, and the network's maps of a whole plane."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from regionmetric.learn.threads import one_blas_thread
 from regionmetric.learn.unet import UNet
 from regionmetric.picture.exposure import Exposure
 from regionmetric.picture.picture import Picture, Window
@@ -12,6 +14,7 @@ from regionmetric.regions.crops import planes_around
 
 _LIMITS = (-0.5, 2.0)  # black is 0 and white is 1
 _SIDE, _MARGIN = 1024, 64  # multiples of the networks' coarsest step
+_MOST_KEPT = 300e6  # bytes of windows that wait for the next plane; others are read again
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,23 @@ class NetworkInput:
             [self.plane(near, window) for near in planes_around(z, self.picture.depth, self.reach)]
         )
 
-    def maps(self, network: UNet, z: int, views: int, direction: int | None = None) -> np.ndarray:
-        """(maps, h, w) uint8: 255 times what `UNet.apply` gives, window by window."""
-        maps = np.empty((network.maps, *self.picture.shape), np.uint8)
-        for tile in tiles(self.picture.shape, _SIDE, _MARGIN):
-            chances = network.apply(self.read(z, tile.read), views, direction)[tile.inner]
-            maps[:, *tile.kept] = np.moveaxis(255 * chances + 0.5, 2, 0)
-        return maps
+    def maps(
+        self, network: UNet, planes: Iterable[int], views: int, direction: int | None = None
+    ) -> Iterator[np.ndarray]:
+        """For each z of `planes`, (maps, h, w) uint8: 255 times what `UNet.apply` gives, window by window."""
+        kept: dict[tuple[int, int], np.ndarray] = {}
+        for z in planes:
+            around = list(planes_around(z, self.picture.depth, self.reach))
+            kept = {key: pixels for key, pixels in kept.items() if key[0] in around}
+            maps = np.empty((network.maps, *self.picture.shape), np.uint8)
+            for number, tile in enumerate(tiles(self.picture.shape, _SIDE, _MARGIN)):
+                seen = {
+                    near: kept.pop((near, number)) if (near, number) in kept else self.plane(near, tile.read)
+                    for near in sorted(set(around))
+                }
+                with one_blas_thread():
+                    chances = network.apply(np.dstack([seen[near] for near in around]), views, direction)
+                maps[:, *tile.kept] = np.moveaxis(255 * chances[tile.inner] + 0.5, 2, 0)
+                if sum(pixels.nbytes for pixels in kept.values()) < _MOST_KEPT:
+                    kept |= {(near, number): seen[near] for near in seen if near > z - self.reach}
+            yield maps

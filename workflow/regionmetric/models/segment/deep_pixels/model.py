@@ -9,7 +9,6 @@ import numpy as np
 
 from regionmetric.learn.backends import Backend
 from regionmetric.learn.progress import Progress
-from regionmetric.learn.threads import one_blas_thread
 from regionmetric.learn.unet import UNet
 from regionmetric.models.segment.deep_pixels.examples import Examples, choose_patches
 from regionmetric.models.segment.deep_pixels.training import Recipe, fit_network
@@ -84,9 +83,8 @@ class DeepPixelWeights:
             measured = survey(picture, time, self.options.tail)
             exposure = self.exposure.exposure(measured, self.options, len(self.ids))
             seen = NetworkInput(picture, time, exposure, self.reach)
-            for plane in wanted:
-                with one_blas_thread():
-                    mask, confidence = self._decide(seen.maps(self.network, plane % picture.depth, _VIEWS))
+            for maps in seen.maps(self.network, (plane % picture.depth for plane in wanted), _VIEWS):
+                mask, confidence = self._decide(maps)
                 if exposure.warning:
                     confidence[:] = 0
                 yield Result(mask, confidence, warnings=exposure_warnings(exposure.warning))

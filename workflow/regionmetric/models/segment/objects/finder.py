@@ -39,12 +39,17 @@ class FlowFinder:
         """
         seen = replace(seen, picture=zoomed(seen.picture, self.zoom))
         zoom = math.sqrt(math.prod(seen.picture.shape) / math.prod(shape))
-        planes = [seen.maps(self.network, z, self.views, DOWN) for z in range(seen.picture.depth)]
-        maps = np.stack([resized(plane, shape) for plane in planes], axis=1)
+        depth = seen.picture.depth
+        at_zoom = np.empty((self.network.maps, depth, *seen.picture.shape), np.uint8)
+        for z, plane in enumerate(seen.maps(self.network, range(depth), self.views, DOWN)):
+            at_zoom[:, z] = plane
+        maps = at_zoom
+        if seen.picture.shape != shape:
+            maps = resized(at_zoom.reshape(-1, *seen.picture.shape), shape).reshape(-1, depth, *shape)
         ids = candidates(maps, _LEAST_CHANCE, zoom)
         is_kept = largest_sections(ids) * zoom**2 >= self.least_area
         ids *= is_kept[ids]
-        scores = scores_of(ids_at(ids, seen.picture.shape), np.stack(planes, axis=1), len(is_kept))
+        scores = scores_of(ids_at(ids, seen.picture.shape), at_zoom, len(is_kept))
         is_kept &= scores > self.least_score
         ids = np.where(is_kept, np.cumsum(is_kept), 0).astype(np.int32)[ids]
         return ids, np.where(ids > 0, maps[INSIDE], np.minimum(maps[INSIDE], 127))

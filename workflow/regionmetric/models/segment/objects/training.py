@@ -188,7 +188,7 @@ def _all_maps(network: UNet, patches: Sequence[_Patch]) -> list[np.ndarray]:
 
     def work(plane: int) -> None:
         number, z = planes[plane]
-        maps[number][:, z] = patches[number].seen.maps(network, z, views=1)
+        maps[number][:, z] = next(patches[number].seen.maps(network, [z], views=1))
 
     with workers() as run:
         run(work, range(len(planes)))

@@ -15,7 +15,15 @@ INPUTS = len(KINDS) + 2
 """For each channel and scale."""
 BAND = 64
 """The rows that are filtered at a time."""
+GROUP = 16
+"""The channels that are filtered at a time."""
+_FULLY_SAMPLED = 64  # channels
 _OPPONENTS = np.array([[1, 1, 1], [1, 0, -1], [-0.5, 1, -0.5]], np.float32)
+
+
+def affordable(count: int, channels: int) -> int:
+    """How many of `count` examples to take, so that their memory stops growing with the channels."""
+    return min(count, count * _FULLY_SAMPLED // channels)
 
 
 def mixed(planes: np.ndarray, channels: tuple[str, ...]) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.models.segment.pixels.describe import BAND, Deep, mixed
+from regionmetric.models.segment.pixels.describe import BAND, GROUP, Deep, affordable, mixed
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.models.segment.pixels.patches import patches_at
 from regionmetric.picture.exposure import Exposure
@@ -88,12 +88,13 @@ def collect(
     counts = np.bincount(np.concatenate([place[-1] for place in places]))
     times = sorted({place[0] // picture.depth for place in places})
     surveys = tuple(survey(picture, time, options.tail, labels) for time in times)
+    probes_per_class = affordable(_PROBES_PER_CLASS, len(picture.channels))
     random, pixels, probes = np.random.default_rng(0), [], []
     for plane, tile, y, x, ids in places:
         folds = np.zeros(len(y), bool)
         for rows in (np.flatnonzero(ids == key) for key in np.unique(ids)):
             folds[rows[np.argsort((x + y)[rows], kind="stable")[len(rows) // 2 :]]] = True
-        probed = np.flatnonzero((ids > 0) & (random.random(len(y)) * counts[ids] < _PROBES_PER_CLASS))
+        probed = np.flatnonzero((ids > 0) & (random.random(len(y)) * counts[ids] < probes_per_class))
         steps = np.rint(random.normal(0, options.reach, (2, len(probed), 1 + _AROUND))).astype(int)
         steps[..., 0] = 0
         y, x = (
@@ -129,11 +130,14 @@ def _with_noise(planes: np.ndarray, deviation: float, random: np.random.Generato
 
 def _features_at(planes: np.ndarray, y: np.ndarray, x: np.ndarray, options: PixelOptions) -> np.ndarray:
     """(n, c, scales, kinds) of some pixels of (c, h, w) `planes`."""
-    features = np.empty((len(y), len(planes) * len(options.scales) * len(KINDS)), np.float32)
-    for rows, band in feature_bands(planes, options.scales, BAND):
-        within = (y >= rows.start) & (y < rows.stop)
-        features[within] = band[:, y[within] - rows.start, x[within]].T
-    return features.reshape(len(y), len(planes), -1, len(KINDS))
+    features = np.empty((len(y), len(planes), len(options.scales), len(KINDS)), np.float32)
+    for first in range(0, len(planes), GROUP):
+        group = slice(first, first + GROUP)
+        for rows, band in feature_bands(planes[group], options.scales, BAND):
+            within = (y >= rows.start) & (y < rows.stop)
+            maps = band.reshape(-1, *features.shape[2:], *band.shape[1:])
+            features[within, group] = np.moveaxis(maps[..., y[within] - rows.start, x[within]], 3, 0)
+    return features
 
 
 def sample(
@@ -154,8 +158,9 @@ def sample(
         [np.bincount(labels[plane][tile.kept].ravel(), minlength=256) for plane, tile in places]
     )
     areas = counts.sum(axis=1) * (random.permutation(len(places)) < _MOST_UNPAINTED_TILES)
-    quotas = np.ceil(counts * np.minimum(_MOST_PER_CLASS / np.maximum(counts.sum(axis=0), 1), 1)).astype(int)
-    quotas[:, 0] = unpainted * areas // areas.sum()
+    most = affordable(_MOST_PER_CLASS, len(picture.channels))
+    quotas = np.ceil(counts * np.minimum(most / np.maximum(counts.sum(axis=0), 1), 1)).astype(int)
+    quotas[:, 0] = affordable(unpainted, len(picture.channels)) * areas // areas.sum()
     for (plane, tile), quota in zip(places, quotas, strict=True):
         if quota.any():
             part, keys = labels[plane][tile.kept], np.flatnonzero(quota)

@@ -10,7 +10,7 @@ import numpy as np
 from regionmetric.learn.perceptron import softmax
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.segment.pixels.classifier import Classifier
-from regionmetric.models.segment.pixels.describe import Deep, mixed
+from regionmetric.models.segment.pixels.describe import Deep, affordable, mixed
 from regionmetric.models.segment.pixels.examples import PixelExamples, Samples
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.models.segment.pixels.patches import Projection, spread_over
@@ -27,8 +27,8 @@ from regionmetric.regions.pixel_features import margin
 
 _MOST_PER_CLASS = 20_000
 _MOST_PROBES = 400
-# Planes of up to this many windows are classified once; larger ones again for each adjacent plane.
-_KEPT_WINDOWS = 4
+# Bytes of evidence that wait for the next plane. Windows that do not fit are classified again for it.
+_MOST_KEPT = 500e6
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,8 @@ class PixelWeights:
         surveys = [own for part in examples for own in part.surveys]
         kinds = [frozenset(part.pixels.ids.tolist()) for part in examples for _ in part.surveys]
         reference, exposures = Reference.of(surveys, kinds, options)
-        most, probed = (-(-count // len(examples)) for count in (_MOST_PER_CLASS, _MOST_PROBES))
+        counts = (affordable(count, len(examples[0].channels)) for count in (_MOST_PER_CLASS, _MOST_PROBES))
+        most, probed = (-(-count // len(examples)) for count in counts)
         remaining = iter(exposures)
         parts = [(part, [next(remaining) for _ in part.surveys]) for part in examples]
         pixels = Samples.join([part.under(part.pixels.thinned(most), own) for part, own in parts])
@@ -113,20 +114,26 @@ class PixelWeights:
         def grid(plane: int) -> np.ndarray:
             return self.projection.apply(np.empty((1, 1, 0)) if deep is None else deep(plane))
 
-        @lru_cache(3 * len(windows) if picture.planes > 1 and len(windows) <= _KEPT_WINDOWS else 0)
         def evidence(plane: int, number: int) -> Evidence:
             window = windows[number].read
             pixels = exposure(plane // picture.depth).apply(picture.read(plane, window))
             seen = spread_over(grid(plane), picture.shape, window) if grid(plane).size else None
             return self._evidence(mixed(pixels, self.channels), seen)
 
+        kept: dict[tuple[int, int], Evidence] = {}
         for plane in planes:
             mask, confidence = np.empty(picture.shape, np.uint8), np.empty(picture.shape, np.uint8)
             beside = _adjacent(picture, plane) if options.plane_vote else []
+            kept = {key: part for key, part in kept.items() if key[0] in (plane, *beside)}
             with one_blas_thread():
                 for number, tile in enumerate(windows):
-                    found = {other: evidence(other, number) for other in sorted([plane, *beside])}
-                    chances = vote(found.pop(plane), [*found.values()], self.twins, options)
+                    around = {
+                        other: kept.pop((other, number), None) or evidence(other, number)
+                        for other in sorted([plane, *beside])
+                    }
+                    chances = vote(around[plane], [around[other] for other in beside], self.twins, options)
+                    if plane + 1 in beside and sum(part.nbytes for part in kept.values()) < _MOST_KEPT:
+                        kept |= {(other, number): around[other] for other in (plane, plane + 1)}
                     mask[tile.kept], confidence[tile.kept] = decide(chances[:, *tile.inner], self.ids)
             if warning := exposure(plane // picture.depth).warning:
                 confidence[:] = 0

@@ -7,7 +7,7 @@ import numpy as np
 
 from regionmetric.learn.perceptron import Perceptron, softmax
 from regionmetric.models.segment.pixels.classifier import Classifier
-from regionmetric.models.segment.pixels.describe import INPUTS, mixed, network_inputs
+from regionmetric.models.segment.pixels.describe import INPUTS, affordable, mixed, network_inputs
 from regionmetric.models.segment.pixels.examples import Samples
 from regionmetric.models.segment.pixels.options import PixelOptions
 from regionmetric.regions.pixel_features import KINDS
@@ -19,6 +19,7 @@ _DRAFT_STRENGTH = (0.1, 1)
 # How much a choice must lower the error on held-out strokes.
 _GAIN = 0.02
 _DRAFT_STEPS = 40
+_BLOCK = 500  # examples that are turned into inputs at a time
 _LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an edge
 
 
@@ -101,7 +102,8 @@ class _NoisyLearner:
         self, targets: np.ndarray, weights: np.ndarray, steps: int, start: Perceptron | None = None
     ) -> Perceptron:
         options, random = self.options, np.random.default_rng(self.seed)
-        rows = random.choice(len(weights), _DRAWS_PER_STEP * steps, p=weights / weights.sum())
+        draws = affordable(_DRAWS_PER_STEP * steps, len(self.channels))
+        rows = random.choice(len(weights), draws, p=weights / weights.sum())
         drawn, channels = self.pixels.take(rows), len(self.channels)
 
         def normal(deviation: float, *shape: int) -> np.ndarray:
@@ -124,6 +126,7 @@ class _NoisyLearner:
         by_input = np.outer(by_scale, [self.levels, *[self.textures] * (INPUTS - 1)])
         deep = [options.deep_noise * self.textures] * drawn.deep.shape[2]
         noise = np.append(np.tile(by_input.ravel(), channels), deep)
+        del drawn, moved  # They are nearly as large as the inputs, which the perceptron copies.
         return Perceptron.fit(
             inputs,
             targets[rows],
@@ -153,11 +156,14 @@ def _magnify(features: np.ndarray) -> None:
 def _inputs(samples: Samples, factors: np.ndarray) -> np.ndarray:
     """(n * g, inputs), as `Classifier.logits` has them."""
     count = samples.deep.shape[0] * samples.deep.shape[1]
-    maps = np.ascontiguousarray(
-        samples.features.reshape(count, factors.size // INPUTS, len(KINDS)).transpose(1, 2, 0)
-    )
-    filters = network_inputs(maps, factors.reshape(-1, INPUTS), 0, count)
-    return np.vstack([filters, samples.deep.reshape(count, samples.deep.shape[2]).T]).T
+    features = samples.features.reshape(count, factors.size // INPUTS, len(KINDS))
+    inputs = np.empty((factors.size + samples.deep.shape[2], count), np.float32)
+    for start in range(0, count, _BLOCK):
+        maps = np.ascontiguousarray(features[start : start + _BLOCK].transpose(1, 2, 0))
+        block = network_inputs(maps, factors.reshape(-1, INPUTS), 0, maps.shape[2])
+        inputs[: factors.size, start : start + _BLOCK] = block
+    inputs[factors.size :] = samples.deep.reshape(count, samples.deep.shape[2]).T
+    return inputs.T
 
 
 def _held_out(networks: list[Perceptron], inputs: np.ndarray, folds: np.ndarray) -> np.ndarray:

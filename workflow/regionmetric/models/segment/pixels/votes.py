@@ -43,6 +43,10 @@ class Evidence:
     means: np.ndarray
     """(rows, columns, 3 + r + k): each region's size, y, x, looks and chances."""
 
+    @property
+    def nbytes(self) -> int:
+        return sum(array.nbytes for array in vars(self).values())
+
     @classmethod
     def gather(cls, looks: np.ndarray, chances: np.ndarray, options: PixelOptions) -> Self:
         """Cut the window into regions by SLIC on a fixed grid, which is the same in every window."""
