@@ -41,7 +41,7 @@ def segment_tissue(
     for piece in pieces:
         result = segment(_cropped(picture, piece))
         mask[piece] = result.mask
-        if confidence is not None:
+        if confidence is not None and result.confidence is not None:
             confidence[piece] = result.confidence
         warnings += result.warnings
     return _within(Result(mask, confidence, warnings=tuple(dict.fromkeys(warnings))), inner)

@@ -91,4 +91,5 @@ def _even_tile(value: int) -> bytes:
 def _compressed(tile: np.ndarray) -> bytes:
     from imagecodecs import deflate_encode
 
-    return bytes(deflate_encode(np.pad(tile, [(0, _TILE - side) for side in tile.shape]), level=2))
+    whole = np.pad(tile, [(0, _TILE - side) for side in tile.shape])
+    return bytes(deflate_encode(whole.tobytes(), level=2))

@@ -127,10 +127,10 @@ class PixelWeights:
             kept = {key: part for key, part in kept.items() if key[0] in (plane, *beside)}
             with one_blas_thread():
                 for number, tile in enumerate(windows):
-                    around = {
-                        other: kept.pop((other, number), None) or evidence(other, number)
-                        for other in sorted([plane, *beside])
-                    }
+                    around = {}
+                    for other in sorted([plane, *beside]):
+                        key = other, number
+                        around[other] = kept.pop(key) if key in kept else evidence(*key)
                     chances = vote(around[plane], [around[other] for other in beside], self.twins, options)
                     if plane + 1 in beside and sum(part.nbytes for part in kept.values()) < _MOST_KEPT:
                         kept |= {(other, number): around[other] for other in (plane, plane + 1)}
