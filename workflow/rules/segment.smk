@@ -86,6 +86,24 @@ rule segment_fit:
     shell: RUN
 
 
+stage = plan.stage("segment_fit_series")
+
+rule segment_fit_series:
+    input:
+        photos=stage.given("input"),
+        seeds=stage.given("seeds"),
+        trimaps=stage.given("trimaps"),
+        embeddings=stage.needs("segment_deep"),
+    output: models=WORK / "segment_fit_series/{batch}.tsv"
+    log: stage.log
+    benchmark: stage.benchmark
+    conda: ENVIRONMENT
+    threads: stage.threads
+    resources: mem_mb=stage.memory(2000, per_mb=1), runtime=stage.minutes(per_mb=0.005)
+    params: launch=plan.launch
+    shell: RUN
+
+
 stage = plan.stage("segment_simulate")
 
 rule segment_simulate:

@@ -76,7 +76,7 @@ rule segment_apply:
         neighbours=stage.needs("graphs"),
         embeddings=stage.needs("segment_deep"),
         first_frame=stage.needs("segment_fit"),
-        model=stage.needs("segment_model"),
+        model=stage.needs("segment_model", "segment_fit_series"),
         saved=stage.given("model"),
         classes=stage.needs("segment_carry"),
     output: masks=WORK / "segment_apply/{batch}.tsv"

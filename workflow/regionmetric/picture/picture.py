@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regionmetric.errors import InputError
-from regionmetric.limits import MAX_PIXELS, MAX_VALUES
+from regionmetric.limits import MAX_PIXELS, MAX_VALUES, MAX_VOLUME_PIXELS
 from regionmetric.picture.arrays import checked_axes, checked_names, checked_sizes, in_order, is_opaque_rgba
 from regionmetric.picture.display import blend, contrast_limits, to_bytes, usual_white
 from regionmetric.picture.windows import Tile, tiles
@@ -169,12 +169,17 @@ class Picture:
         return None if alpha is None or alpha.all() else alpha > 0
 
     def check_size(self, shape: tuple[int, int] | None = None) -> None:
-        """Refuse a plane, or a window of `shape`, that is too large to be read at once."""
+        """Refuse a plane or a Z stack, or else a window of `shape`, that is too large to be read at once."""
         height, width = shape or self.shape
         if height * width > MAX_PIXELS:
             fault = f"{width} x {height} pixels is over the limit of {MAX_PIXELS // 10**6} megapixels"
         elif height * width * len(self.channels) > MAX_VALUES:
             fault = f"shape {(height, width, len(self.channels))} is over the limit of {MAX_VALUES:,} values"
+        elif shape is None and self.depth * height * width > MAX_VOLUME_PIXELS:
+            fault = (
+                f"a Z stack of {width} x {height} x {self.depth} pixels is over the limit of "
+                f"{MAX_VOLUME_PIXELS // 10**6} million"
+            )
         else:
             return
         fix = "Choose a smaller photos.level." if self.levels[1:] else "Scale it down, or cut it up."

@@ -1,6 +1,7 @@
 """Read images whose values are ids."""
 
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +10,8 @@ import numpy as np
 from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.decode import open_series
 from regionmetric.files.pictures.raster import Raster, Series, check_limits
-from regionmetric.limits import MAX_STACK_PIXELS
+from regionmetric.limits import MAX_STACK_PIXELS, MAX_TILED_PIXELS
+from regionmetric.picture.frames import Frames, planes_at
 from regionmetric.picture.picture import COLOURS, Picture, Window
 from regionmetric.settings.photos import PhotoSettings
 
@@ -43,6 +45,26 @@ def unstacked(labels: np.ndarray, shape: Size | None) -> np.ndarray:
 
 def decode_sized(path: Path, shape: Size | None) -> Raster:
     """Decode a file that must fit its picture. The planes of a stack come one below the other."""
+    series, split, table = _fitted(path, shape)
+    _check_pixels(path, series, table.size)
+    return _joined(path, _each_plane(path, series, split, table))
+
+
+def each_plane(path: Path, picture: Picture) -> Iterator[Raster]:
+    """The planes of a file that must fit its picture, decoded one at a time."""
+    return _each_plane(path, *_fitted(path, picture))
+
+
+def is_blank(plane: Raster) -> bool:
+    """Whether the plane is wholly transparent or, if it has no opacity, 0 throughout."""
+    return not (plane.pixels if plane.alpha is None else plane.alpha).any()
+
+
+def _fitted(path: Path, shape: Size | None) -> tuple[Series, bool, np.ndarray]:
+    """The file, whether its samples are planes, and the table of `_planes`."""
+    if isinstance(shape, Frames):
+        series, split, rows = _fitted(path, shape.whole)
+        return series, split, rows[planes_at(shape.chosen, shape.depth)]
     series = _only_series(path)
     if shape is not None and (found := series.shape) != (size := label_shape(shape)[-2:]):
         turned = " It may have been drawn on the photo lying sideways." if found[::-1] == size else ""
@@ -53,7 +75,7 @@ def decode_sized(path: Path, shape: Size | None) -> Raster:
     picture = shape if isinstance(shape, Picture) else None
     for split in (False, True) if series.stacked else (False,):
         if (table := _planes(series, split, picture)) is not None:
-            return _decoded(path, series, split, table)
+            return series, split, table
     count, wanted = math.prod(series.sizes), picture.planes if picture else 1
     if wanted == 1:
         raise InputError(f"{path}: the file has {count} pages, of shape {series.full_shape}. Save only one.")
@@ -66,11 +88,18 @@ def decode_sized(path: Path, shape: Size | None) -> Raster:
 
 
 def decode_all(path: Path) -> Raster:
-    """Decode all the planes of a file, one below the other, without knowing its picture."""
+    """Decode a file without knowing its picture: the planes that are not blank, and one that is."""
     series = _only_series(path)
     split = series.stacked and (series.dtype != np.uint8 or series.read(0).pixels.max() < _FAINTEST_COLOUR)
     count = math.prod(series.sizes) * (len(series.samples) if split else 1)
-    return _decoded(path, series, split, np.arange(count)[:, None])
+    planes = []
+    has_blank = False
+    for plane in _each_plane(path, series, split, np.arange(count)[:, None]):
+        if not (has_blank and is_blank(plane)):
+            has_blank |= is_blank(plane)
+            planes.append(plane)
+            _check_pixels(path, series, len(planes))
+    return _joined(path, planes)
 
 
 def _only_series(path: Path) -> Series:
@@ -116,16 +145,18 @@ def _planes(series: Series, split: bool, picture: Picture | None) -> np.ndarray 
     return None
 
 
-def _decoded(path: Path, series: Series, split: bool, table: np.ndarray) -> Raster:
+def _check_pixels(path: Path, series: Series, frames: int, limit: int = MAX_STACK_PIXELS) -> None:
+    if frames * math.prod(series.shape) > limit:
+        raise InputError(f"{path}: shape {series.full_shape} is over the limit of {limit:,} pixels.")
+
+
+def _each_plane(path: Path, series: Series, split: bool, table: np.ndarray) -> Iterator[Raster]:
     count = len(series.samples) - series.spare
     if count not in (1, 3) and not split and series.samples[-1] != "alpha":
         raise InputError(
             f"{path}: the file has {count} channels, in shape {series.full_shape}. Save only one."
         )
-    if table.size * math.prod(series.shape) > MAX_STACK_PIXELS:
-        raise InputError(
-            f"{path}: shape {series.full_shape} is over the limit of {MAX_STACK_PIXELS:,} pixels."
-        )
+    _check_pixels(path, series, table.size, MAX_TILED_PIXELS)
 
     def frame(number: int) -> Raster:
         if split:
@@ -136,12 +167,15 @@ def _decoded(path: Path, series: Series, split: bool, table: np.ndarray) -> Rast
             raster = replace(raster, pixels=raster.pixels[..., : min(count, 3)])
         return raster if table.size == 1 else _narrowed(raster)
 
-    planes = []
     for numbers in table.tolist():
         plane, *others = map(frame, numbers)
         for other in others:
             plane = replace(plane, pixels=np.maximum(plane.pixels, other.pixels))
-        planes.append(plane)
+        yield plane
+
+
+def _joined(path: Path, decoded: Iterable[Raster]) -> Raster:
+    planes = list(decoded)
     if len(planes) == 1:
         return planes[0]
     if len({plane.pixels.shape for plane in planes}) > 1:

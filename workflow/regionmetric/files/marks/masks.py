@@ -3,7 +3,7 @@
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image
@@ -42,6 +42,19 @@ def label_stack_tiff(
     colours: Mapping[int, Sequence[int]] | None = None,
     largest: int | None = None,
 ) -> bytes:
+    """The file that `write_label_stack` writes."""
+    buffer = io.BytesIO()
+    write_label_stack(buffer, planes, picture, colours, largest)
+    return buffer.getvalue()
+
+
+def write_label_stack(
+    file: BinaryIO,
+    planes: Iterable[np.ndarray],
+    picture: Picture,
+    colours: Mapping[int, Sequence[int]] | None = None,
+    largest: int | None = None,
+) -> None:
     """A compressed ImageJ TIFF of (h, w) ids for each of the picture's planes, with its axes and calibration.
 
     It has 8 bits and a colour table, 16 bits or 32: the fewest that hold `largest`, or else any value of
@@ -67,10 +80,10 @@ def label_stack_tiff(
     elif picture.z_step:
         calibration |= {"unit": "pixel", "zunit": "um"}
     known: dict[str, Any] = {key: value for key, value in calibration.items() if value}
-    shape, buffer = (picture.times, picture.depth, *picture.shape), io.BytesIO()
+    shape = (picture.times, picture.depth, *picture.shape)
     # tifffile's own ImageJ mode refuses 32-bit integers, which ImageJ reads.
     tifffile.imwrite(
-        buffer,
+        file,
         checked(),
         shape=(picture.planes, *picture.shape),
         dtype=dtype,
@@ -84,7 +97,6 @@ def label_stack_tiff(
         compressionargs={"level": 2},
         maxworkers=1,
     )
-    return buffer.getvalue()
 
 
 def _png(image: Image.Image, profile: bytes | None = None) -> bytes:

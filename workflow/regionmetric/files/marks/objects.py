@@ -11,6 +11,7 @@ from regionmetric.errors import InputError, machine_trouble, warn
 from regionmetric.files.marks.geojson import Outline, read_outlines
 from regionmetric.files.marks.instances import on_zero_ground
 from regionmetric.files.marks.labels import Size, label_shape, read_label_image
+from regionmetric.picture.frames import Frames
 from regionmetric.picture.picture import Picture, Window
 
 GEOJSON_SUFFIXES = (".geojson", ".json")
@@ -27,8 +28,20 @@ def read_objects(path: Path, shape: Size) -> np.ndarray:
     size = label_shape(shape)
     full = (shape.times, shape.depth, *shape.shape) if isinstance(shape, Picture) else (1, 1, *size)
     if path.suffix.lower() in GEOJSON_SUFFIXES:
-        return _renumbered(_drawn(path, read_outlines(path), full)).reshape(size)
+        outlines = read_outlines(path)
+        if isinstance(shape, Frames):
+            outlines = _within(path, outlines, shape)
+        return _renumbered(_drawn(path, outlines, full)).reshape(size)
     return labelled_objects(on_zero_ground(path, read_label_image(path, shape)).reshape(full)).reshape(size)
+
+
+def _within(path: Path, outlines: list[Outline], frames: Frames) -> list[Outline]:
+    """The outlines of the chosen time points, renumbered as those are. All must lie in the picture."""
+    places = {time: place for place, time in enumerate(frames.chosen)}
+    for outline in outlines:
+        if not 0 <= outline.time < frames.whole.times:
+            _box(path, outline, (frames.whole.times, frames.depth, *frames.shape))
+    return [outline._replace(time=places[outline.time]) for outline in outlines if outline.time in places]
 
 
 def labelled_objects(ids: np.ndarray) -> np.ndarray:

@@ -28,6 +28,8 @@ class Result:
     """The int32 id of each object, if touching ones are told apart. They count from 1 in each time point."""
     warnings: tuple[ResultWarning, ...] = ()
     """Why this picture's mask may be wrong."""
+    frame_warnings: dict[int, ResultWarning] = field(default_factory=dict)
+    """By the place of their time point in the mask, the warnings that `warnings` sums up."""
 
 
 def exposure_warnings(detail: str | None) -> tuple[ResultWarning, ...]:
@@ -38,7 +40,8 @@ def stacked(planes: Iterator[Result], count: int, depth: int) -> Result:
     """One result from those of `count` planes, of which `depth` make a time point."""
     if count == 1:
         result = next(planes)
-        return replace(result, mask=result.mask.astype(np.uint8, copy=False))
+        mask = result.mask.astype(np.uint8, copy=False)
+        return replace(result, mask=mask, frame_warnings=dict(enumerate(result.warnings[:1])))
     types = {"mask": np.uint8, "confidence": np.uint8, "instances": np.int32}
     stacks: dict[str, np.ndarray] = {}
     warned: dict[int, ResultWarning] = {}
@@ -50,13 +53,24 @@ def stacked(planes: Iterator[Result], count: int, depth: int) -> Result:
                 stacks[name][plane] = array
         if result.warnings:
             warned[plane // depth] = result.warnings[0]
-    warnings = list(warned.values())[:1]
-    if warned and count > depth:
-        when = f"in {len(warned)} of its {count // depth} frames, first at t = {min(warned)}"
-        warnings = [replace(warnings[0], detail=f"{when}, {warnings[0].detail}")]
     return Result(
-        stacks["mask"], stacks.get("confidence"), instances=stacks.get("instances"), warnings=tuple(warnings)
+        stacks["mask"],
+        stacks.get("confidence"),
+        instances=stacks.get("instances"),
+        warnings=summed_up(warned, count // depth),
+        frame_warnings=warned,
     )
+
+
+def summed_up(warned: dict[int, ResultWarning], times: int) -> tuple[ResultWarning, ...]:
+    """The first of the warnings of some time points, which says how many of all `times` have one."""
+    if not warned:
+        return ()
+    first = warned[min(warned)]
+    if times == 1:
+        return (first,)
+    when = f"in {len(warned)} of its {times} frames, first at t = {min(warned)}"
+    return (replace(first, detail=f"{when}, {first.detail}"),)
 
 
 def confidence_of(scores: np.ndarray) -> np.ndarray:

@@ -1,6 +1,6 @@
 """A segmented picture: its mask, its classes and its objects."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
@@ -80,15 +80,15 @@ class Segmentation(Result):
                 "If it is the background, set segment.object to the other class."
             )
         masks = self._kept_classes(picture.times if self.mask.ndim == 3 else 1)
-        frames = []
+        ids = np.empty(masks.shape, np.int32)
+        parents = []
         for time, mask in enumerate(masks):
             # A single plane shows its necks well, and the texture of its objects would only mislead.
             pixels = _volume(picture, time) if len(mask) > 1 else None
-            frames.append(find_objects(mask, split=True, spacing=voxel_size(picture), pixels=pixels))
-        ids = np.stack([frame.ids for frame in frames]) if len(frames) > 1 else frames[0].ids
-        return replace(
-            self, instances=ids.reshape(self.mask.shape), parents=[frame.parents for frame in frames]
-        )
+            objects = find_objects(mask, split=True, spacing=voxel_size(picture), pixels=pixels)
+            ids[time] = objects.ids
+            parents.append(objects.parents)
+        return replace(self, instances=ids.reshape(self.mask.shape), parents=parents)
 
     def _kept_classes(self, times: int) -> np.ndarray:
         return (self.mask * self.kept).reshape(times, -1, *self.mask.shape[-2:])
@@ -100,10 +100,9 @@ class Segmentation(Result):
         return replace(self, confidence=resized(self.confidence[None], self.mask.shape)[0])
 
     def shown_plane(self, picture: Picture) -> int:
-        """The plane of a stack that is drawn: the one with most strokes or, without any, a middle one."""
-        if picture.planes > 1 and self.painted.any():
-            return int(np.argmax([np.count_nonzero(plane) for plane in self.painted]))
-        return picture.times // 2 * picture.depth + picture.depth // 2
+        """The plane of a stack that is drawn."""
+        planes = self.painted if picture.planes > 1 else ()
+        return shown_plane(picture, [np.count_nonzero(plane) for plane in planes])
 
     def plot(self, ax: "Axes | None" = None, plane: int | None = None) -> "Axes":
         """Draw the picture with its objects tinted by class and outlined. A stack shows one `plane`."""
@@ -134,6 +133,13 @@ class Segmentation(Result):
         ax.imshow(photo, extent=extent)
         ax.imshow(np.dstack([palette(self.classes.colours)[mask], opacity]), extent=extent)
         return ax
+
+
+def shown_plane(picture: Picture, strokes: Sequence[int]) -> int:
+    """The plane with most `strokes`, which are counted for each, or without any a middle one."""
+    if any(strokes):
+        return int(np.argmax(strokes))
+    return picture.times // 2 * picture.depth + picture.depth // 2
 
 
 def _volume(picture: Picture, time: int) -> np.ndarray:

@@ -30,6 +30,7 @@ from regionmetric.models.segment.result import Result, stacked
 from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec, unmarked_to_learn_from
 from regionmetric.models.warning import ResultWarning
+from regionmetric.picture.frames import at_times, planes_at
 from regionmetric.picture.picture import Picture, Window
 from regionmetric.picture.slide import SlideWindow
 from regionmetric.picture.spec import InputSpec
@@ -250,6 +251,12 @@ class Segmenter(Model[Any, Segmentation]):
         zoom = features.picture.shape[1] / features.original.shape[1]
         result = segment_tissue(features.original, inner, zoom, segment)
         return Segmentation(**vars(result), painted=np.zeros_like(result.mask), classes=self.classes)
+
+    def predict_frames(self, features: Features, times: range, marks: Marks | None = None) -> Segmentation:
+        """The part of a time series' result that lies at these `times`. The `marks` are of those alone."""
+        marks = marks or _no_marks(at_times(features.original, times))
+        result = self.segment_planes(features, marks, planes_at(times, features.picture.depth))
+        return Segmentation(**vars(result), painted=marks.labels, classes=self.classes)
 
     def _result(self, features: Features, marks: Marks, plane: int | None) -> Result:
         if plane is None:

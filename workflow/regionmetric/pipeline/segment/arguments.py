@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from regionmetric.files.marks.mark_files import MarkFiles
 from regionmetric.files.pictures.sets import PictureFiles
+from regionmetric.picture.spans import Span
 from regionmetric.pipeline.engine.task import Unit
 
 if TYPE_CHECKING:
@@ -36,6 +37,16 @@ class PictureInputs:
     """The frames before and after it, if regions have neighbours in time."""
     start: Unit["Segmentation"] | None = None
     """Its own mask, if a sequence starts with it."""
+    marked_times: list[int] | None = None
+    """Of a long time series, the time points whose marks are read. None stands for all."""
+
+
+@dataclass(frozen=True)
+class Segmented:
+    """The mask of a picture, or of a span of its time points."""
+
+    fit: Unit["Segmentation"]
+    times: Span | None = None
 
 
 @dataclass(frozen=True)
@@ -43,5 +54,5 @@ class Attempt:
     """One method at one sweep point on one photo."""
 
     features: Unit["Superpixels"] | None
-    fit: Unit["Segmentation"]
+    spans: list[Segmented]
     score: Unit["Scored"] | None

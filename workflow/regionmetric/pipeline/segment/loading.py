@@ -14,6 +14,7 @@ from regionmetric.files.migrate.model import read_model
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.models.segment.segmenter import Fitted, Segmenter, make_segmenter
+from regionmetric.picture.frames import at_times
 from regionmetric.picture.picture import Picture
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.segment.arguments import DescriptionUnits, PictureInputs
@@ -41,11 +42,15 @@ def load_graph(described: DescriptionUnits) -> "RegionGraph":
 
 
 def load_marked(task: Task, inputs: PictureInputs, need_two: bool = False) -> tuple[Picture, Marks]:
-    """A stage that tolerates the failure of other frames still fails with its own."""
+    """A stage that tolerates the failure of other frames still fails with its own.
+
+    With `inputs.marked_times`, the picture has only those time points.
+    """
     if failure := inputs.described.failure or (inputs.start and inputs.start.failure):
         raise InputError(failure)
     picture = open_picture(inputs.photo, task.settings.photos)
     picture.check_size()
+    picture = at_times(picture, inputs.marked_times)
     if inputs.start:
         start = inputs.start.load(Segmentation, "mask", "classes")
         classes = start.classes
@@ -59,6 +64,23 @@ def load_marked(task: Task, inputs: PictureInputs, need_two: bool = False) -> tu
     if not inputs.marking:
         return picture, Marks(np.zeros(label_shape(picture), np.uint8))
     return picture, read_marks(inputs.marking, picture, task.settings.segment.object, need_two)
+
+
+def load_span(task: Task, inputs: PictureInputs, times: range) -> tuple[Picture, Marks | None]:
+    """A whole time series, and its marks at these `times`, if it has any there."""
+    if failure := inputs.described.failure:
+        raise InputError(failure)
+    picture = open_picture(inputs.photo, task.settings.photos)
+    picture.check_size()
+    marked = inputs.marked_times or range(picture.times)
+    if not inputs.marking or not any(time in times for time in marked):
+        return picture, None
+    marks = load_marked(task, inputs)[1]
+    labels = np.zeros((len(times), picture.depth, *picture.shape), np.uint8)
+    for time, painted in zip(marked, marks.labels.reshape(-1, *labels.shape[1:]), strict=True):
+        if time in times:
+            labels[time - times.start] = painted
+    return picture, replace(marks, labels=labels.reshape(label_shape(at_times(picture, times))))
 
 
 def load_features(model: Any, picture: Picture, inputs: PictureInputs) -> Any:

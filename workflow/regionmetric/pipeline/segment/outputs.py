@@ -1,59 +1,78 @@
-"""The files that a segmented picture gives: its mask, confidence, cut-out, overlay and objects."""
+"""The files that a segmented picture gives: its mask, confidence, cut-out and objects."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from regionmetric.files.marks.masks import cutout_png, label_stack_tiff, mask_png
-from regionmetric.models.segment.segmentation import Segmentation
+from regionmetric.files.marks.classes import Classes
+from regionmetric.files.marks.masks import cutout_png, mask_png, write_label_stack
+from regionmetric.picture.frames import at_times
 from regionmetric.picture.picture import Picture
+from regionmetric.pipeline.engine.task import Task
+from regionmetric.pipeline.segment.spans import StoredResult
 from regionmetric.regions.objects.measure import measure_objects
 from regionmetric.report.overlays import grey_png
-
-Publish = Callable[[str, bytes], None]
-"""Takes a path with {} for the picture's id, and the content."""
 
 _GREYS = {value: (value,) * 3 for value in range(256)}
 
 
-def publish_masks(publish: Publish, picture: Picture, shown: np.ndarray, result: Segmentation) -> None:
+def publish_masks(task: Task, result: StoredResult, classes: Classes, shown: np.ndarray) -> None:
     """`shown` is the picture in RGB. A stack has no cut-out."""
+    picture = result.picture
     if picture.planes > 1:
-        publish("masks/{}.tif", label_stack_tiff(result.mask, picture, result.classes.colours))
-        if result.confidence is not None:
-            publish("confidence/{}.tif", label_stack_tiff(result.confidence, picture, _GREYS))
+        for field, folder, colours in (
+            ("mask", "masks", classes.colours),
+            ("confidence", "confidence", _GREYS),
+        ):
+            planes = result.planes(field)
+            if (first := next(planes, None)) is not None:
+                with task.publishing(f"{folder}/{task.label}.tif") as file:
+                    write_label_stack(file, chain([first], planes), picture, colours)
         return
-    publish("masks/{}.png", mask_png(result.mask, result.classes.colours))
-    publish("cutouts/{}.png", cutout_png(shown, result.kept, picture.rgb_profile))
-    if result.confidence is not None:
-        publish("confidence/{}.png", grey_png(result.confidence, picture.shape))
+    mask = next(result.planes("mask"))
+    task.publish(f"masks/{task.label}.png", mask_png(mask, classes.colours))
+    task.publish(f"cutouts/{task.label}.png", cutout_png(shown, classes.kept(mask), picture.rgb_profile))
+    if (confidence := result.plane(0, "confidence")) is not None:
+        task.publish(f"confidence/{task.label}.png", grey_png(confidence, picture.shape))
 
 
-def publish_objects(publish: Publish, picture: Picture, result: Segmentation) -> dict[str, list[Any]]:
+def publish_objects(task: Task, result: StoredResult, classes: Classes, picture: Picture) -> dict[str, Any]:
     """Returns the picture's part of objects.tsv. Only objects with ids of their own get files.
 
     The ids run on through a time series, so that none seems to follow an object from frame to frame.
     """
-    measured, earlier = [], 0
-    for time, (mask, objects) in enumerate(result.objects_by_time(picture)):
-        parents = objects.parents if len(result.classes.ids) > 2 else None
+    tables = []
+    earlier = [0]
+    is_split = False
+    for time, frame in enumerate(result.frames("mask", "classes", "instances", "parents")):
+        mask, objects = next(frame.objects_by_time(at_times(picture, [time])))
+        parents = objects.parents if len(classes.ids) > 2 else None
         table = measure_objects(mask, objects.ids, picture, time, parents)
         for name in table.keys() & {"object", "parent"}:
-            table[name] = _shifted(table[name], earlier)
-        measured.append((None if result.instances is None else _shifted(objects.ids, earlier), table))
-        earlier += len(objects.parents) - 1
-    if result.instances is not None:
-        from regionmetric.regions.objects.export import objects_geojson
+            table[name] = _shifted(table[name], earlier[-1])
+        tables.append(table)
+        earlier.append(earlier[-1] + len(objects.parents) - 1)
+        is_split = frame.instances is not None
 
-        split = [(ids, table) for ids, table in measured if ids is not None]
-        planes = (plane for ids, _ in split for plane in ids)
-        publish("objects/{}.tif", label_stack_tiff(planes, picture, largest=max(earlier, 2**8)))
-        publish("objects/{}.geojson", objects_geojson(split, result.classes.names, result.classes.colours))
-    columns = {name: np.concatenate([table[name] for _, table in measured]) for name in measured[0][1]}
+    def numbered() -> Iterator[np.ndarray]:
+        for frame, offset in zip(result.frames("instances"), earlier, strict=False):
+            assert frame.instances is not None
+            yield _shifted(frame.instances, offset)
+
+    if is_split:
+        from regionmetric.regions.objects.export import objects_geojson_chunks
+
+        with task.publishing(f"objects/{task.label}.tif") as file:
+            write_label_stack(file, chain.from_iterable(numbered()), picture, largest=max(earlier[-1], 2**8))
+        with task.publishing(f"objects/{task.label}.geojson") as file:
+            time_points = zip(numbered(), tables, strict=True)
+            file.writelines(objects_geojson_chunks(time_points, classes.names, classes.colours))
+    columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
     if picture.dtype.kind != "f":
         columns |= {f"total_{name}": columns[f"total_{name}"].astype(np.int64) for name in picture.channels}
-    names = [result.classes.names.get(key) for key in columns["class"].tolist()]
+    names = [classes.names.get(key) for key in columns["class"].tolist()]
     return {name: values.tolist() for name, values in columns.items()} | {"name": names}
 
 

@@ -91,7 +91,19 @@ class PictureSteps(Pictures):
     def inputs(self, photo: Photo, method: str, regions: bool) -> PictureInputs:
         """The picture with its marks, and with its `regions` and what else the method builds on."""
         described = self._described(photo.id, photo.files, regions, "deep" in METHODS[method].builds_on)
-        return PictureInputs(self.argument(photo.files), described, photo.marking)
+        # A network's features and a model that learns from unmarked pixels need all frames.
+        needs_all = described.deep or "unmarked" in METHODS[method].builds_on
+        marked = None if needs_all else self._marked_times(photo)
+        return PictureInputs(self.argument(photo.files), described, photo.marking, marked_times=marked)
+
+    def _marked_times(self, photo: Photo) -> list[int] | None:
+        """A box and a trimap mark every frame. The stage that reads a refused file names the fault."""
+        path = photo.marking.seeds or photo.marking.outlines
+        if not path or photo.marking.box or not self.spans(photo.files):
+            return None
+        header = self.outline(photo.files)
+        extent = header.times, header.planes // header.times, header.shape, len(header.channels)
+        return self.graph.scanner("regionmetric.files.marks.times:marked_times", *extent)(path)
 
     def spec_for(self, files: Files) -> InputSpec:
         """The part of the spec that changes this picture's description, so that other runs can share that."""

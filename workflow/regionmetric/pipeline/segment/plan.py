@@ -12,7 +12,7 @@ from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.segment import plan_model, stages
-from regionmetric.pipeline.segment.arguments import Attempt
+from regionmetric.pipeline.segment.arguments import Attempt, Segmented
 from regionmetric.pipeline.segment.kinds import PIXEL_MODEL, algorithm_of, has_both_algorithms
 from regionmetric.pipeline.segment.photos import Photo, PictureSteps, find_photos, warn_of
 from regionmetric.pipeline.segment.plan_model import Fits
@@ -22,6 +22,7 @@ from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
 from regionmetric.settings.run import Settings
 
 if TYPE_CHECKING:
+    from regionmetric.models.segment.segmentation import Segmentation
     from regionmetric.models.segment.segmenter import Segmenter
     from regionmetric.pipeline.segment.records import Drawn, Simulated
     from regionmetric.pipeline.study.comparison import Comparison
@@ -113,6 +114,10 @@ def fit(pictures: PictureSteps, method: str, photos: list[Photo]) -> Fits:
     keys = _fit_keys(settings, method)
     by_function = Step(graph, stages.segment_fit, settings, *keys, method=replace(line, model=None))
     by_model = Step(graph, stages.segment_fit, settings, *keys, method=replace(line, function=None))
+    of_series = Step(
+        graph, stages.segment_fit_series, settings, *keys, method=replace(line, function=None), keeps=0
+    )
+    apply = Step(graph, stages.segment_apply, settings, *keys, method=replace(line, function=None, reads=()))
     columns = Step(
         graph, stages.segment_kernels, settings, "segment.object", "segment.regions_per_class", "kernels"
     )
@@ -124,13 +129,19 @@ def fit(pictures: PictureSteps, method: str, photos: list[Photo]) -> Fits:
         kernels = None
         own = _algorithm(pictures, method, photo) == PIXEL_MODEL
         inputs = pictures.inputs(photo, method, regions=not own)
+        if own and pictures.spans(photo.files):
+            model = of_series.each(photo.id, method=method, inputs=inputs)
+            spans = plan_model.applied(apply, pictures, photo, learner=method, inputs=inputs, fitted=model)
+            fits[photo.id] = inputs, spans
+            continue
         if "kernels" in line.builds_on:
             kernels = columns.each(
                 photo.id, described=inputs.described, marking=inputs.marking, kernels=kinds
             )
         step = by_model if own else by_function
         spec = pictures.spec_for(photo.files)
-        fits[photo.id] = inputs, step.each(photo.id, method=method, inputs=inputs, spec=spec, kernels=kernels)
+        mask = step.each(photo.id, method=method, inputs=inputs, spec=spec, kernels=kernels)
+        fits[photo.id] = inputs, [Segmented(mask)]
     return fits
 
 
@@ -147,13 +158,22 @@ def score(pictures: PictureSteps, method: str, photos: list[Photo], fits: Fits) 
         (inputs, own), scored = fits[photo.id], None
         regions, truth, colours = inputs.described.features, photo.truth, photo.legend.colours
         if settings.segment.split and "outlines" not in METHODS[method].builds_on:
-            own = split.each(photo.id, photo=inputs.photo, fit=own)
+            own = [_split(split, photo, inputs.photo, span) for span in own]
         if truth:
             scored = step.each(
-                photo.id, photo=inputs.photo, fit=own, features=regions, truth=truth, colours=colours
+                photo.id, photo=inputs.photo, spans=own, features=regions, truth=truth, colours=colours
             )
         attempts.append(Attempt(regions, own, scored))
     return attempts
+
+
+def _split(step: Step[..., "Segmentation"], photo: Photo, files: PictureFiles, span: Segmented) -> Segmented:
+    """A span is split in the job that has the name of the one that made its mask, and weighs as much."""
+    if not span.times:
+        return Segmented(step.each(photo.id, photo=files, span=span))
+    unit = step.add(span.fit.batch.partition("/")[2], photo.id, photo=files, span=span)
+    step.graph.nodes[unit.key].size = step.graph.nodes[span.fit.key].size
+    return Segmented(unit, span.times)
 
 
 def simulate(pictures: PictureSteps, method: str, photos: list[Photo]) -> list[Unit["Simulated"]]:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.marks.mark_files import MarkFiles
@@ -14,9 +14,9 @@ from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec, unmark
 from regionmetric.pipeline.engine.graph import Graph, Step
 from regionmetric.pipeline.engine.task import Unit
 from regionmetric.pipeline.segment import stages
-from regionmetric.pipeline.segment.arguments import PictureInputs
+from regionmetric.pipeline.segment.arguments import PictureInputs, Segmented
 from regionmetric.pipeline.segment.photos import Photo, PictureSteps
-from regionmetric.pipeline.slides import plan_windows
+from regionmetric.pipeline.slides import plan_spans, plan_windows
 from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.run import Settings
 from regionmetric.settings.subset import pick
@@ -33,7 +33,7 @@ _OF_SLIDES = ("masks/{}.tif", "overlays/{}.jpg")
 _LOOK_BACK = 3
 
 
-Fits = dict[str, tuple[PictureInputs, Unit["Segmentation"]]]
+Fits = dict[str, tuple[PictureInputs, list[Segmented]]]
 """Each photo as a method saw it, and its mask, by id."""
 
 
@@ -120,7 +120,8 @@ def fit(
     videos = _videos(photos)
     for place, photo in enumerate(photos):
         beside = [frames[other] for other in (place - 1, place + 1) if linked and other in videos[place]]
-        inputs[place] = replace(inputs[place], adjacent=beside, start=start.get(photo.id, (None, None))[1])
+        own_mask = start[photo.id][1][0].fit if photo.id in start else None
+        inputs[place] = replace(inputs[place], adjacent=beside, start=own_mask)
 
     painted = [place for place, photo in enumerate(photos) if photo.marking]
     collect = Step(graph, stages.segment_examples, settings, *keys, method=line, tolerant=True, keeps=4e6)
@@ -165,11 +166,22 @@ def fit(
     for place, (photo, marked) in enumerate(zip(photos, inputs, strict=True)):
         # Outlines are only learned from.
         shown = replace(marked, marking=MarkFiles()) if marked.marking.outlines else marked
-        mask = marked.start or apply.each(
-            photo.id, learner=learner, inputs=shown, fitted=model, carried=carried.get(place)
-        )
-        fits[photo.id] = marked, mask
+        if marked.start:
+            fits[photo.id] = marked, [Segmented(marked.start)]
+        else:
+            arguments = {"learner": learner, "inputs": shown, "fitted": model, "carried": carried.get(place)}
+            fits[photo.id] = marked, applied(apply, pictures, photo, **arguments)
     return fits, model
+
+
+def applied(
+    apply: Step[..., "Segmentation"], pictures: PictureSteps, photo: Photo, **arguments: Any
+) -> list[Segmented]:
+    """The units in which a model segments a picture: one, or one for each span of a long time series."""
+    if not (spans := pictures.spans(photo.files)):
+        return [Segmented(apply.each(photo.id, **arguments))]
+    units = plan_spans(apply, pictures.settings, photo.id, spans, **arguments)
+    return list(map(Segmented, units, spans))
 
 
 def _videos(photos: Sequence[Photo]) -> list[set[int]]:
@@ -232,10 +244,12 @@ def predict(
             slides[photo.id] = _predict_slide(pictures, model, photo, len(slides))
         else:
             inputs = pictures.inputs(photo, model.method, "regions" in line.builds_on)
-            fits[photo.id] = (
-                inputs,
-                apply.each(photo.id, learner=model.method, inputs=inputs, model=settings.model),
-            )
+            arguments: dict[str, Any] = {"learner": model.method, "inputs": inputs, "model": settings.model}
+            if model.classes.is_settled:
+                fits[photo.id] = inputs, applied(apply, pictures, photo, **arguments)
+            else:
+                # Which class is the object is then told from all frames of the mask.
+                fits[photo.id] = inputs, [Segmented(apply.each(photo.id, **arguments))]
     return pictures, fits, slides
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from regionmetric.files.marks.labels import values_in
+
 METRICS = ("iou", "dice", "boundary_f", "error_unknown", "error_all")
 OBJECT_METRICS = ("object_f1", "panoptic_quality", "count_error")
 # Boundaries match within this share of the diagonal, as in the DAVIS benchmark.
@@ -9,66 +11,86 @@ _TOLERANCE = 0.008
 _BINS = 12
 
 
+class Tally:
+    """What the scores of a mask are computed from. It is added up plane by plane.
+
+    The scores are those of the class `target`, or else means over the classes of mask and truth.
+    """
+
+    def __init__(self, target: int | None = None) -> None:
+        self.target = target
+        self.predicted, self.actual, self.missed = np.zeros((3, 256), np.int64)
+        self.asked = 0
+        """The number of unpainted pixels that have a truth."""
+        self.wrong_of_asked = 0
+        self.edges = np.zeros((256, 2), np.int64)
+        """For each class, the length of its boundary in the mask and in the truth."""
+        self.matched = np.zeros((256, 2), np.int64)
+        """How much of each lies near the other."""
+
+    def add(self, mask: np.ndarray, truth: np.ndarray, unknown: np.ndarray) -> None:
+        """Count one plane or several. `unknown` is true for the unpainted pixels."""
+        stacks = (array.reshape(-1, *array.shape[-2:]) for array in (mask, truth, unknown))
+        for said, true, unpainted in zip(*stacks, strict=True):
+            valid = true > 0
+            wrong = valid & (said != true)
+            self.predicted += np.bincount(said[valid], minlength=256)
+            self.actual += np.bincount(true[valid], minlength=256)
+            self.missed += np.bincount(true[wrong], minlength=256)
+            self.asked += np.count_nonzero(unpainted & valid)
+            self.wrong_of_asked += np.count_nonzero(unpainted & wrong)
+            if valid.any():
+                self._add_boundaries(said, true)
+
+    def _add_boundaries(self, mask: np.ndarray, truth: np.ndarray) -> None:
+        """Ignored pixels take the nearest true class. Boundaries deep within an ignored area do not count."""
+        from scipy import ndimage
+        from scipy.spatial import KDTree
+
+        reach = float(np.ceil(_TOLERANCE * np.hypot(*mask.shape)))
+        nearest = None
+        if not truth.all():
+            nearest = ndimage.distance_transform_edt(truth == 0, return_distances=False, return_indices=True)
+            truth = truth[nearest[0], nearest[1]]
+        for key in [self.target] if self.target else {*values_in(mask), *values_in(truth)}:
+            edges = [np.argwhere(boundary(image == key)) for image in (mask, truth)]
+            if nearest is not None:
+                edges = [edge[np.hypot(*(nearest[:, *edge.T] - edge.T)) <= reach] for edge in edges]
+            self.edges[key] += [len(edge) for edge in edges]
+            if all(map(len, edges)):
+                self.matched[key] += [
+                    np.count_nonzero(KDTree(other).query(edge, distance_upper_bound=reach + 1)[0] <= reach)
+                    for edge, other in (edges, edges[::-1])
+                ]
+
+    def scores(self) -> dict[str, float | None]:
+        """IoU, Dice, boundary F, and the shares of wrong pixels among the unpainted ones and among all."""
+        shared = self.actual - self.missed
+        total = self.actual + self.predicted
+        classes = [key for key in ([self.target] if self.target else range(1, 256)) if total[key]]
+        return {
+            "iou": _mean([shared[key] / (total[key] - shared[key]) for key in classes]),
+            "dice": _mean([2 * shared[key] / total[key] for key in classes]),
+            "boundary_f": _mean([self._boundary_score(key) for key in classes]),
+            "error_unknown": self.wrong_of_asked / self.asked if self.asked else None,
+            "error_all": int(self.missed.sum()) / int(self.actual.sum()),
+        }
+
+    def _boundary_score(self, key: int) -> float:
+        """The harmonic mean of the shares of a class's two boundaries that lie near the other."""
+        if not self.edges[key].all():
+            return float(not self.edges[key].any())
+        precision, recall = self.matched[key] / self.edges[key]
+        return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
+
+
 def mask_scores(
     mask: np.ndarray, truth: np.ndarray, unknown: np.ndarray, target: int | None = None
 ) -> dict[str, float | None]:
-    """IoU, Dice and boundary F of the class `target`, or their means over the classes of mask and truth.
-
-    The errors are the shares of wrong pixels among the `unknown` (unpainted) ones and among all.
-    """
-    valid = truth > 0
-    wrong = valid & (mask != truth)
-    predicted, actual = (np.bincount(image[valid], minlength=256) for image in (mask, truth))
-    shared, total = actual - np.bincount(truth[wrong], minlength=256), actual + predicted
-    classes = [key for key in ([target] if target else range(1, 256)) if total[key]]
-    asked = np.count_nonzero(unknown & valid)
-    return {
-        "iou": _mean([shared[key] / (total[key] - shared[key]) for key in classes]),
-        "dice": _mean([2 * shared[key] / total[key] for key in classes]),
-        "boundary_f": _mean(boundary_scores(mask, truth, classes)),
-        "error_unknown": np.count_nonzero(wrong & unknown) / asked if asked else None,
-        "error_all": np.count_nonzero(wrong) / np.count_nonzero(valid),
-    }
-
-
-def boundary_scores(mask: np.ndarray, truth: np.ndarray, classes: list[int]) -> list[float]:
-    """Each class's harmonic mean of the shares of its two boundaries that lie near the other.
-
-    Ignored pixels take the nearest true class, and boundaries deep within an ignored area do not count.
-    """
-    from scipy import ndimage
-    from scipy.spatial import KDTree
-
-    reach = float(np.ceil(_TOLERANCE * np.hypot(*mask.shape[-2:])))
-    points: dict[int, list[list[np.ndarray]]] = {key: [[], []] for key in classes}
-    for z, (found, true) in enumerate(
-        zip(*(a.reshape(-1, *a.shape[-2:]) for a in (mask, truth)), strict=True)
-    ):
-        if not true.any():
-            continue
-        nearest = None
-        if not true.all():
-            nearest = ndimage.distance_transform_edt(true == 0, return_distances=False, return_indices=True)
-            true = true[nearest[0], nearest[1]]
-        for key in classes:
-            for image, listed in zip((found, true), points[key], strict=True):
-                edge = np.argwhere(boundary(image == key))
-                if nearest is not None:
-                    edge = edge[np.hypot(*(nearest[:, edge[:, 0], edge[:, 1]] - edge.T)) <= reach]
-                # The planes lie too far apart for their boundaries to match.
-                listed.append(edge + np.array([z * (len(found) + 2 * int(reach)), 0]))
-    scores = []
-    for key in classes:
-        edges = [np.concatenate([np.empty((0, 2)), *listed]) for listed in points[key]]
-        if not all(map(len, edges)):
-            scores.append(float(not any(map(len, edges))))
-            continue
-        precision, recall = (
-            np.mean(KDTree(b).query(a, distance_upper_bound=reach + 1)[0] <= reach)
-            for a, b in (edges, edges[::-1])
-        )
-        scores.append(2 * precision * recall / (precision + recall) if precision + recall else 0.0)
-    return scores
+    """The scores of a `Tally` of one mask."""
+    tally = Tally(target)
+    tally.add(mask, truth, unknown)
+    return tally.scores()
 
 
 def boundary(labels: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from regionmetric.files.pictures.listing import list_pictures, picture_files
 from regionmetric.files.pictures.sets import PictureFiles, source_of
 from regionmetric.files.pictures.suffixes import is_from_instrument
 from regionmetric.limits import MAX_VALUES
+from regionmetric.picture.spans import Span, spans_of
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.settings.run import Settings
 
@@ -76,6 +77,12 @@ class Pictures:
         for path in files:
             self._graph.weigh(path, min(found["bytes"], 4 * MAX_VALUES) // len(files) if found else 0)
         return Outline.of(found, files) if found else Outline()
+
+    def spans(self, files: Files) -> list[Span]:
+        """The spans of a time series that is too long to be worked on at once; none for any other picture."""
+        header = self.outline(files)
+        spans = spans_of(header.times, header.planes // header.times, header.shape)
+        return spans if len(spans) > 1 else []
 
     def fingerprint(self, files: Files) -> str:
         """Text that is equal for copies of a picture. A model stores it to recognise its training pictures.

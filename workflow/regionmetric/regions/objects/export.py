@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.files.marks.geojson import OBJECT_ID, collection_bytes, detection
+from regionmetric.files.marks.geojson import OBJECT_ID, collection_chunks, detection
 from regionmetric.files.marks.legend import default_colour
 from regionmetric.regions.outlines import trace_outlines
 
@@ -15,6 +15,15 @@ def objects_geojson(
     names: Mapping[int, str] | None = None,
     colours: Mapping[int, Sequence[int]] | None = None,
 ) -> bytes:
+    """The `objects_geojson_chunks` in one piece."""
+    return b"".join(objects_geojson_chunks(time_points, names, colours))
+
+
+def objects_geojson_chunks(
+    time_points: Iterable[tuple[np.ndarray, Mapping[str, np.ndarray]]],
+    names: Mapping[int, str] | None = None,
+    colours: Mapping[int, Sequence[int]] | None = None,
+) -> Iterator[bytes]:
     """One picture's file, from each time point's label image and its table of `measure_objects`.
 
     `names` and `colours` are by class. QuPath's objects are flat, so an object in a stack is one detection
@@ -41,4 +50,4 @@ def objects_geojson(
                         str(number),
                     )
 
-    return collection_bytes(features())
+    return collection_chunks(features())

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from regionmetric.pipeline.segment.stages.choice import segment_choice
     from regionmetric.pipeline.segment.stages.draw import segment_draw
     from regionmetric.pipeline.segment.stages.embed import segment_deep
-    from regionmetric.pipeline.segment.stages.fit import segment_fit
+    from regionmetric.pipeline.segment.stages.fit import segment_fit, segment_fit_series
     from regionmetric.pipeline.segment.stages.kernels import segment_kernels
     from regionmetric.pipeline.segment.stages.model import segment_examples, segment_model
     from regionmetric.pipeline.segment.stages.report import segment_report

@@ -1,5 +1,6 @@
 """A picture's outputs from the main method, and each method's sketch and learned space for the report."""
 
+import math
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -17,6 +18,7 @@ from regionmetric.pipeline.segment.arguments import Attempt
 from regionmetric.pipeline.segment.outputs import publish_masks, publish_objects
 from regionmetric.pipeline.segment.records import Drawn, Learned, Scored, Sketch, Superpixels
 from regionmetric.pipeline.segment.scores import informative_plane, region_classes
+from regionmetric.pipeline.segment.spans import StoredResult
 from regionmetric.pipeline.study.comparison import Comparison
 from regionmetric.report.overlays import hatched, overlay, thumbnail
 from regionmetric.report.pictures import jpeg
@@ -40,39 +42,42 @@ def segment_draw(
     comparison, drawn = (choice and choice.get(Comparison)) or Comparison(), Drawn()
     opened = lru_cache(1)(lambda point: open_picture(photo, PhotoSettings(**reading[point])))
 
-    def publish(path: str, data: bytes) -> None:
-        task.publish(path.format(task.label), data)
-
     for method, by_point in attempts.items():
         point = comparison.choice(method).get(fold, 0)
         attempt, main = by_point[point], not drawn.methods
-        if (fit := attempt.fit.get(Segmentation)) is None:
+        if any(span.fit.failure for span in attempt.spans):
             if main:
                 break
             continue
         picture = opened(point)
-        fit = replace(fit, classes=fit.classes.named(legend))
-        object_id = fit.classes.object_id
-        colours, truth = palette(fit.classes.colours), attempt.score.get(Scored) if attempt.score else None
-        confidence = None if fit.confidence is None else float(fit.confidence.mean() / 255)
+        result = StoredResult(attempt.spans, picture)
+        fit = attempt.spans[0].fit.load(
+            Segmentation, "classes", "embedding", "objective", "weights", "chosen"
+        )
+        named = fit.classes.named(legend)
+        object_id = named.object_id
+        colours, truth = palette(named.colours), attempt.score.get(Scored) if attempt.score else None
+        means = [plane.mean() / 255 for plane in result.planes("confidence")]
+        confidence = float(np.mean(means)) if means else None
         scores = truth.scores if truth else {}
         drawn.methods[method] = Learned(point, scores, confidence, fit.objective, fit.weights, fit.chosen)
+        plane = result.shown_plane
+        mask, painted, objects = (result.plane(plane, name) for name in ("mask", "painted", "instances"))
+        assert mask is not None and painted is not None
         space, classes = None, np.zeros(0, np.uint8)
         if fit.embedding is not None and attempt.features:
             regions = attempt.features.load(Superpixels, "labels").labels
             known = truth.region_classes if truth else None
-            classes = region_classes(regions, fit.mask) if known is None else known
+            classes = region_classes(regions, mask) if known is None else known
             space = informative_plane(fit.embedding, classes)[classes > 0]
         if main:
-            drawn.warnings = fit.warnings
+            drawn.warnings = result.warnings
             drawn.times = picture.times
             drawn.time_step = picture.time_step
-            named = replace(picture, channels=channel_names[point])
-            drawn.objects = publish_objects(publish, named, fit)
-        plane = fit.shown_plane(picture)
+            drawn.objects = publish_objects(
+                task, result, named, replace(picture, channels=channel_names[point])
+            )
         pixels = picture.rgb(plane) if attempt.features else picture.legible(plane)
-        mask, painted = (labels.reshape(-1, *picture.shape)[plane] for labels in (fit.mask, fit.painted))
-        objects = None if fit.instances is None else fit.instances.reshape(-1, *picture.shape)[plane]
         small = thumbnail(pixels, mask, colours, object_id, objects=objects)
         sketch = jpeg(hatched(small, truth.wrong) if truth else small, quality=75)
         drawn.sketches[method] = Sketch(sketch, space, colours[classes[classes > 0]])
@@ -81,12 +86,21 @@ def segment_draw(
             drawn.truth = (
                 jpeg(thumbnail(pixels, truth.truth, colours, object_id), quality=75) if truth else b""
             )
-            unpainted, kept = fit.painted == 0, fit.kept
-            drawn.empty = not (kept & unpainted if unpainted.mean() > 0.9 else kept).any()
+            drawn.empty = _is_empty(result)
             # An unpainted picture may well be a negative control.
-            if drawn.empty and fit.painted.any():
+            if drawn.empty and any(result.strokes):
                 warn("nothing was found: the mask is empty, but for any strokes")
-            publish_masks(publish, picture, pixels, fit)
+            publish_masks(task, result, named, pixels)
             tinted = overlay(pixels, mask, colours, object_id, objects)
-            publish("overlays/{}.jpg", jpeg(tinted, quality=90))
+            task.publish(f"overlays/{task.label}.jpg", jpeg(tinted, quality=90))
     return drawn
+
+
+def _is_empty(result: StoredResult) -> bool:
+    """Whether nothing is kept. Strokes do not count, unless they cover much of the picture."""
+    is_sparse = sum(result.strokes) < 0.1 * result.picture.planes * math.prod(result.picture.shape)
+    for frame in result.frames("mask", "painted", "classes"):
+        kept = frame.kept
+        if (kept & (frame.painted == 0) if is_sparse else kept).any():
+            return False
+    return True

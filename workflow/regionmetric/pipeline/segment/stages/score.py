@@ -1,6 +1,6 @@
 """One mask against its truth."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +9,20 @@ from regionmetric.errors import InputError, warn
 from regionmetric.files.marks.labels import Size, values_in
 from regionmetric.files.marks.legend import Colour
 from regionmetric.files.marks.objects import holds_objects, read_objects
+from regionmetric.files.marks.times import telling_times
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.sets import PictureFiles
-from regionmetric.models.segment.segmentation import Segmentation
+from regionmetric.picture.frames import at_times
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.resize import resample
 from regionmetric.pipeline.engine.task import Task, Unit
+from regionmetric.pipeline.segment.arguments import Segmented
 from regionmetric.pipeline.segment.counts import mean_count
 from regionmetric.pipeline.segment.records import Scored, Superpixels
-from regionmetric.pipeline.segment.scores import mask_scores, region_classes
-from regionmetric.regions.objects.scores import score_objects
+from regionmetric.pipeline.segment.scores import Tally, region_classes
+from regionmetric.pipeline.segment.spans import StoredResult
+from regionmetric.regions.objects.scores import ObjectScores, score_objects
 from regionmetric.report.overlays import thumbnail_shape
 from regionmetric.text import listed
 
@@ -30,48 +33,77 @@ _SCORED = ("mask", "painted", "classes", "instances", "parents")
 def segment_score(
     task: Task,
     photo: PictureFiles,
-    fit: Unit[Segmentation],
+    spans: list[Segmented],
     features: Unit[Superpixels] | None,
     truth: Path,
     colours: dict[int, Colour],
 ) -> Scored:
-    result, picture = fit.load(Segmentation, *_SCORED), open_picture(photo, task.settings.photos)
-    kind, counted = task.settings.segment.truth, {}
-    expected = result.instances is not None
-    if kind == "instances" or (
-        kind == "auto" and holds_objects(truth, picture, result.classes.ids, expected)
-    ):
-        objects = read_objects(truth, picture)
-        target: int | None = result.classes.object_id or result.classes.ids[0]
-        rest = next(key for key in result.classes.ids[::-1] if key != target)
-        inside = result.kept, objects > 0
-        mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
-        counted = _object_scores(result, objects, picture)
-    else:
-        colours = result.classes.colours | colours
-        true, target, rest = load_truth(
-            task, truth, picture, result.classes.ids, result.classes.object_id, colours
-        )
-        mask = np.where(result.mask == target, result.mask, np.uint8(rest)) if target else result.mask
-    seeded, given = mask[result.painted > 0], true[result.painted > 0]
-    known = np.isin(given, result.classes.ids)
-    if np.count_nonzero((seeded != given) & known) > _CONTRADICTED * np.count_nonzero(known):
-        warn(f"{truth}: it contradicts nearly all of the seeds, so its object and background may be swapped.")
-    regions = region_classes(features.load(Superpixels, "labels").labels, true) if features else None
-    plane = result.shown_plane(picture)
-    said, shown = (
-        resample(part.reshape(-1, *picture.shape)[plane], thumbnail_shape(picture.shape))
-        for part in (mask, true)
+    picture = open_picture(photo, task.settings.photos)
+    result = StoredResult(spans, picture)
+    first = next(result.frames("classes", "instances"))
+    classes = first.classes
+    telling = telling_times(truth, picture) if len(spans) > 1 else None
+    sample = at_times(picture, telling or None)
+    kind = task.settings.segment.truth
+    has_objects = kind == "instances" or (
+        kind == "auto" and holds_objects(truth, sample, classes.ids, first.instances is not None)
     )
-    scores = mask_scores(mask, true, result.painted == 0, target) | counted
+    colours = classes.colours | colours
+    target: int | None
+    if has_objects:
+        target = classes.object_id or classes.ids[0]
+        rest = next(key for key in classes.ids[::-1] if key != target)
+    else:
+        whole, target, rest = load_truth(task, truth, sample, classes.ids, classes.object_id, colours)
+
+    def read(frames: Picture) -> np.ndarray:
+        if has_objects:
+            return read_objects(truth, frames)
+        if frames is sample:
+            return whole
+        return load_truth(task, truth, frames, classes.ids, classes.object_id, colours)[0]
+
+    tally = Tally(target)
+    counted = []
+    contradicted = compared = 0
+    shown_time, shown_z = divmod(result.shown_plane, picture.depth)
+    pairs = zip(result.frames(*_SCORED), _true_frames(read, picture, spans, telling), strict=True)
+    for time, (frame, true) in enumerate(pairs):
+        if has_objects:
+            counted.append(score_objects(next(frame.objects_by_time(at_times(picture, [time])))[1].ids, true))
+            inside = frame.kept, true > 0
+            mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
+        else:
+            mask = np.where(frame.mask == target, frame.mask, np.uint8(rest)) if target else frame.mask
+        seeded, given = mask[frame.painted > 0], true[frame.painted > 0]
+        known = np.isin(given, classes.ids)
+        contradicted += np.count_nonzero((seeded != given) & known)
+        compared += np.count_nonzero(known)
+        tally.add(mask, true, frame.painted == 0)
+        if time == shown_time:
+            said, shown = (resample(part[shown_z], thumbnail_shape(picture.shape)) for part in (mask, true))
+    if contradicted > _CONTRADICTED * compared:
+        warn(f"{truth}: it contradicts nearly all of the seeds, so its object and background may be swapped.")
+    regions = region_classes(features.load(Superpixels, "labels").labels, true[0]) if features else None
+    scores = tally.scores() | (_object_scores(counted) if has_objects else {})
     return Scored(scores, regions, shown, (said != shown) & (shown > 0))
 
 
-def _object_scores(result: Segmentation, truth: np.ndarray, picture: Picture) -> dict[str, float | None]:
+def _true_frames(
+    read: Callable[[Picture], np.ndarray], picture: Picture, spans: list[Segmented], telling: list[int] | None
+) -> Iterator[np.ndarray]:
+    """The (depth, h, w) truth of each time point. A span is read together with the `telling` time points."""
+    for span in spans:
+        times = range(*(span.times or (0, picture.times)))
+        chosen = None if telling is None else [*times, *(time for time in telling if time not in times)]
+        frames = read(at_times(picture, chosen)).reshape(-1, picture.depth, *picture.shape)
+        for place in range(len(times)):
+            yield frames[place].copy() if len(spans) > 1 else frames[place]
+        del frames
+
+
+def _object_scores(each: Sequence[ObjectScores]) -> dict[str, float | None]:
     """Pooled over the time points. The true count is their mean."""
-    frames = truth.reshape(picture.times, -1, *picture.shape)
-    pairs = zip(result.objects_by_time(picture), frames, strict=True)
-    each = [score_objects(objects.ids, true) for (_, objects), true in pairs]
     count, true_count = sum(one.count for one in each), sum(one.true_count for one in each)
     weights = [one.count + one.true_count for one in each] if count + true_count else None
     return {
