@@ -63,6 +63,9 @@ def test_spans_change_no_output(tmp_path, monkeypatch, truth, model):
             tmp_path / "images" / "film.tif", tmp_path / "seeds" / "film.tif"
         )
         assert (tifffile.imread(out / "objects" / "film.tif") == result.objects).all()
+        measuring = {"job": "measure", "input": config["input"]}
+        for objects in (out / "model.h5", config["truth"]):
+            in_spans_and_whole(measuring | {"objects": objects}, tmp_path / f"by-{objects.stem}", monkeypatch)
 
 
 def test_spans_cover_a_series_and_depend_on_its_shape():

@@ -13,8 +13,13 @@ from regionmetric.models.measure.sources import Source
 from regionmetric.picture.picture import Picture
 
 
-def measure_frames(picture: Picture, sources: Mapping[str, Source], recipe: Recipe) -> Measurements:
-    """Ids that were not given run on through a time series, as they do in segment's tables."""
+def measure_frames(
+    picture: Picture, sources: Mapping[str, Source], recipe: Recipe, all_labels: bool = True
+) -> Measurements:
+    """Ids that were not given run on through a time series, as they do in segment's tables.
+
+    Without `all_labels`, the result has the label image of the first time point alone.
+    """
     picture.check_size()
     frames = []
     earlier: Counter[str] = Counter()
@@ -24,8 +29,13 @@ def measure_frames(picture: Picture, sources: Mapping[str, Source], recipe: Reci
         for name in counted_ids(sources):
             kinds[name] = replace(kinds[name], ids=kinds[name].ids + earlier[name])
             earlier[name] += len(kinds[name].ids)
-        frames.append(measure_part(part, kinds, recipe))
-    return replace(joined(frames), labels=_joined_labels(frames), counted_ids=counted_ids(sources))
+        frame = measure_part(part, kinds, recipe)
+        frames.append(frame if all_labels or not time else replace(frame, labels=None))
+    return replace(
+        joined(frames),
+        labels=_joined_labels(frames if all_labels else frames[:1]),
+        counted_ids=counted_ids(sources),
+    )
 
 
 def counted_ids(sources: Mapping[str, Source]) -> tuple[str, ...]:

@@ -73,12 +73,13 @@ class Measurer(Model[Measurements, Measurements]):
         whole_cells: ObjectsLike = None,
         regions: PathLikeText | None = None,
         describe: bool = False,
+        all_labels: bool = True,
     ) -> Measurements:
         """A row for each object, without classes. A whole slide is read in windows.
 
         Each kind of objects is an array of ids, or a file with a label image, GeoJSON or a table of centres;
         without it, its model finds them. `regions` is a GeoJSON file of the areas in which objects count.
-        `describe` adds what a classifier needs.
+        `describe` adds what a classifier needs. Without `all_labels`, only the first frame has `labels`.
         """
         picture = self._open(image, objects)
         if fault := type_fault(str(picture.dtype), self.spec.value_type):
@@ -86,7 +87,7 @@ class Measurer(Model[Measurements, Measurements]):
         recipe = Recipe.of(self.settings, picture, regions, describe)
         given = self._given_sources(picture, objects, children, whole_cells)
         if not picture.is_slide:
-            return measure_frames(picture, self._sources(picture, given), recipe)
+            return measure_frames(picture, self._sources(picture, given), recipe, all_labels)
         windows = self._windows(picture, self.finders.keys() - given.keys())
         results = [self._measure_window(picture, window, given, recipe) for window in windows]
         given.clear()  # Joining needs the memory.

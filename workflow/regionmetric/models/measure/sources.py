@@ -15,13 +15,16 @@ from regionmetric.files.marks.instances import on_zero_ground
 from regionmetric.files.marks.labels import is_grey, read_label_image, whole_numbers
 from regionmetric.files.marks.objects import GEOJSON_SUFFIXES, read_objects
 from regionmetric.files.marks.outline_list import OutlineList, read_outline_list
+from regionmetric.files.marks.times import telling_times
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES, suffix_of
 from regionmetric.models.measure.parts import Part
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.channel_names import are_unnamed
 from regionmetric.picture.channels import match_channels, selected
+from regionmetric.picture.frames import at_times
 from regionmetric.picture.picture import COLOURS, Picture, Window
+from regionmetric.picture.spans import spans_of
 from regionmetric.regions.objects.measure import areas, numbered, only
 from regionmetric.regions.objects.parts import commonest, connected_parts, voxel_size
 from regionmetric.regions.objects.rings import grown
@@ -103,6 +106,8 @@ def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
     if suffix in IMAGE_SUFFIXES:
         if picture.is_slide and (file := open_picture(path, level=0)).tiled:
             return _of_tiled_ids(path, file, picture)
+        if len(spans_of(picture.times, picture.depth, picture.shape)) > 1:
+            return _of_long_series(path, picture)
         return _of_array(on_zero_ground(path, read_label_image(path, picture)), picture, path)
     if suffix in GEOJSON_SUFFIXES and (lists := read_outline_list(path)):
         outlines, cells = lists
@@ -113,6 +118,30 @@ def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
         around = Source(partial(_drawn, cells.fitted_to(path, picture))) if cells else None
         return Source(partial(_drawn, outlines.fitted_to(path, picture)), whole_cells=around)
     return _of_centres(path, picture, diameter)
+
+
+def _of_long_series(path: Path, picture: Picture) -> Source:
+    """A label image that is decoded one span at a time, together with the frames that tell its kind."""
+    telling = telling_times(path, picture)
+
+    @lru_cache(1)
+    def source_of(times: range) -> Source:
+        frames = at_times(picture, [*telling, *times])
+        return _of_array(on_zero_ground(path, read_label_image(path, frames)), frames, path)
+
+    def read(part: Part) -> Labelled:
+        times = _span_at(picture, part.time)
+        if part.time and part.time == times.start:
+            source_of.cache_clear()
+        return source_of(times).read(replace(part, time=len(telling) + part.time - times.start))
+
+    return replace(source_of(_span_at(picture, 0)), read=read)
+
+
+def _span_at(picture: Picture, time: int) -> range:
+    return next(
+        range(*span) for span in spans_of(picture.times, picture.depth, picture.shape) if time < span[1]
+    )
 
 
 def _of_array(given: np.ndarray, picture: Picture, path: Path | None = None) -> Source:
@@ -266,22 +295,41 @@ def found_by(finder: "Segmenter", picture: Picture, context: Any = None) -> Sour
         places = tuple(map(tuple, context["sampled"]))
         sample = _as_trained(finder, level_and_sample(picture, None, places)[1])
 
+    warned: dict[int, ResultWarning] = {}
+
     @lru_cache(1)
-    def segmented(part: Picture) -> tuple[Any, list[Any]]:
-        result = finder.predict(replace(_as_trained(finder, part), sample=sample, is_slide=False))
-        assert result.picture is not None
-        return result, list(result.objects_by_time(result.picture))
+    def segmented(part: Picture, times: range) -> tuple[tuple[ResultWarning, ...], list[Any]]:
+        """The last span of a series has the warning of all."""
+        trained = replace(_as_trained(finder, part), sample=sample, is_slide=False)
+        if len(times) == part.times:
+            result = finder.predict(trained)
+            assert result.picture is not None
+            return result.warnings, list(result.objects_by_time(result.picture))
+        from regionmetric.models.segment.result import summed_up
+
+        whole = finder.open_new(trained)
+        frames = at_times(whole, times)
+        result = finder.predict_frames(finder.describe(whole), times)
+        if finder.settings.segment.split:
+            result = result.split(frames)
+        warned.update({times[place]: warning for place, warning in result.frame_warnings.items()})
+        warnings = summed_up(warned, part.times) if times.stop == part.times else ()
+        return warnings, list(result.objects_by_time(frames))
 
     def read(part: Part) -> Labelled:
-        result, frames = segmented(part.picture)
-        mask, objects = frames[part.time]
+        is_cut = finder.classes.is_settled and not finder.uses_network
+        times = _span_at(part.picture, part.time) if is_cut else range(part.picture.times)
+        if part.time and part.time == times.start:
+            segmented.cache_clear()
+        warnings, frames = segmented(part.picture, times)
+        mask, objects = frames[part.time - times.start]
         labels, ids = numbered(objects.ids)
         if not has_classes:
-            return Labelled(labels, ids, warnings=result.warnings)
+            return Labelled(labels, ids, warnings=warnings)
         filled = labels > 0
         classes = commonest(labels[filled] - 1, mask[filled], len(ids)).astype(np.int64)
         parents = np.searchsorted(ids, objects.parents[np.append(0, ids)], "right")
-        return Labelled(labels, ids, classes=classes, parents=parents, warnings=result.warnings)
+        return Labelled(labels, ids, classes=classes, parents=parents, warnings=warnings)
 
     return Source(read, has_ids=False, needs_context=True, has_classes=has_classes)
 

@@ -16,7 +16,10 @@ from regionmetric.settings.photos import PhotoSettings
 def measure_objects(task: Task, inputs: Inputs, describe: bool) -> Measurements:
     picture = open_image(inputs.image, inputs.pixel_size, task.settings.photos)
     model = measurer_of(task.settings, inputs.finders)
-    return model.measure(picture, **inputs.files, regions=inputs.regions, describe=describe)
+    # Clicks may lie in any frame, but only the first is drawn.
+    return model.measure(
+        picture, **inputs.files, regions=inputs.regions, describe=describe, all_labels=describe
+    )
 
 
 def measure_windows(task: Task, inputs: Inputs, windows: list[SlideWindow] | None, describe: bool) -> Part:
