@@ -102,7 +102,7 @@ class Segmentation(Result):
     def shown_plane(self, picture: Picture) -> int:
         """The plane of a stack that is drawn."""
         planes = self.painted if picture.planes > 1 else ()
-        return shown_plane(picture, [np.count_nonzero(plane) for plane in planes])
+        return shown_plane(picture, [int(np.count_nonzero(plane)) for plane in planes])
 
     def plot(self, ax: "Axes | None" = None, plane: int | None = None) -> "Axes":
         """Draw the picture with its objects tinted by class and outlined. A stack shows one `plane`."""

@@ -83,4 +83,6 @@ class ImageSet:
         inputs = self._inputs[name]
         for role in sorted(self._folders.keys() - inputs.files.keys()):
             raise InputError(f"{self._folders[role]} has no file for {name}, so its objects are unknown.")
-        return measurer.measure(self.picture(name), **inputs.files, regions=inputs.regions, describe=True)
+        return measurer.measure(
+            self.picture(name), **inputs.files, regions=inputs.regions, describe=True, all_labels=True
+        )

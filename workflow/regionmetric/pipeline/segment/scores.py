@@ -37,8 +37,8 @@ class Tally:
             self.predicted += np.bincount(said[valid], minlength=256)
             self.actual += np.bincount(true[valid], minlength=256)
             self.missed += np.bincount(true[wrong], minlength=256)
-            self.asked += np.count_nonzero(unpainted & valid)
-            self.wrong_of_asked += np.count_nonzero(unpainted & wrong)
+            self.asked += int(np.count_nonzero(unpainted & valid))
+            self.wrong_of_asked += int(np.count_nonzero(unpainted & wrong))
             if valid.any():
                 self._add_boundaries(said, true)
 

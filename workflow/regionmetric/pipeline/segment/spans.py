@@ -38,9 +38,11 @@ class StoredResult:
                     result.classes, background=int(border_counts(result.mask).argmax())
                 )
             for place in range(len(times)):
-                values = {name: self._at(array, place, len(times)) for name, array in arrays.items()}
-                parents = result.parents and [result.parents[place]]
-                yield Segmentation(**(loaded | values | {"parents": parents}))
+                values: dict[str, Any] = {
+                    name: self._at(array, place, len(times)) for name, array in arrays.items()
+                }
+                values["parents"] = result.parents and [result.parents[place]]
+                yield Segmentation(**(loaded | values))
             del result, arrays, loaded
 
     def planes(self, field: str) -> Iterator[np.ndarray]:
@@ -60,7 +62,7 @@ class StoredResult:
     @cached_property
     def strokes(self) -> list[int]:
         """The number of painted pixels in each plane."""
-        return [np.count_nonzero(plane) for plane in self.planes("painted")]
+        return [int(np.count_nonzero(plane)) for plane in self.planes("painted")]
 
     @property
     def shown_plane(self) -> int:

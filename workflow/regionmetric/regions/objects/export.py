@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regionmetric.files.marks.geojson import OBJECT_ID, collection_chunks, detection
+from regionmetric.files.marks.geojson import OBJECT_ID, collection_chunks, detection, to_json
 from regionmetric.files.marks.legend import default_colour
 from regionmetric.regions.outlines import trace_outlines
 
@@ -50,4 +50,4 @@ def objects_geojson_chunks(
                         str(number),
                     )
 
-    return collection_chunks(features())
+    return collection_chunks(map(to_json, features()))

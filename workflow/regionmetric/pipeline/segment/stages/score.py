@@ -77,8 +77,8 @@ def segment_score(
             mask = np.where(frame.mask == target, frame.mask, np.uint8(rest)) if target else frame.mask
         seeded, given = mask[frame.painted > 0], true[frame.painted > 0]
         known = np.isin(given, classes.ids)
-        contradicted += np.count_nonzero((seeded != given) & known)
-        compared += np.count_nonzero(known)
+        contradicted += int(np.count_nonzero((seeded != given) & known))
+        compared += int(np.count_nonzero(known))
         tally.add(mask, true, frame.painted == 0)
         if time == shown_time:
             said, shown = (resample(part[shown_z], thumbnail_shape(picture.shape)) for part in (mask, true))
