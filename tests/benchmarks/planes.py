@@ -5,17 +5,22 @@ fibres    `split` on diagonal fibres, and on ten times the pixels
 volume    `split` on balls in 64 x 512 x 512 voxels, with their glow
 stack     a pixel model on six planes of 2,048 x 2,048
 channels  a pixel model that learns from 256 x 256 pixels of 300 channels
+frames    the command with `segment.split` on 160 frames of 1,024 x 1,024, one of them painted
 """
 
 import resource
 import sys
+import tempfile
 import time
 import zlib
 
 import numpy as np
+import tifffile
 
 import regionmetric as rm
+from regionmetric.pipeline.segment.demo_micrographs import generate, strokes_on
 from regionmetric.regions.objects.split import split_objects
+from tests.benchmarks.timing import command_usage
 
 
 def timed(function, *arguments):
@@ -81,5 +86,20 @@ def channels():
     print(f"{((mask == 1) == truth).mean():.1%} of the pixels are right")
 
 
+def frames():
+    pixels, ids = (np.tile(array, (4, 4, *[1] * (array.ndim - 2))) for array in generate(0, 256))
+    shape = (160, *ids.shape)
+    with tempfile.TemporaryDirectory() as folder:
+        rolled = (np.roll(pixels[..., 0], frame, axis=1) for frame in range(shape[0]))
+        metadata = {"axes": "TYX"}
+        tifffile.imwrite(f"{folder}/a.tif", rolled, shape=shape, dtype="u2", imagej=True, metadata=metadata)
+        strokes = np.zeros(shape, np.uint8)
+        strokes[0, :256, :256] = strokes_on(ids[:256, :256])
+        tifffile.imwrite(f"{folder}/strokes.tif", strokes, compression="zlib")
+        words = ["segment", "a.tif", "--seeds", "strokes.tif", "--set", "segment.split=true", "-o", "out"]
+        usage = command_usage(*words, folder=folder)
+    print(f"{usage.cpu:.0f} CPU s; the largest process has {usage.peak_mb:.0f} MB")
+
+
 if __name__ == "__main__":
-    {study.__name__: study for study in (vessels, fibres, volume, stack, channels)}[sys.argv[1]]()
+    {study.__name__: study for study in (vessels, fibres, volume, stack, channels, frames)}[sys.argv[1]]()
