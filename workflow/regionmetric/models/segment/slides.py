@@ -22,7 +22,7 @@ SIDE = 2048
 _MARGIN = 192
 DARKEST_GLASS = 205  # the least value of any colour
 _EVEN = 14  # how much glass varies within a window, in the overview
-_FAINT = 6  # and how much within a few pixels
+_FAINT = (2, 6)  # and how much within a few pixels: where it has no noise, and at most
 _SAMPLED, _SAMPLE = 32, 256  # squares, and their side
 _MOST_JOINED = 10**9  # pixels
 
@@ -71,7 +71,9 @@ def _seen_in(overview: Cutting, x: int, y: int, side: int) -> np.ndarray:
 def _has_faint_edges(colours: np.ndarray) -> bool:
     """Shading changes glass slowly, but even a pale or tiny piece of tissue has an edge."""
     steps = (colours[:, 2:] - colours[:, :-2], colours[:, :, 2:] - colours[:, :, :-2])
-    return any(np.abs(step).max(initial=0) > _FAINT for step in steps)
+    sizes = np.abs(np.concatenate([step.ravel() for step in steps]))
+    noise = 5 * sizes.sum() / max(sizes.size, 1)
+    return bool(sizes.max(initial=0) > min(_FAINT[0] + noise, _FAINT[1]))
 
 
 def _fullest_place(overview: Cutting, x: int, y: int, side: int) -> list[int] | None:
