@@ -136,9 +136,6 @@ def main(folder, archive):
     Path("runs.json").write_text(json.dumps(runs, indent=1))
     words = ["--seeds", "seeds", "--truth", "truth", "--set", "superpixels.count=40", "-o", "out"]
     regionmetric("segment", "photos", *words)
-    # Snakemake's own notes name the installation.
-    shutil.rmtree("out/work/.snakemake")
-    Path("out/logs/snakemake.log").write_text("")
     with tarfile.open(archive, "w:xz") as packed:
         packed.add(".")
 

@@ -8,7 +8,7 @@ from regionmetric.limits import MAX_PIXELS
 Span = tuple[int, int]
 """The first of some time points, and the one after the last."""
 
-_PIXELS = 2**24
+_PIXELS = 2**23
 _FEWEST_PLANES = 8  # since the frames before and after a span are classified too, for their votes
 
 
