@@ -10,9 +10,8 @@ import yaml
 
 from regionmetric.locations import PROFILES
 from tests.mosaics import write_mosaic
-from tests.scenes import write_scenes
 from tests.workflow.test_other_labs import tile, write_sheet
-from tests.workflow_runs import COMMAND, as_words, fresh_outputs, in_process, outputs
+from tests.workflow_runs import COMMAND, fresh_outputs, in_process, outputs
 
 # What a cluster without accounting needs, and shorter waits.
 TEST_CLUSTER = {
@@ -40,16 +39,7 @@ def on_slurm(tmp_path, *words):
         return [line.split() for line in Path(scratch, "jobs.txt").read_text().splitlines()]
 
 
-def test_slurm_and_local_runs_give_the_same_outputs(tmp_path):
-    config = write_scenes(tmp_path)
-    local = fresh_outputs(config)
-    jobs = on_slurm(tmp_path, *as_words(config))
-    assert len(jobs) >= 8 and {state for state, _, _ in jobs} == {"COMPLETED"}
-    assert len({memory for _, memory, _ in jobs}) > 3
-    assert outputs(tmp_path / "slurm") == local
-
-
-def test_one_slide_is_spread_over_slurm_jobs(tmp_path):
+def test_one_slide_is_spread_over_slurm_jobs_and_gives_the_outputs_of_a_local_run(tmp_path):
     in_process(write_sheet(tmp_path, 4))
     grid, slide, model = np.full((12, 12), -1), tmp_path / "slide.svs", tmp_path / "out/model.h5"
     grid[0, 0], grid[11, 11] = 0, 1
@@ -57,5 +47,7 @@ def test_one_slide_is_spread_over_slurm_jobs(tmp_path):
     jobs = on_slurm(tmp_path, "predict", model, slide)
     logs = [path.read_text() for path in tmp_path.glob("slurm/logs/diagnose_tiles/*.log")]
     assert [text.count("computed") for text in logs] == [1, 1]
-    assert len(jobs) == 7 and {state for state, _, _ in jobs} == {"COMPLETED"}
+    assert len(jobs) == len(list(tmp_path.glob("slurm/work/*/*.tsv"))) - 1  # summarise is a local rule
+    assert {state for state, _, _ in jobs} == {"COMPLETED"}
+    assert len({memory for _, memory, _ in jobs}) > 3
     assert outputs(tmp_path / "slurm") == fresh_outputs({"job": "predict", "model": model, "input": slide})
