@@ -374,7 +374,7 @@ def test_a_segment_model_writes_a_pyramid_without_seams(tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("said/work/segment_window/records/*/*.h5"))) == 9 + 1
     with tifffile.TiffFile(tmp_path / "said/masks/s.tif") as file:
         full, small = (level.asarray() for level in file.series[0].levels)
-        assert file.pages[0].is_tiled and np.array_equal(small, full[::4, ::4])
+        assert file.is_ome and np.array_equal(small, full[::4, ::4])
     whole = np.array(Image.open(tmp_path / "out/masks/a.png"))
     assert ((full == 1) & (whole == 1)).sum() / ((full == 1) | (whole == 1)).sum() > 0.9
     assert int(table(tmp_path / "said/items.tsv")[0]["area"]) == (full == 1).sum()

@@ -72,5 +72,5 @@ def test_a_pyramid_holds_the_mask_at_each_level(rows):
     file.seek(0)
     with tifffile.TiffFile(file) as written:
         assert np.array_equal(written.pages[0].asarray(), mask)
-        assert np.array_equal(written.pages[1].asarray(), mask[::4, ::4])
+        assert np.array_equal(written.series[0].levels[1].asarray(), mask[::4, ::4])
     assert np.array_equal(small, mask[::4, ::4])

@@ -130,8 +130,13 @@ def _series(path: Path, file: Any, level: Any, settings: PhotoSettings) -> Serie
         lookup=_palette(key) if measured else None,
         profile=key.tags.valueof("InterColorProfile"),
         orientation=key.tags.valueof("Orientation"),
-        tiled=key.is_tiled,
+        tiled=key.is_tiled or _is_pyramid_of_strips(key),
     )
+
+
+def _is_pyramid_of_strips(key: Any) -> bool:
+    """Whether the page has smaller levels and strips that can be read one by one, as a slide's mask has."""
+    return bool(key.subifds) and math.prod(key.chunks) <= MAX_VALUES and len(key.dataoffsets) > 1
 
 
 def _size_of(level: Any, axis: str) -> int:
