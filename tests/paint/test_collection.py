@@ -60,6 +60,7 @@ def test_a_stack_is_painted_plane_by_plane(start, images, seeds, disc, tmp_path)
     in_process({"job": "segment", "input": str(images), "seeds": str(seeds), "out": str(tmp_path / "out")})
     mask = tifffile.imread(io.BytesIO(page.get("mask.png", "z").data))
     assert np.array_equal(mask, tifffile.imread(tmp_path / "out/masks/z.tif"))
+    assert page.get("labels.png", "z").data == (tmp_path / "out/labels/z.tif").read_bytes()
     assert ((mask == 1) == disc).mean() > 0.95
 
 

@@ -30,7 +30,18 @@ FILES = (
     "suspects.tsv",
     "sweep.tsv",
 )
-FOLDERS = ("cells", "confidence", "cutouts", "heatmaps", "masks", "objects", "overlays", "regions", "tiles")
+FOLDERS = (
+    "cells",
+    "confidence",
+    "cutouts",
+    "heatmaps",
+    "labels",
+    "masks",
+    "objects",
+    "overlays",
+    "regions",
+    "tiles",
+)
 
 
 def pattern(out: Path, names: Iterable[str], inputs: Collection[Path]) -> str:

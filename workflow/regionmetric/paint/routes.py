@@ -1,12 +1,13 @@
 """The requests of the page for strokes."""
 
+import io
 from typing import Any
 
 from flask import Blueprint, Response, request
 
 from regionmetric.errors import InputError
 from regionmetric.files.marks.labels import label_shape
-from regionmetric.files.marks.masks import cutout_png
+from regionmetric.files.marks.masks import cutout_png, write_napari_labels
 from regionmetric.paint import pictures
 from regionmetric.paint.classes import change_class, list_classes, remove_class
 from regionmetric.paint.command import command
@@ -95,15 +96,19 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
             reply["objects"] = None if found.instances is None else int(found.instances.max())
         return reply
 
-    @api.get("/photos/<key>/<any(mask, cutout):kind>.png")
+    @api.get("/photos/<key>/<any(mask, labels, cutout):kind>.png")
     def download(key: str, kind: str) -> Response:
-        """A stack's mask is a TIFF."""
+        """A stack's mask is a TIFF, and so are the labels for napari."""
         name, asked = named(key), viewing()
         answer, picture = worker.answer(Question(name, asked.model)), folder.picture(name)
         if asked.revision not in (None, answer.revision):
             raise ConflictError
         if answer.result is None:
             raise InputError("There is no result yet: paint two classes, or draw a box.")
+        if kind == "labels":
+            file = io.BytesIO()
+            write_napari_labels(file, answer.result.mask.reshape(-1, *picture.shape), picture)
+            return attachment(file.getvalue(), f"{name}-labels.tif")
         if kind == "mask":
             known = folder.legend().colours
             content = encode(

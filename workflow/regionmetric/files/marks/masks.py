@@ -48,6 +48,11 @@ def label_stack_tiff(
     return buffer.getvalue()
 
 
+def write_napari_labels(file: BinaryIO, planes: Iterable[np.ndarray], picture: Picture) -> None:
+    """A `write_label_stack` of 32 bits: napari opens only integers of that width or more as labels."""
+    write_label_stack(file, planes, picture, largest=2**32 - 1)
+
+
 def write_label_stack(
     file: BinaryIO,
     planes: Iterable[np.ndarray],

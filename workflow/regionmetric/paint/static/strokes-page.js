@@ -44,6 +44,7 @@ class StrokeEditor extends Editor {
     for (const button of all("[data-tool]")) button.ariaPressed = button.dataset.tool === this.tool;
     $("stage").dataset.showing = reply.picture || view === "photo" ? view : "overlay";
     $("get-mask").disabled = $("get-model").disabled = !reply.picture || Boolean(sync?.unsaved);
+    $("get-labels").disabled = $("get-mask").disabled;
     $("get-cutout").disabled = $("get-mask").disabled || display.stack;
     $("result").hidden = !reply.picture;
     $("hint").hidden = !(reply.hint && $("show-hint").checked);
@@ -60,7 +61,8 @@ class StrokeEditor extends Editor {
   fetchResult(kind) {
     const { sync } = this;
     const path = `photos/${sync.key}/${kind}.png?${this.query}&revision=${sync.revision}`;
-    const name = `${sync.id.replaceAll("/", "_")}-${kind}.${this.display.stack ? "tif" : "png"}`;
+    const suffix = this.display.stack || kind === "labels" ? "tif" : "png";
+    const name = `${sync.id.replaceAll("/", "_")}-${kind}.${suffix}`;
     download(path, name).catch((error) => (error.status === 409 ? this.adopt(sync) : this.notify(error)));
   }
 
@@ -73,7 +75,8 @@ class StrokeEditor extends Editor {
 const page = new StrokeEditor("strokes", "seeds");
 for (const button of all("[data-tool]")) button.onclick = () => page.set({ tool: button.dataset.tool });
 $("size").oninput = $("show-hint").onchange = () => page.render();
-page.run({ "get-mask": () => page.fetchResult("mask"), "get-cutout": () => page.fetchResult("cutout") }, {
+const downloads = ["mask", "labels", "cutout"].map((kind) => [`get-${kind}`, () => page.fetchResult(kind)]);
+page.run(Object.fromEntries(downloads), {
   "b": () => page.set({ tool: "brush" }), "e": () => page.set({ tool: "eraser" }),
   "r": () => page.set({ tool: "box" }), "m": () => page.set({ tool: "pan" }),
   "x": () => page.toggleView("cutout"), "c": () => page.toggleView("confidence"),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regionmetric.files.marks.classes import Classes
-from regionmetric.files.marks.masks import cutout_png, mask_png, write_label_stack
+from regionmetric.files.marks.masks import cutout_png, mask_png, write_label_stack, write_napari_labels
 from regionmetric.picture.frames import at_times
 from regionmetric.picture.picture import Picture
 from regionmetric.pipeline.engine.task import Task
@@ -21,6 +21,8 @@ _GREYS = {value: (value,) * 3 for value in range(256)}
 def publish_masks(task: Task, result: StoredResult, classes: Classes, shown: np.ndarray) -> None:
     """`shown` is the picture in RGB. A stack has no cut-out."""
     picture = result.picture
+    with task.publishing(f"labels/{task.label}.tif") as file:
+        write_napari_labels(file, result.planes("mask"), picture)
     if picture.planes > 1:
         for field, folder, colours in (
             ("mask", "masks", classes.colours),

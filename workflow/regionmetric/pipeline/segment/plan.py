@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 _FOLDS = 5
 _GRAPH_KERNELS = ["dp", "hd", "mp"]
-_OF_PLANES = ("masks/{}.png", "cutouts/{}.png", "confidence/{}.png")
-_OF_STACKS = ("masks/{}.tif", "confidence/{}.tif")
+_OF_PLANES = ("masks/{}.png", "labels/{}.tif", "cutouts/{}.png", "confidence/{}.png")
+_OF_STACKS = ("masks/{}.tif", "labels/{}.tif", "confidence/{}.tif")
 _OF_OBJECTS = ("objects/{}.tif", "objects/{}.geojson")
 
 
