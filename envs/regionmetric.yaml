@@ -16,8 +16,9 @@ dependencies:
   - shapely >=2.0.6
   - threadpoolctl >=3.5
   - tifffile >=2024.8.10
-  # conda-forge builds Pillow without AVIF, and its builds of the other two would bring that one in.
+  # conda-forge builds Pillow without AVIF, and its builds of matplotlib and scikit-image would bring that one in.
   - pip:
       - matplotlib>=3.9
       - pillow>=11.3
+      - roifile>=2024.9.15
       - scikit-image>=0.25

@@ -105,7 +105,7 @@ def parser() -> argparse.ArgumentParser:
 
 def _add_objects(command: argparse.ArgumentParser, required: bool) -> None:
     option = partial(command.add_argument, type=Path, metavar="PATH")
-    sources = "a model.h5 of segment, or a folder of label images, GeoJSON or centres"
+    sources = "a model.h5 of segment, or a folder of label images, GeoJSON, ROI sets or centres"
     option("--objects", required=required, help=f"the objects to measure: {sources}")
     option("--children", help="the objects to count within them, such as foci")
     option("--whole-cells", help="the cells around them")

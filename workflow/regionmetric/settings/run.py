@@ -30,8 +30,8 @@ class Settings(Section):
     trimaps: Path | None = None
     """Segment: a folder of trimaps, or one, in place of `seeds`."""
     objects: Path | None = None
-    """Segment: a folder of outlines (label images or GeoJSON), or one, in place of `seeds`.
-    Measure: a `model.h5` of segment, or a folder of label images, GeoJSON or centres."""
+    """Segment: a folder of outlines (label images, GeoJSON or ROI sets), or one, in place of `seeds`.
+    Measure: a `model.h5` of segment, or a folder of label images, GeoJSON, ROI sets or centres."""
     children: Path | None = None
     """Measure: the objects to count within the others, such as foci, given like `objects`."""
     whole_cells: Path | None = None

@@ -21,7 +21,7 @@ class SegmentSettings(Section):
     covers less of the border; but not a class that the mask shows to lie all around the other."""
     truth: Literal["auto", "object", "classes", "instances"] = "auto"
     """What the truth files hold: an object mask (0 and 255, with 128 ignored; or 0 and 1), class ids with
-    0 ignored, or an id for each object (a label image or GeoJSON). `auto` tells by their values."""
+    0 ignored, or an id for each object (a label image or outlines). `auto` tells by their values."""
     simulate: int = Field(0, ge=0, le=100)
     """Strokes that a simulated user adds to each photo's seeds, each in the largest wrong area. Needs
     `truth`; gives IoU against the number of strokes, for every method."""

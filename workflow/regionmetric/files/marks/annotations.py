@@ -1,4 +1,4 @@
-"""The regions that a user drew in QuPath."""
+"""The regions that a user drew in QuPath or Fiji."""
 
 from dataclasses import dataclass
 from pathlib import Path

@@ -72,7 +72,7 @@ def warn_of_regions(path: Path, count: int) -> None:
     if count:
         warn(
             f"{path}: annotations that are regions, {count:,} here, are not read as cells. To learn "
-            "from them, list their GeoJSON in the sheet's column `regions`."
+            "from them, list their file in the sheet's column `regions`."
         )
 
 

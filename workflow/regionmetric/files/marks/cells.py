@@ -1,4 +1,4 @@
-"""Read a user's own cells from a table, a label image or GeoJSON."""
+"""Read a user's own cells from a table, a label image, GeoJSON or Fiji's ROIs."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -11,6 +11,7 @@ from regionmetric.files.marks.cell_tables import read_cell_table
 from regionmetric.files.marks.geojson import read_geojson
 from regionmetric.files.marks.instances import on_zero_ground, separated
 from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.marks.outline_files import OUTLINE_SUFFIXES
 from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
 
 _MARGIN = 2
@@ -33,13 +34,12 @@ def read_cells(
     nucleus's in pixels. With `centres_only`, a table gives ids in place of its labels and measurements.
     """
     suffix = path.suffix.lower()
-    if suffix in (".npy", ".npz", ".zip", ".gz", ".qpdata", ".roi"):
-        raise InputError(f"{path}: export the cells as a table, a label image (PNG, TIFF) or plain GeoJSON.")
+    if suffix in (".npy", ".npz", ".gz", ".qpdata"):
+        raise InputError(f"{path}: export the cells as a table, a label image (PNG, TIFF), GeoJSON or ROIs.")
     if suffix in IMAGE_SUFFIXES:
         return cells_of(path, on_zero_ground(path, read_label_image(path, shape)))
-    is_json = suffix in (".geojson", ".json")
     steps = np.divide(full, shape[:2])[::-1] if full and shape else np.ones(2)
-    if is_json:
+    if suffix in OUTLINE_SUFFIXES:
         cells = read_geojson(path, diameter * steps[0])
     else:
         cells = read_cell_table(path, pixel_size, image_name, centres_only)

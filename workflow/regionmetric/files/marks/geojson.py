@@ -1,4 +1,7 @@
-"""Cells and outlines as GeoJSON in QuPath's dialect: coordinates in pixels, from the top left."""
+"""Cells and outlines as GeoJSON in QuPath's dialect: coordinates in pixels, from the top left.
+
+The readers also take Fiji's ROIs, whose planes depend on the `Stack` that they were drawn on.
+"""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -19,6 +22,7 @@ from regionmetric.files.marks.cell_list import (
 )
 from regionmetric.files.marks.json_items import json_items
 from regionmetric.files.marks.legend import default_colour
+from regionmetric.files.marks.outline_files import ONE_PLANE, ROI_SUFFIXES, Stack
 
 OBJECT_ID = "object"
 """The measurement that holds our id of an object; QuPath's own ids are UUIDs."""
@@ -85,10 +89,10 @@ def read_geojson(path: Path, diameter: float = 12) -> Cells:
     )
 
 
-def read_outlines(path: Path) -> list[Outline]:
+def read_outlines(path: Path, stack: Stack = ONE_PLANE) -> list[Outline]:
     """The areas of the file's cells and detections or, without those, annotations. A cell is its nucleus."""
     outlines = []
-    for number, feature, _ in _wanted(path)[0]:
+    for number, feature, _ in _wanted(path, stack)[0]:
         try:
             geometry = feature.get("nucleusGeometry") or feature["geometry"]
             if (kind := geometry["type"]) not in ("Polygon", "MultiPolygon"):
@@ -135,17 +139,19 @@ def _is_area(feature: dict[str, Any]) -> bool:
     return isinstance(geometry, dict) and geometry.get("type") in ("Polygon", "MultiPolygon")
 
 
-def _wanted(path: Path) -> tuple[list[tuple[int, dict[str, Any], object]], int]:
+def _wanted(path: Path, stack: Stack = ONE_PLANE) -> tuple[list[tuple[int, dict[str, Any], object]], int]:
     """The cells and detections or else the annotations; and how many annotations that leaves out."""
-    numbered = [item for item in _read(path) if item[2] not in _OTHERS]
+    numbered = [item for item in _read(path, stack) if item[2] not in _OTHERS]
     wanted = [item for item in numbered if item[2] in _CELLS] or numbered
     check_count(path, len(wanted))
     return wanted, len(numbered) - len(wanted)
 
 
-def stream_objects(path: Path) -> Iterator[tuple[int, dict[str, Any], bool]]:
+def stream_objects(path: Path, stack: Stack) -> Iterator[tuple[int, dict[str, Any], bool]]:
     """The number and content of each feature that may be an object, and whether it is a cell or detection."""
-    return ((number, one, kind in _CELLS) for number, one, kind in _stream(path) if kind not in _OTHERS)
+    return (
+        (number, one, kind in _CELLS) for number, one, kind in _stream(path, stack) if kind not in _OTHERS
+    )
 
 
 def is_annotation(feature: dict[str, Any]) -> bool:
@@ -162,14 +168,20 @@ def given_id(feature: dict[str, Any]) -> int | str | None:
     return None if feature.get("id") is None else str(feature["id"])
 
 
-def _read(path: Path) -> list[tuple[int, dict[str, Any], object]]:
-    return list(_stream(path))
+def _read(path: Path, stack: Stack = ONE_PLANE) -> list[tuple[int, dict[str, Any], object]]:
+    return list(_stream(path, stack))
 
 
-def _stream(path: Path) -> Iterator[tuple[int, dict[str, Any], object]]:
+def _stream(path: Path, stack: Stack) -> Iterator[tuple[int, dict[str, Any], object]]:
     """The number, content and kind of each feature."""
+    if path.suffix.lower() in ROI_SUFFIXES:
+        from regionmetric.files.marks.rois import roi_features
+
+        features = roi_features(path, stack)
+    else:
+        features = chain.from_iterable(map(_features, json_items(path)))
     try:
-        for number, feature in enumerate(chain.from_iterable(map(_features, json_items(path))), 1):
+        for number, feature in enumerate(features, 1):
             yield number, feature, _kind(feature)
     except InputError:
         raise

@@ -1,4 +1,4 @@
-"""Read outlines of a picture's objects from a label image or GeoJSON."""
+"""Read outlines of a picture's objects from a label image, GeoJSON or Fiji's ROIs."""
 
 import math
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from regionmetric.errors import InputError, machine_trouble, warn
 from regionmetric.files.marks.geojson import Outline, read_outlines
 from regionmetric.files.marks.instances import on_zero_ground
 from regionmetric.files.marks.labels import Size, label_shape, read_label_image
+from regionmetric.files.marks.outline_files import ONE_PLANE, OUTLINE_SUFFIXES, Stack
 from regionmetric.picture.frames import Frames
 from regionmetric.picture.picture import Picture, Window
 
-GEOJSON_SUFFIXES = (".geojson", ".json")
-_UNREAD_SUFFIXES = (".npy", ".npz", ".zip", ".gz", ".qpdata", ".roi", ".xml", ".csv", ".tsv")
+_UNREAD_SUFFIXES = (".npy", ".npz", ".gz", ".qpdata", ".xml", ".csv", ".tsv")
 
 
 def read_objects(path: Path, shape: Size) -> np.ndarray:
@@ -24,15 +24,23 @@ def read_objects(path: Path, shape: Size) -> np.ndarray:
     In a label image with only one value beside 0, each connected part is an object.
     """
     if path.suffix.lower() in _UNREAD_SUFFIXES:
-        raise InputError(f"{path}: export the outlines as a label image (PNG, TIFF) or plain GeoJSON.")
+        raise InputError(f"{path}: export the outlines as a label image (PNG, TIFF), GeoJSON or a ROI set.")
     size = label_shape(shape)
     full = (shape.times, shape.depth, *shape.shape) if isinstance(shape, Picture) else (1, 1, *size)
-    if path.suffix.lower() in GEOJSON_SUFFIXES:
-        outlines = read_outlines(path)
+    if path.suffix.lower() in OUTLINE_SUFFIXES:
+        outlines = read_outlines(path, stack_of(shape))
         if isinstance(shape, Frames):
             outlines = _within(path, outlines, shape)
         return _renumbered(_drawn(path, outlines, full)).reshape(size)
     return labelled_objects(on_zero_ground(path, read_label_image(path, shape)).reshape(full)).reshape(size)
+
+
+def stack_of(shape: Size) -> Stack:
+    """The extent of the whole picture, of which `shape` may be some frames."""
+    if not isinstance(shape, Picture):
+        return ONE_PLANE
+    whole = shape.whole if isinstance(shape, Frames) else shape
+    return Stack(whole.times, whole.depth, len(whole.channels))
 
 
 def _within(path: Path, outlines: list[Outline], frames: Frames) -> list[Outline]:
@@ -63,11 +71,11 @@ def _renumbered(ids: np.ndarray) -> np.ndarray:
 
 
 def holds_objects(path: Path, shape: Size, classes: Sequence[int], expected: bool) -> bool:
-    """Whether true masks for these `classes` give each object an id: GeoJSON, or ids that are one piece each.
+    """Whether true masks for these `classes` give each object an id: outlines, or ids of one piece each.
 
     A few ids that could be classes or a mask count only if objects are `expected`, on a wide ground of 0.
     """
-    if path.suffix.lower() in GEOJSON_SUFFIXES:
+    if path.suffix.lower() in OUTLINE_SUFFIXES:
         return True
     try:
         ids = read_label_image(path, shape)

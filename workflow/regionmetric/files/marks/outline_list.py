@@ -12,6 +12,7 @@ from numba import njit
 from regionmetric.errors import InputError, warn
 from regionmetric.files.marks.cell_list import check_count
 from regionmetric.files.marks.geojson import MALFORMED, given_id, is_annotation, stream_objects
+from regionmetric.files.marks.outline_files import ONE_PLANE, Stack
 from regionmetric.picture.picture import Picture, Window
 
 _WIDEST = 1024  # pixels of an annotation that may be an object
@@ -99,7 +100,7 @@ class OutlineList:
         return drawn
 
 
-def read_outline_list(path: Path) -> tuple[OutlineList, OutlineList | None] | None:
+def read_outline_list(path: Path, stack: Stack = ONE_PLANE) -> tuple[OutlineList, OutlineList | None] | None:
     """The file's objects and, if those are the nuclei of QuPath's cells, the whole cells.
 
     Annotations count only in a file without cells and detections. A file of points gives None.
@@ -108,7 +109,7 @@ def read_outline_list(path: Path) -> tuple[OutlineList, OutlineList | None] | No
     objects, wholes, planes = array("q"), array("q"), array("q")
     are_cells, ids, strays = [], [], []
     has_annotations = False
-    for number, feature, is_cell in stream_objects(path):
+    for number, feature, is_cell in stream_objects(path, stack):
         try:
             geometry = feature["geometry"]
             if geometry["type"] not in ("Polygon", "MultiPolygon"):

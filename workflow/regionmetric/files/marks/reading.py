@@ -70,7 +70,7 @@ def as_strokes(
 
 
 def as_outlines(given: MarksLike, picture: Picture) -> Marks | None:
-    """The marks of a picture in which every object has an id: in an array, a label image or GeoJSON."""
+    """The marks of a picture in which every object has an id: in an array, a label image or outlines."""
     if given is None:
         return None
     if isinstance(given, str | PathLike):

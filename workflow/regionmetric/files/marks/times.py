@@ -7,7 +7,7 @@ import numpy as np
 
 from regionmetric.files.marks.geojson import read_outlines
 from regionmetric.files.marks.labels import each_plane, is_blank
-from regionmetric.files.marks.objects import GEOJSON_SUFFIXES
+from regionmetric.files.marks.outline_files import OUTLINE_SUFFIXES, Stack
 from regionmetric.picture.picture import Picture
 
 _MOST_TELLING = 4
@@ -18,8 +18,8 @@ def marked_times(path: Path, times: int, depth: int, shape: Sequence[int], chann
 
     The other arguments describe the picture. If nothing is marked, the first time point shows that.
     """
-    if path.suffix.lower() in GEOJSON_SUFFIXES:
-        marked = {outline.time for outline in read_outlines(path)}
+    if path.suffix.lower() in OUTLINE_SUFFIXES:
+        marked = {outline.time for outline in read_outlines(path, Stack(times, depth, channels))}
     else:
         picture = Picture.of(np.broadcast_to(np.uint8(0), (times, depth, *shape, channels)))
         planes = enumerate(each_plane(path, picture))
@@ -34,7 +34,7 @@ def telling_times(path: Path, picture: Picture) -> list[int]:
     What a file means is told from its values. So any frames are read together with these, and an empty
     frame among class ids is not taken for a mask of pure background.
     """
-    if path.suffix.lower() in GEOJSON_SUFFIXES:
+    if path.suffix.lower() in OUTLINE_SUFFIXES:
         return []
     seen: set[tuple[int, float]] = set()
     telling: set[int] = set()

@@ -178,6 +178,8 @@ def pair(
         if is_zarr(path) or not fits(path):
             continue
         stem = _key(path.stem)
+        if path.name.casefold() == "roiset.zip" and not owner(stem):
+            stem = _key(_owner_of_roi_set(path, wanted.values(), own)) + "_RoiSet"
         folder = "".join(_key(part) + "/" for part in path.parts[len(root.parts) : -1])
         cuts = [len(stem), *reversed([found.start() for found in _SUFFIX_START.finditer(stem)])]
         endings.update(stem[cut:] for cut in cuts)
@@ -189,6 +191,15 @@ def pair(
             candidates[name].append((stem[cut:], by_path is None, path))
             break
     return {name: _best(name, found, endings) for name, found in sorted(candidates.items())}
+
+
+def _owner_of_roi_set(path: Path, ids: Iterable[str], files: Mapping[str, Sequence[Path]]) -> str:
+    """The id for Fiji's `RoiSet.zip`: the only picture, the only one beside it, or else its folder's name."""
+    names = set(ids)
+    folder = _absolute(path).parent
+    if len(names) > 1:
+        names = {name for name, paths in files.items() if _absolute(paths[0]).parent == folder}
+    return names.pop() if len(names) == 1 else folder.name
 
 
 def _other_names(ids: Iterable[str], files: Mapping[str, Sequence[Path]]) -> dict[str, str]:

@@ -13,7 +13,8 @@ from regionmetric.errors import InputError
 from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.marks.instances import on_zero_ground
 from regionmetric.files.marks.labels import is_grey, read_label_image, whole_numbers
-from regionmetric.files.marks.objects import GEOJSON_SUFFIXES, read_objects
+from regionmetric.files.marks.objects import read_objects, stack_of
+from regionmetric.files.marks.outline_files import OUTLINE_SUFFIXES
 from regionmetric.files.marks.outline_list import OutlineList, read_outline_list
 from regionmetric.files.marks.times import telling_times
 from regionmetric.files.pictures.photos import open_picture
@@ -109,7 +110,7 @@ def _of_file(path: Path, picture: Picture, diameter: float) -> Source:
         if len(spans_of(picture.times, picture.depth, picture.shape)) > 1:
             return _of_long_series(path, picture)
         return _of_array(on_zero_ground(path, read_label_image(path, picture)), picture, path)
-    if suffix in GEOJSON_SUFFIXES and (lists := read_outline_list(path)):
+    if suffix in OUTLINE_SUFFIXES and (lists := read_outline_list(path, stack_of(picture))):
         outlines, cells = lists
         outlines.refuse_lone_regions(path, picture)
         if not outlines.is_numbered and len(np.unique(outlines.planes[:, 1])) > 1:

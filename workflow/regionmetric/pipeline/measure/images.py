@@ -7,6 +7,7 @@ from pathlib import Path
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.ledger import LEDGER_NAME
+from regionmetric.files.marks.outline_files import ROI_SUFFIXES
 from regionmetric.files.pictures.listing import ids_of, pair
 from regionmetric.files.pictures.sets import source_of
 from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES, suffix_of
@@ -83,7 +84,7 @@ def find_images(pictures: Pictures, settings: Settings, folders: Mapping[str, Pa
         return bool(match and match[1] in stems)
 
     paired = {
-        role: pair(paths, folder, _TABLES, fits=lambda path: not is_by_product(path))
+        role: pair(paths, folder, (*_TABLES, *ROI_SUFFIXES), fits=lambda path: not is_by_product(path))
         for role, folder in folders.items()
     }
     for role, files in paired.items():

@@ -7,6 +7,7 @@ from pathlib import Path
 from regionmetric.errors import InputError, warn
 from regionmetric.files.marks.legend import Legend, read_legend
 from regionmetric.files.marks.mark_files import MarkFiles, stroke_files
+from regionmetric.files.marks.outline_files import OUTLINE_SUFFIXES
 from regionmetric.files.marks.owners import find_marks
 from regionmetric.files.pictures.listing import pair
 from regionmetric.files.pictures.sets import PictureFiles
@@ -19,8 +20,6 @@ from regionmetric.pipeline.segment.arguments import DescriptionUnits, PictureInp
 from regionmetric.pipeline.study.pictures import Files, Pictures
 from regionmetric.settings.run import Settings
 from regionmetric.text import listed
-
-_OUTLINES = (".geojson", ".json")
 
 
 @dataclass
@@ -42,7 +41,9 @@ def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     trimaps = pair(paths, settings.trimaps) if settings.trimaps else {}
     filed = find_marks(paths, settings.seeds) if settings.seeds else {}
     seeds = {name: one.path for name, one in filed.items() if one.path}
-    outlines, truths = (pair(paths, s, _OUTLINES) if s else {} for s in (settings.objects, settings.truth))
+    outlines, truths = (
+        pair(paths, s, OUTLINE_SUFFIXES) if s else {} for s in (settings.objects, settings.truth)
+    )
     paired = (seeds, trimaps, outlines, truths) if settings.input.is_dir() else ()
     marks = {path for files in paired for path in files.values()}
     if settings.truth and not truths:
