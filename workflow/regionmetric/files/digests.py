@@ -1,9 +1,11 @@
 """Digests of text and of files."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from regionmetric.errors import machine_trouble
+from regionmetric.files.pictures.sets import Scene
 from regionmetric.settings.run import Settings
 
 
@@ -24,6 +26,7 @@ def file_digest(path: Path | str) -> str:
         return f"unreadable: {error.strerror}"
 
 
-def fingerprint_of_files(digests: list[str], settings: Settings) -> str:
+def fingerprint_of_files(files: Sequence[Path], digest_of: Callable[[Path], str], settings: Settings) -> str:
     """The fingerprint of a large picture, from the digests of its files."""
-    return digest(f"{digests} {settings.photos.series} {settings.photos.page}")
+    series = files.place if isinstance(files, Scene) else settings.photos.series
+    return digest(f"{[digest_of(file) for file in files]} {series} {settings.photos.page}")

@@ -76,6 +76,8 @@ class Picture:
 
     profile: bytes | None = field(default=None, repr=False)
     """The file's ICC profile."""
+    scene: str | None = None
+    """Its name among the images of its file, if it was opened by that."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "levels", self.levels or (self.shape,))

@@ -16,7 +16,8 @@ class PhotoSettings(Section):
     page: int | None = Field(default=None, ge=0)
     """The one page or plane to read from files that have several, counting from 0. Empty: the whole stack."""
     series: int | None = Field(default=None, ge=0)
-    """The image to read from files that have several (scenes, stage positions), counting from 0."""
+    """The image to read from files that have several (scenes, stage positions, wells), counting from 0.
+    Empty: each is an item of its own."""
     axes: str | None = None
     """What the pages of a file are, if it does not say: Z (depth), T (time) or C (channels). Several
     letters, such as TZC, name several axes, outermost first; ZYXC has the channels last."""

@@ -13,6 +13,7 @@ from pathlib import Path
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
 from regionmetric.files.pictures.listing import pair
+from regionmetric.files.pictures.sets import Scene
 
 OWNERS_NAME = ".photos.json"
 OWN_SUFFIXES = (".png", ".tif")
@@ -38,7 +39,8 @@ class Filed:
 def place(photo: Path | Sequence[Path], seeds: Path) -> str:
     """The way from the seeds folder to a photo, which holds when both are moved together."""
     first = photo if isinstance(photo, Path) else photo[0]
-    return Path(os.path.relpath(first, seeds)).as_posix()
+    way = Path(os.path.relpath(first, seeds)).as_posix()
+    return f"{way}#{photo.name}" if isinstance(photo, Scene) else way
 
 
 def read_owners(seeds: Path) -> dict[str, Owner]:

@@ -11,6 +11,7 @@ from regionmetric.files.digests import file_digest, fingerprint_of_files
 from regionmetric.files.pictures.decode import linked_files
 from regionmetric.files.pictures.listing import picture_files
 from regionmetric.files.pictures.photos import Paths, open_picture
+from regionmetric.files.pictures.scenes import scene_named, scenes_in
 from regionmetric.picture.picture import Picture
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.settings.run import Settings
@@ -39,7 +40,9 @@ def of_picture(picture: Picture, settings: Settings) -> str | None:
     if not (path := Path(picture.source)).exists():
         return None
     files = picture_files(path, settings.photos, linked_files)
-    return fingerprint_of_files([file_digest(file) for file in files], settings)
+    if picture.scene:
+        files = scene_named(scenes_in(files, settings.photos), picture.scene)
+    return fingerprint_of_files(files, file_digest, settings)
 
 
 def _of_pixels(picture: Picture) -> str | None:

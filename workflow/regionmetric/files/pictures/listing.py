@@ -9,7 +9,16 @@ from pathlib import Path
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.ledger import LEDGER_NAME, WORK_NAME, Ledger
-from regionmetric.files.pictures.sets import Links, channel_files, is_zarr, ome_files, zarr_files
+from regionmetric.files.pictures.scenes import Titles, are_items, scene_id, scenes_in
+from regionmetric.files.pictures.sets import (
+    Links,
+    channel_files,
+    is_thumbnail,
+    is_zarr,
+    ome_files,
+    source_of,
+    zarr_files,
+)
 from regionmetric.files.pictures.suffixes import COMMON_SUFFIXES, IMAGE_SUFFIXES, UNREAD, suffix_of
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.text import listed
@@ -19,6 +28,37 @@ _SUFFIX_START = re.compile(r"[-_. ]+(?=[^\W\d_])")
 
 
 def list_pictures(
+    source: Path,
+    settings: PhotoSettings,
+    links: Links | None = None,
+    exclude: Iterable[Path | None] = (),
+    titles: Titles | None = None,
+) -> dict[str, tuple[Path, ...]]:
+    """What `list_files` gives, but with a `Scene` for each image of a file that has several."""
+    by_file = list_files(source, settings, links, exclude)
+    by_id: dict[str, tuple[Path, ...]] = {}
+    for key, files in by_file.items():
+        scenes = scenes_in(files, settings, titles)
+        if not are_items(scenes, settings):
+            _add(by_id, key, files)
+            continue
+        ids = [scene_id(key, scene.name) for scene in scenes]
+        if any(name in by_file or name in by_id for name in ids):
+            ids = [scene_id(key + source_of(files).suffix, scene.name) for scene in scenes]
+        for name, scene in zip(ids, scenes, strict=True):
+            _add(by_id, name, scene)
+    return dict(sorted(by_id.items()))
+
+
+def _add(by_id: dict[str, tuple[Path, ...]], key: str, files: tuple[Path, ...]) -> None:
+    if key in by_id:
+        raise InputError(
+            f"{by_id[key][0]} and {files[0]} would both have the id {key!r}; rename or move one."
+        )
+    by_id[key] = files
+
+
+def list_files(
     source: Path, settings: PhotoSettings, links: Links | None = None, exclude: Iterable[Path | None] = ()
 ) -> dict[str, tuple[Path, ...]]:
     """All the files of each picture in a folder and its subfolders, or of one, in the order of their ids.
@@ -52,11 +92,7 @@ def list_pictures(
     ]
     by_id: dict[str, tuple[Path, ...]] = {}
     for key, files in zip(ids_of(names, source), pictures, strict=True):
-        if key in by_id:
-            raise InputError(
-                f"{by_id[key][0]} and {files[0]} would both have the id {key!r}; rename or move one."
-            )
-        by_id[key] = files
+        _add(by_id, key, files)
     return dict(sorted(by_id.items()))
 
 
@@ -93,7 +129,7 @@ def _links(path: Path) -> object:
 def _images(source: Path, exclude: Iterable[Path | None]) -> list[Path]:
     if source.is_file() or is_zarr(source):
         return [source]
-    paths = _walk(source, exclude)
+    paths = [path for path in _walk(source, exclude) if not is_thumbnail(path.name)]
     if not paths:
         raise InputError(f"{source}: the folder holds no images (JPEG, PNG, TIFF, BMP or WebP).")
     return _without_originals(paths)
@@ -175,7 +211,7 @@ def pair(
     candidates: dict[str, list[tuple[str, bool, Path]]] = defaultdict(list)
     endings: Counter[str] = Counter()
     for path in paths:
-        if is_zarr(path) or not fits(path):
+        if is_zarr(path) or is_thumbnail(path.name) or not fits(path):
             continue
         stem = _key(path.stem)
         if path.name.casefold() == "roiset.zip" and not owner(stem):

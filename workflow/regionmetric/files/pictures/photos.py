@@ -14,8 +14,10 @@ from regionmetric.errors import InputError
 from regionmetric.files.pictures.arrange import arrange
 from regionmetric.files.pictures.decode import linked_files, open_series
 from regionmetric.files.pictures.listing import picture_files
+from regionmetric.files.pictures.scenes import scene_named, scenes_in, split_scene
 from regionmetric.files.pictures.sets import (
     PictureFiles,
+    Scene,
     channel_name,
     is_channel_set,
     is_zarr,
@@ -41,7 +43,8 @@ def open_picture(paths: Paths | str, settings: PhotoSettings | None = None, **ke
     """The picture in a file, from its header. Pixels are decoded when they are read.
 
     `keys` are the settings of the section `photos`, such as `channels` or `series`. One file of a picture in
-    several stands for all of them. Given a list of files, no other is read.
+    several stands for all of them. Given a list of files, no other is read. `plate.czi#B2` names one of
+    the images in a file.
     """
     chosen = settings or PhotoSettings()
     if keys:
@@ -73,14 +76,24 @@ def as_picture(image: PictureLike, settings: PhotoSettings | None = None) -> Pic
 
 
 def _all_files(path: Path, settings: PhotoSettings) -> Sequence[Path]:
-    if not path.exists():
+    if path.exists():
+        return picture_files(path, settings, linked_files)
+    name, scene = split_scene(path.name)
+    if scene is None:
         raise InputError(f"{path}: no such file")
-    return picture_files(path, settings, linked_files)
+    files = tuple(_all_files(path.with_name(name), settings))
+    if scenes := scenes_in(files, settings):
+        return scene_named(scenes, scene)
+    open_series(files, settings)
+    raise InputError(f"{path}: the images in this file have no names.")
 
 
 def _open(paths: Paths, settings: PhotoSettings) -> Picture:
     if isinstance(paths, PictureFiles):
         return _open(paths.paths, settings)
+    if isinstance(paths, Scene):
+        picture = _open(tuple(paths), settings.model_copy(update={"series": paths.place}))
+        return replace(picture, scene=paths.name)
     files = (zarr_files(paths) if is_zarr(paths) else (paths,)) if isinstance(paths, Path) else tuple(paths)
     parts = settings.channel_files or ()
     if not is_channel_set(files, parts) or _is_ome_set(files):

@@ -85,6 +85,12 @@ class Series:
     """The stored shapes of the pyramid."""
     steps: dict[str, float | None] = field(default_factory=dict)
     """The spacing along X, Y and Z in µm, at level 0, and along T in seconds."""
+    title: str | None = None
+    """What the file calls the image, if its format has names for images."""
+    positions: tuple[str, ...] = ()
+    """The names of the separate images along its axes."""
+    fault: str | None = None
+    """Why the image is not read. It still counts among the file's images."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -114,6 +120,15 @@ class Series:
         return raster.changed(lambda array: array[:: -1 if flips[0] else 1, :: -1 if flips[1] else 1])
 
 
+def unreadable(fault: str, title: str = "") -> Series:
+    """An image that is refused when it is chosen, so that the file's other images can be read."""
+
+    def frame(number: int, window: Window) -> Raster:
+        raise InputError(fault)
+
+    return Series("", (), (1, 1), ("",), np.dtype("u1"), frame, title=title, fault=fault)
+
+
 def kept(
     decode: Callable[[int], Raster], frame_bytes: int, least: int = 1
 ) -> Callable[[int, Window], Raster]:
@@ -124,6 +139,8 @@ def kept(
 
 def check_limits(source: Path | str, series: Series) -> None:
     """Refuse an image that is empty or too large, before any of it is decoded."""
+    if series.fault:
+        raise InputError(f"{source}: {series.fault}")
     height, width = series.stored
     limit = MAX_TILED_PIXELS if series.tiled else MAX_PIXELS
     if height * width > limit:

@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from regionmetric.files.pictures.suffixes import TIFF_SUFFIXES, ZARR_HEADS, suffix_of
 
@@ -13,6 +14,41 @@ Links = Callable[[Path], Any]
 """`decode.linked_files`, or a cache of it that gives None for a file that it refuses."""
 
 _SEPARATORS = "-_. "
+_GUID = "[0-9A-F]{8}(?:-[0-9A-F]{4}){3}-[0-9A-F]{12}"
+_FINAL_GUID = re.compile(f"{_GUID}$", re.IGNORECASE)
+_THUMBNAIL = re.compile(rf"(_[A-Z]+\d\d(_s\d+)?(_w\d+)?_thumb|_thumb{_GUID})\.tiff?$", re.IGNORECASE)
+
+
+class Scene(tuple[Path, ...]):
+    """The files of one among several images in them, such as a scene, a stage position or a well.
+
+    `number` is its `photos.series`. `place` counts among the images in just these files, which may be fewer.
+    """
+
+    name: str
+    number: int
+    place: int
+
+    def __new__(
+        cls, files: Iterable[Path], name: str = "", number: int = 0, place: int | None = None
+    ) -> Self:
+        scene = super().__new__(cls, files)
+        scene.name = name
+        scene.number = number
+        scene.place = number if place is None else place
+        return scene
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scene) and self.number == other.number and super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((self[0], self.number))
+
+    def __repr__(self) -> str:
+        return f"Scene({tuple(self)!r}, {self.name!r}, {self.number}, {self.place})"
 
 
 @dataclass(frozen=True)
@@ -20,6 +56,14 @@ class PictureFiles:
     """A picture as a plan hands it to a stage, which can give this to `open_picture`."""
 
     paths: tuple[Path, ...]
+    scene: tuple[str, int, int] | None = None
+    """The name, number and place of a `Scene`, since a stage receives `paths` as a plain tuple."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.paths, Scene):
+            object.__setattr__(self, "scene", (self.paths.name, self.paths.number, self.paths.place))
+        elif self.scene:
+            object.__setattr__(self, "paths", Scene(self.paths, *self.scene))
 
 
 def source_of(paths: Sequence[Path]) -> Path:
@@ -30,6 +74,11 @@ def source_of(paths: Sequence[Path]) -> Path:
 def is_zarr(path: Path) -> bool:
     """Whether the path is a Zarr folder."""
     return suffix_of(path.name) == ".zarr" and path.is_dir()
+
+
+def is_thumbnail(name: str) -> bool:
+    """Whether this is the small copy that ImageXpress saves beside each image."""
+    return bool(_THUMBNAIL.search(name))
 
 
 def zarr_files(folder: Path) -> tuple[Path, ...]:
@@ -90,7 +139,34 @@ def channel_files(
     """The picture's name and a file for each part, if `path` has one of the parts in its name.
 
     A part may occur twice, as `d0` does in `field0_d0`: the place with the most partners counts.
+    A GUID at the end of a name, which ImageXpress gives to each file, is passed over.
     """
+    plain = _without_guid(path)
+    if plain == path:
+        return _channel_files(path, parts, exists)
+    actual = _files_with_guids(path.parent, path.parent.stat().st_mtime_ns) if parts else {}
+
+    def with_guid(file: Path) -> Path:
+        return path if file == plain else actual.get(file, file)
+
+    joined = _channel_files(plain, parts, lambda file: exists(with_guid(file)))
+    return joined and (joined[0], tuple(map(with_guid, joined[1])))
+
+
+def _without_guid(path: Path) -> Path:
+    stem = _FINAL_GUID.sub("", path.stem)
+    return path.with_name(stem + path.suffix) if stem and stem != path.stem else path
+
+
+@lru_cache(maxsize=8)
+def _files_with_guids(folder: Path, changed: int) -> dict[Path, Path]:
+    """A folder's files by their paths without a GUID. It is listed again when it has `changed`."""
+    return {_without_guid(file): file for file in sorted(folder.iterdir())}
+
+
+def _channel_files(
+    path: Path, parts: Sequence[str], exists: Callable[[Path], bool]
+) -> tuple[str, tuple[Path, ...]] | None:
     options = []
     for part in parts:
         for found in _pattern(part).finditer(path.stem):
@@ -104,8 +180,11 @@ def channel_files(
 
 def is_channel_set(files: Sequence[Path], parts: Sequence[str]) -> bool:
     """Whether these are the files that `channel_files` gives."""
-    found = channel_files(files[0], parts, files.__contains__) if len(files) == len(parts) else None
-    return found is not None and found[1] == tuple(files)
+    if len(files) != len(parts):
+        return False
+    plain = tuple(map(_without_guid, files))
+    found = _channel_files(plain[0], parts, plain.__contains__)
+    return found is not None and found[1] == plain
 
 
 def channel_name(part: str) -> str:

@@ -11,6 +11,7 @@ from typing import Literal
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.listing import ids_of
+from regionmetric.files.pictures.scenes import split_scene
 from regionmetric.files.pictures.sets import is_zarr
 from regionmetric.files.tables.delimited import Table, read_table, without_totals
 from regionmetric.files.tables.groups import group_columns, read_groups
@@ -41,6 +42,8 @@ class SheetRow:
     """For measure: all its cells but that of the image."""
     group_columns: tuple[str, ...] = field(default=(), compare=False)
     """Those of them that `group` comes from."""
+    scene: str | None = None
+    """The name of one among the images in the file."""
 
 
 def read_sheet(
@@ -58,7 +61,8 @@ def read_sheet(
     if not len(table):
         raise InputError(f"{path}: the sheet has a header but no rows.")
     faults: list[str] = []
-    images = _files(table, "image", faults)
+    scenes: dict[int, str] = {}
+    images = _files(table, "image", faults, scenes)
     cells = _files(table, "cells", faults) if job == "diagnose" else [None] * len(table)
     sizes = _pixel_sizes(table, faults) if job != "tag" else [None] * len(table)
     regions = _files(table, "regions", faults) if job != "tag" else [None] * len(table)
@@ -96,10 +100,11 @@ def read_sheet(
             regions[i],
             columns={column: text[i] for column, text in texts.items()},
             group_columns=tuple(grouping),
+            scene=scenes.get(table.row_numbers[i]),
         )
         for i, name in zip(named, ids_of(list(named.values()), path.parent), strict=True)
     ]
-    faults += repeated_ids((row.id, row.row) for row in rows)
+    faults += repeated_ids((f"{row.id}#{row.scene}" if row.scene else row.id, row.row) for row in rows)
     if need_labels:
         known = [row for row in rows if row.labels]
         faults += fold_faults([(row.row, row.group, row.fold) for row in known], folds)
@@ -178,8 +183,13 @@ def _pixel_sizes(table: Table, faults: list[str]) -> list[float | None]:
     return sizes
 
 
-def _files(table: Table, column: str, faults: list[str]) -> list[Path | None]:
-    """The column's paths, from the sheet's folder. Backslashes and case are forgiven, as on Windows."""
+def _files(
+    table: Table, column: str, faults: list[str], scenes: dict[int, str] | None = None
+) -> list[Path | None]:
+    """The column's paths, from the sheet's folder. Backslashes and case are forgiven, as on Windows.
+
+    `scenes` receives, by row, the scene that follows a file's name, as in `plate.czi#B2`.
+    """
 
     @cache
     def entries(folder: Path) -> dict[str, list[str]]:
@@ -192,6 +202,10 @@ def _files(table: Table, column: str, faults: list[str]) -> list[Path | None]:
     for row, cell in zip(table.row_numbers, table.text(column), strict=True):
         path = table.path.parent / os.path.expanduser(cell.replace("\\", "/"))  # noqa: PTH111 - never raises
         found = _existing(path, entries) if cell else None
+        name, scene = split_scene(str(path))
+        if cell and found is None and scene and scenes is not None:
+            found = _existing(Path(name), entries)
+            scenes[row] = scene
         if cell and found is None:
             faults.append(f"row {row}: the {column} file {cell[:200]!r} is missing (looked for {path})")
         paths.append(found or (path if cell else None))

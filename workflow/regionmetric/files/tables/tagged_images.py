@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.listing import ids_of
+from regionmetric.files.pictures.sets import source_of
 from regionmetric.files.tables.sheets import SheetRow
 from regionmetric.limits import MAX_TABLE_BYTES
 from regionmetric.text import listed, read_text, usual_spellings
@@ -19,17 +20,17 @@ _NOT_PHOTOS = {"SegmentationClass", "SegmentationObject"}
 
 def read_folder(folder: Path, pictures: Mapping[str, Sequence[Path]]) -> list[SheetRow]:
     """The `pictures` in a folder, by id. VOC's XML files name their tags, or else their subfolders do."""
-    paths = {name: files[0] for name, files in pictures.items()}
+    paths = list(dict.fromkeys(map(source_of, pictures.values())))
     if objects := {
         xml.stem: found for xml in sorted(folder.rglob("*.[xX][mM][lL]")) if (found := _voc(xml)) is not None
     }:
-        photos = [path for path in paths.values() if path.parent.name not in _NOT_PHOTOS]
+        photos = [path for path in paths if path.parent.name not in _NOT_PHOTOS]
         if absent := sorted(objects.keys() - {path.stem for path in photos}):
             raise InputError(f"{folder}: these XML files have no image of their name: {listed(absent)}")
         if len({path.stem for path in photos}) < len(photos):
             raise InputError(f"{folder}: some images share a name, so an XML file could be about either.")
         return _rows(folder, {path: objects.get(path.stem, []) for path in photos})
-    parts = {path: path.relative_to(folder).parts[:-1] for path in paths.values() if path != folder}
+    parts = {path: path.relative_to(folder).parts[:-1] for path in paths if path != folder}
     split = all(own and own[0].casefold() in _SPLITS for own in parts.values())
     labels = {path: own[split : split + 1] for path, own in parts.items()}
     if len({*labels.values()} - {()}) < 2:

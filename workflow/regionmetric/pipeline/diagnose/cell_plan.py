@@ -64,7 +64,9 @@ class CellPlan:
         self.settings = settings = with_feature_source(settings, settings.input, *lacking)
         self.graph, self.rows, self.detector = graph, rows, detector
         pictures = Pictures(graph, settings)
-        self.images = [pictures.argument(pictures.files(row.image)) if row.image else None for row in rows]
+        self.images = [
+            pictures.argument(pictures.files(row.image, row.scene)) if row.image else None for row in rows
+        ]
         outlines = [pictures.outline(image.paths) if image else Outline() for image in self.images]
         self.slides = [
             is_tiled(outline.slide, outline.shape, spec) and not row.cells

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from regionmetric.errors import InputError, warn
-from regionmetric.files.pictures.sets import source_of
 from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
 from regionmetric.files.tables.sheets import SheetRow, read_sheet
 from regionmetric.models.diagnose.labels import check_rule, order_classes
@@ -84,11 +83,11 @@ def plan_outputs_of(graph: Graph, settings: Settings, model: "Diagnoser") -> Non
     """The units that apply `model`, which is stored in `settings.model`."""
     assert settings.input is not None and settings.model is not None
     weights = model.fitted_weights
+    pictures = Pictures(graph, settings)
     if _is_images(settings.input):
-        images = Pictures(graph, settings).listed(settings.input, [settings.out])
-        rows = [SheetRow(name, source_of(paths), (), None, None, None, 0) for name, paths in images.items()]
+        rows = list(pictures.rows(settings.input, [settings.out]))
     else:
-        rows = read_sheet(settings.input, "diagnose", need_labels=False)
+        rows = pictures.by_scene(settings.input, read_sheet(settings.input, "diagnose", need_labels=False))
     warn_of_unknown_labels(settings, (label for row in rows for label in row.labels), weights.classes)
     cells = _cells_for(graph, settings, rows, model, training=False)
     score = Step(graph, stages.diagnose_score, method=METHODS[model.method], keeps=1e6)
@@ -146,7 +145,7 @@ def _rows_to_learn_from(graph: Graph, settings: Settings, folds: int | None) -> 
         raise InputError(
             f"{settings.input}: {settings.job} needs a sheet with the columns 'image' and 'label'"
         )
-    rows = read_sheet(settings.input, "diagnose", folds)
+    rows = Pictures(graph, settings).by_scene(settings.input, read_sheet(settings.input, "diagnose", folds))
     return with_copies_grouped(with_fingerprints(graph, settings, rows))
 
 

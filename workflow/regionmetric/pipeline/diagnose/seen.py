@@ -16,7 +16,7 @@ def with_fingerprints(graph: Graph, settings: Settings, rows: Sequence[SheetRow]
     """A row is known by its image or, without one, by its file of cells."""
     pictures = Pictures(graph, settings)
     return [
-        replace(row, fingerprint=pictures.fingerprint(pictures.files(row.image)))
+        replace(row, fingerprint=pictures.fingerprint(pictures.files(row.image, row.scene)))
         if row.image
         else replace(row, fingerprint=_file_digest(graph, pictures, row))
         for row in rows
@@ -60,7 +60,7 @@ def seen_rows(
 
 
 def _file_digest(graph: Graph, pictures: Pictures, row: SheetRow) -> str:
-    files = pictures.files(row.image) if row.image else [row.cells]
+    files = pictures.files(row.image, row.scene) if row.image else [row.cells]
     # The first file of a Zarr folder only describes it, and is equal for many pictures.
     path = max(filter(None, files), key=lambda file: graph.file(file)[1])
     return graph.file(path)[0]

@@ -17,6 +17,7 @@ from typing import Any, Concatenate, Generic, ParamSpec
 
 from regionmetric.errors import InputError, SetupError, cause_of, machine_trouble
 from regionmetric.files.digests import digest
+from regionmetric.files.pictures.sets import Scene
 from regionmetric.files.records import to_record
 from regionmetric.limits import MAX_NAME_BYTES
 from regionmetric.models.method import Method
@@ -152,7 +153,8 @@ class Graph:
 
         def scan(path: Path | tuple[Path, ...]) -> Any:
             paths = path if isinstance(path, tuple) else (path,)
-            key = digest(name + "".join(self.file(one)[0] + one.suffix for one in paths))
+            scene = f"#{path.place}" if isinstance(path, Scene) else ""
+            key = digest(name + scene + "".join(self.file(one)[0] + one.suffix for one in paths))
             if key in before:
                 self._scans[key] = before[key]
             elif key not in self._scans:

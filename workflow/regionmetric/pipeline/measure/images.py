@@ -9,12 +9,11 @@ from regionmetric.errors import InputError, warn
 from regionmetric.files.ledger import LEDGER_NAME
 from regionmetric.files.marks.outline_files import ROI_SUFFIXES
 from regionmetric.files.pictures.listing import ids_of, pair
-from regionmetric.files.pictures.sets import source_of
 from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES, suffix_of
 from regionmetric.files.tables.sheets import SheetRow, read_sheet
 from regionmetric.pipeline.study.pictures import Files, Pictures
 from regionmetric.settings.run import Settings
-from regionmetric.text import listed, refuse, repeated_ids
+from regionmetric.text import listed
 
 ROLES = ("objects", "children", "whole_cells")
 _TABLES = (".geojson", ".json", ".csv", ".tsv", ".txt")
@@ -72,11 +71,12 @@ def find_images(pictures: Pictures, settings: Settings, folders: Mapping[str, Pa
     is_sheet = not settings.input.is_dir() and suffix_of(settings.input.name) not in IMAGE_SUFFIXES
     if is_sheet:
         rows = _sheet_rows(pictures, settings.input)
-        paths = {row.id: pictures.files(row.image) for row in rows if row.image}
+        paths = {row.id: pictures.files(row.image, row.scene) for row in rows if row.image}
     else:
         others = [settings.clicks, settings.out, *(getattr(settings, role) for role in ROLES)]
-        paths = pictures.listed(settings.input, others)
-        rows = [SheetRow(name, source_of(files), (), None, None, None, 0) for name, files in paths.items()]
+        by_row = pictures.rows(settings.input, others)
+        rows = list(by_row)
+        paths = {row.id: files for row, files in by_row.items()}
     stems = {file.stem for files in paths.values() for file in files}
 
     def is_by_product(path: Path) -> bool:
@@ -123,12 +123,9 @@ def _sheet_rows(pictures: Pictures, sheet: Path) -> list[SheetRow]:
     names = []
     for row in rows:
         assert row.image is not None
-        (name,) = pictures.listed(row.image, ())
-        names.append(row.image.with_name(name + row.image.suffix))
+        names.append(row.image.with_name(pictures.file_id(row.image) + row.image.suffix))
     rows = [replace(row, id=name) for row, name in zip(rows, ids_of(names, sheet.parent), strict=True)]
-    faults = repeated_ids((row.id, row.row) for row in rows)
-    refuse(sheet, [f"{fault}; give a picture one row, with any one of its files" for fault in faults])
-    return sorted(rows, key=lambda row: row.id)
+    return pictures.by_scene(sheet, rows, grouped=False)
 
 
 def _clicks(paths: Mapping[str, Files], source: Path) -> dict[str, Path]:

@@ -53,14 +53,14 @@ def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, An
     layout, pictures = layouts.layout_of(path), Pictures(graph, settings)
     if layout == "sheet":
         alone = like is None and settings.tag.test is None
-        return _images(pictures, read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone))
+        return _images(pictures, path, read_sheet(path, "tag", settings.folds or FOLDS, need_labels=alone))
     if layout == "coco":
-        return _images(pictures, read_coco(path))
+        return _images(pictures, path, read_coco(path))
     if layout == "images":
         images = pictures.listed(path, [settings.out, settings.truth])
         if settings.job == "predict":
             return Source([Item(name, [], image=image) for name, image in images.items()])
-        return _images(pictures, read_folder(path, images))
+        return _images(pictures, path, read_folder(path, images))
     files = layouts.files_of(path)
     options = {"matlab_instances": settings.tag.matlab_instances, **(like or {})}
     digests = [graph.file(other)[0] for other in files[1:]]
@@ -70,8 +70,9 @@ def read_source(graph: Graph, settings: Settings, path: Path, like: dict[str, An
     return Source(items, files, options, found["instances"], found["width"], found["columns"])
 
 
-def _images(pictures: Pictures, rows: Sequence[SheetRow]) -> Source:
-    images = (pictures.files(row.image) if row.image else None for row in rows)
+def _images(pictures: Pictures, source: Path, rows: Sequence[SheetRow]) -> Source:
+    rows = pictures.by_scene(source, rows)
+    images = (pictures.files(row.image, row.scene) if row.image else None for row in rows)
     return Source([Item(r.id, list(r.labels), r.group, r.fold, r.row, image=next(images)) for r in rows])
 
 

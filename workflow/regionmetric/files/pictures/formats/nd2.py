@@ -29,8 +29,11 @@ def nd2_series(path: Path) -> list[Series]:
         for axis, step, known in zip("XYZ", volume.axesCalibration, volume.axesCalibrated, strict=True):
             steps[axis] = step_in(axis, step, "um") if known else None
     periods = [loops["TimeLoop"]] if "TimeLoop" in loops else getattr(loops.get("NETimeLoop"), "periods", [])
-    if len({period.periodMs for period in periods}) == 1:
-        steps["T"] = step_in("T", periods[0].periodMs, "ms")
+    # The period that was asked for is 0 for "as fast as possible", and the camera may not have kept it.
+    intervals = [period.periodDiff.avg or period.periodMs for period in periods]
+    if len({period.periodMs for period in periods}) == 1 and np.allclose(intervals, intervals[0], rtol=0.05):
+        steps["T"] = step_in("T", np.mean(intervals), "ms")
+    positions = tuple(point.name or "" for point in getattr(loops.get("XYPosLoop"), "points", []))
 
     def frame(number: int, window: Window) -> Raster:
         with nd2.ND2File(path) as file:
@@ -42,4 +45,16 @@ def nd2_series(path: Path) -> list[Series]:
     samples = COLOURS if colour and count == 1 else ("",) * count * (3 if colour else 1)
     names = tuple(one.channel.name for one in channels)
     axes = "".join(sizes)
-    return [Series(axes, tuple(sizes.values()), (height, width), samples, dtype, frame, names, steps=steps)]
+    return [
+        Series(
+            axes,
+            tuple(sizes.values()),
+            (height, width),
+            samples,
+            dtype,
+            frame,
+            names,
+            steps=steps,
+            positions=positions,
+        )
+    ]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.pictures.raster import Raster, Series, check_limits, chosen, step_in
+from regionmetric.files.pictures.raster import Raster, Series, check_limits, chosen, step_in, unreadable
+from regionmetric.files.pictures.suffixes import ZARR_HEADS
 from regionmetric.limits import MAX_VALUES, MAX_ZARR_PACKING
 from regionmetric.picture.picture import Window
 from regionmetric.text import counting_order
@@ -22,12 +24,19 @@ def zarr_series(folder: Path, files: Sequence[Path], level: int) -> list[Series]
     import zarr
 
     root = zarr.open(zarr.storage.LocalStore(folder, read_only=True), mode="r")
-    images = list(_images(root)) if isinstance(root, zarr.Group) else []
+    images = list(_images(root, folder, files)) if isinstance(root, zarr.Group) else []
     if not images:
         raise InputError(f"{folder}: this Zarr folder has no OME metadata. Save it as OME-Zarr or OME-TIFF.")
-    found = [_series(folder, group, attributes, level) for group, attributes in images]
-    for series in found:
-        _check_filled(folder, files, series)
+    found = []
+    for group, attributes in images:
+        try:
+            series = _series(folder, group, attributes, level)
+            _check_filled(folder, files, series)
+            found.append(replace(series, title=group.path))
+        except (InputError, KeyError, ValueError) as error:
+            if len(images) == 1:
+                raise
+            found.append(unreadable(f"the image {group.path!r} cannot be read ({error}).", group.path))
     return found
 
 
@@ -43,13 +52,18 @@ def _check_filled(folder: Path, files: Sequence[Path], series: Series) -> None:
         )
 
 
-def _images(group: Any) -> Iterator[tuple[Any, Any]]:
-    attributes = group.attrs.get("ome", group.attrs)
-    if "multiscales" in attributes:
-        yield group, attributes
-    else:
-        for _, child in sorted(group.groups(), key=lambda item: counting_order(item[0])):
-            yield from _images(child)
+def _images(root: Any, folder: Path, files: Sequence[Path]) -> Iterator[tuple[Any, Any]]:
+    """The images that are described in `files`, without the labels that lie within them."""
+    places = {file.parts[len(folder.parts) : -1] for file in files if file.name in ZARR_HEADS}
+    latest = None
+    for place in sorted(places, key=lambda place: [*map(counting_order, place)]):
+        if latest is not None and place[: len(latest)] == latest:
+            continue
+        group = root.get("/".join(place)) if place else root
+        attributes = {} if group is None else group.attrs.get("ome", group.attrs)
+        if "multiscales" in attributes:
+            latest = place
+            yield group, attributes
 
 
 def _series(folder: Path, group: Any, attributes: Any, level: int) -> Series:
