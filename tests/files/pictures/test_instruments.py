@@ -2,11 +2,13 @@
 
 import struct
 import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 from regionmetric.errors import InputError
+from regionmetric.files.pictures.formats.czi import _channel_names
 from regionmetric.files.pictures.listing import list_pictures, picture_files
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.tables.sheets import read_sheet
@@ -49,6 +51,39 @@ def test_without_the_extra_the_file_fails_by_name(tmp_path, monkeypatch, suffix,
         open_picture(path)
 
 
+def test_czi_cut_from_a_larger_recording_with_a_gap_in_its_mosaic(tmp_path):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+        for t, z, c in np.ndindex(2, 3, 2):
+            plane = {"T": t + 5, "Z": z + 2, "C": c + 1}
+            file.write(DATA[t, z, :, :16, c].copy(), (-5, 7), plane)
+            file.write(DATA[t, z, :12, 16:, c].copy(), (11, 7), plane)
+    scanned = np.ones((20, 31), bool)
+    scanned[12:, 16:] = False
+    check(picture := open_picture(path), DATA * scanned[..., None])
+    assert np.array_equal(picture.visible(4, np.s_[3:18, 14:]), scanned[3:18, 14:])
+    assert picture.visible(0, np.s_[:12, :]) is None
+
+
+def test_czi_channels_in_colour_with_names_only_for_display(tmp_path):
+    czi = pytest.importorskip("pylibCZIrw.czi")
+    with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
+        file.write(RGB[..., ::-1].copy(), plane={"C": 0})
+        file.write(RGB[::-1, :, ::-1].copy(), plane={"C": 1})
+        shown = czi.ChannelDisplaySettingsDataClass(
+            True, czi.TintingMode.Color, czi.Rgb8Color(*np.uint8([0, 0, 9]))
+        )
+        file.write_metadata(channel_names={0: "Bright", 1: "Pol"}, display_settings={0: shown, 1: shown})
+    check(picture := open_picture(path), np.dstack([RGB, RGB[::-1]])[None, None])
+    assert picture.channels == tuple(f"{name} {colour}" for name in ("Bright", "Pol") for colour in COLOURS)
+    xml = (
+        '<a><Metadata><Information><Image><Dimensions><Channels><Channel/><Channel Name="GFP"/></Channels>'
+        '</Dimensions></Image></Information><DisplaySetting><Channels><Channel Name="DAPI"/>'
+        '<Channel Name="x"/></Channels></DisplaySetting></Metadata></a>'
+    )
+    assert _channel_names(ElementTree.fromstring(xml)) == ["DAPI", "GFP"]
+
+
 def test_czi(tmp_path):
     czi = pytest.importorskip("pylibCZIrw.czi")
     with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
@@ -63,6 +98,9 @@ def test_czi(tmp_path):
     check(picture := open_picture(path, PhotoSettings(series=0)))
     check(open_picture(path, PhotoSettings(series=1)), DATA[:, :, ::-1])
     assert (picture.channels, picture.pixel_size, picture.z_step) == (("DAPI", "GFP"), (0.25, 0.5), 2)
+    scenes = list(list_pictures(path, PhotoSettings()).values())
+    check(open_picture(scenes[0]))
+    check(open_picture(scenes[1]), DATA[:, :, ::-1])
     with czi.create_czi(str(path := tmp_path / "colour.czi")) as file:
         file.write(RGB[..., ::-1].copy())
     check_colours(path)
@@ -140,6 +178,34 @@ def test_lif(tmp_path, axes):
     check_cut(path)
 
 
+def test_lif_images_without_rows_keep_their_place(tmp_path):
+    pytest.importorskip("liffile")
+    section = DATA[0, 0, :, :, :1]
+    elements, blocks = "", b""
+    for number, (name, axes) in enumerate({"line": "CTX", "section": "CZX", "field": "CYX"}.items()):
+        write_lif(path := tmp_path / "a.lif", section.transpose(2, 0, 1), axes)
+        content = path.read_bytes()
+        end = 13 + 2 * struct.unpack_from("<I", content, 9)[0]
+        element = content[13:end].decode("utf-16-le").partition("<Children>")[2].partition("</Children>")[0]
+        dye = "<ChannelProperty><Key>DyeName</Key><Value>DAPI</Value></ChannelProperty></ChannelDescription>"
+        element = element.replace("/></Channels>", f">{dye}</Channels>")
+        elements += element.replace('Name="i"', f'Name="{name}"').replace('ID="m"', f'ID="{number}"')
+        blocks += content[end : end + 22] + str(number).encode() + content[end + 23 :]
+    xml = (
+        f'<LMSDataContainerHeader Version="2"><Element Name="p"><Children>{elements}</Children></Element>'
+        "</LMSDataContainerHeader>"
+    )
+    path.write_bytes(
+        struct.pack("<IIBI", 0x70, 2 * len(xml) + 5, 0x2A, len(xml)) + xml.encode("utf-16-le") + blocks
+    )
+    assert list(list_pictures(tmp_path, PhotoSettings())) == ["a_field", "a_line", "a_section"]
+    with pytest.raises(InputError, match=r"a\.lif: the image 'line' is a scan of a line"):
+        open_picture(path, series=0)
+    check(picture := open_picture(path, series=1), section[None, None])
+    assert (picture.channels, picture.pixel_size) == (("DAPI",), (2, 0.5))
+    assert open_picture(path, series=2).pixel_size == (0.25, 0.5)
+
+
 def variant(name, value):
     """A value in Nikon's binary form of metadata."""
     kind = {bool: 1, int: 2, float: 6, str: 8, dict: 11}[type(value)]
@@ -198,6 +264,9 @@ def test_nd2(tmp_path):
     check(picture := open_picture(path))
     assert (picture.channels, picture.pixel_size) == (("DAPI", "GFP"), (0.5, 0.5))
     assert (picture.z_step, picture.time_step) == (2, 30)
+    time |= {"dPeriod": 0.0, "dAvgPeriodDiff": 500.0, "dDuration": 1000.0}
+    write_nd2(path, DATA.reshape(6, 20, 31, 2), ["DAPI", "GFP"], loops)
+    assert open_picture(path).time_step == 0.5
     write_nd2(path, RGB[None, ..., ::-1], ["Brightfield"])
     check_colours(path)
     assert open_picture(path).pixel_size is None

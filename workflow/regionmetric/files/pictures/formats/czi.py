@@ -95,14 +95,21 @@ def _series(path: Path, scene: int | None, tiles: Sequence[_Tile], names: Sequen
     left, top = corners[:, :2].min(axis=0).tolist()
     right, bottom = corners[:, 2:].max(axis=0).tolist()
 
-    def frame(number: int, window: Window) -> Raster:
-        rows, columns = range(top, bottom)[window[0]], range(left, right)[window[1]]
+    def located(number: int, window: Window) -> tuple[dict[str, int], range, range]:
         indices = np.unravel_index(number, [len(values) for values in places.values()])
         plane = {axis: places[axis][index] for axis, index in zip(places, indices, strict=True)}
+        return plane, range(top, bottom)[window[0]], range(left, right)[window[1]]
+
+    def frame(number: int, window: Window) -> Raster:
+        plane, rows, columns = located(number, window)
         with open_czi(str(path)) as file:
             part = (columns.start, rows.start, len(columns), len(rows))
-            pixels = file.read(part, plane, scene, pixel_type=types[plane["C"]])[..., ::-1]
-        return Raster(pixels, _scanned(boxes.get(tuple(plane.values()), corners[:0]), rows, columns))
+            return Raster(file.read(part, plane, scene, pixel_type=types[plane["C"]])[..., ::-1])
+
+    def scanned(number: int, window: Window) -> np.ndarray:
+        plane, rows, columns = located(number, window)
+        # A plane without any tile is one that this channel left out, which says nothing of the mosaic.
+        return _covered(boxes.get(tuple(plane.values()), corners), rows, columns)
 
     if len(names) > max(places["C"]):
         names = [names[channel] for channel in places["C"]]
@@ -115,13 +122,11 @@ def _series(path: Path, scene: int | None, tiles: Sequence[_Tile], names: Sequen
         frame,
         names=tuple(names),
         tiled=True,
-        has_gaps=any(
-            box != (left, top, right, bottom) for its_boxes in by_plane.values() for box in its_boxes
-        ),
+        scanned=scanned if (corners != (left, top, right, bottom)).any() else None,
     )
 
 
-def _scanned(boxes: np.ndarray, rows: range, columns: range) -> np.ndarray:
+def _covered(boxes: np.ndarray, rows: range, columns: range) -> np.ndarray:
     """The opacity of a window: 255 within any of the boxes, and 0 elsewhere."""
     alpha = np.zeros((len(rows), len(columns)), np.uint8)
     inside = (boxes - [columns.start, rows.start] * 2).clip(0, [len(columns), len(rows)] * 2)

@@ -41,7 +41,8 @@ def tiff_series(paths: Sequence[Path], settings: PhotoSettings) -> list[Series]:
             one = _series(path, file, level, settings)
             levels = tuple(level.keyframe.shaped[2:4] for level in series.levels[1:])
             levels = levels and (series.keyframe.shaped[2:4], *levels)
-            found.append(replace(one, names=names, steps=steps, levels=levels))
+            title = None if ome is None else series.name
+            found.append(replace(one, names=names, steps=steps, levels=levels, title=title))
         if file.is_imagej and (count := file.imagej_metadata.get("images", 1)) > 1:
             there = sum(math.prod(one.sizes) * len(one.samples) for one in found)
             if there < count and ome is None:
