@@ -70,10 +70,7 @@ def test_czi_channels_in_colour_with_names_only_for_display(tmp_path):
     with czi.create_czi(str(path := tmp_path / "a.czi")) as file:
         file.write(RGB[..., ::-1].copy(), plane={"C": 0})
         file.write(RGB[::-1, :, ::-1].copy(), plane={"C": 1})
-        shown = czi.ChannelDisplaySettingsDataClass(
-            True, czi.TintingMode.Color, czi.Rgb8Color(*np.uint8([0, 0, 9]))
-        )
-        file.write_metadata(channel_names={0: "Bright", 1: "Pol"}, display_settings={0: shown, 1: shown})
+        file.write_metadata(channel_names={0: "Bright", 1: "Pol"})
     check(picture := open_picture(path), np.dstack([RGB, RGB[::-1]])[None, None])
     assert picture.channels == tuple(f"{name} {colour}" for name in ("Bright", "Pol") for colour in COLOURS)
     xml = (

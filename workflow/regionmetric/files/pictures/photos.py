@@ -90,7 +90,7 @@ def _all_files(path: Path, settings: PhotoSettings) -> Sequence[Path]:
 
 def _open(paths: Paths, settings: PhotoSettings) -> Picture:
     if isinstance(paths, PictureFiles):
-        return _open(paths.paths, settings)
+        return _open(paths.files, settings)
     if isinstance(paths, Scene):
         picture = _open(tuple(paths), settings.model_copy(update={"series": paths.place}))
         return replace(picture, scene=paths.name)

@@ -62,8 +62,11 @@ class PictureFiles:
     def __post_init__(self) -> None:
         if isinstance(self.paths, Scene):
             object.__setattr__(self, "scene", (self.paths.name, self.paths.number, self.paths.place))
-        elif self.scene:
-            object.__setattr__(self, "paths", Scene(self.paths, *self.scene))
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The paths as they were listed: a `Scene`, if the picture is one."""
+        return Scene(self.paths, *self.scene) if self.scene else self.paths
 
 
 def source_of(paths: Sequence[Path]) -> Path:
