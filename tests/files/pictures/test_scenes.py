@@ -7,7 +7,7 @@ import tifffile
 from regionmetric.errors import InputError
 from regionmetric.files import digests
 from regionmetric.files.marks.owners import find_marks
-from regionmetric.files.pictures.listing import list_pictures
+from regionmetric.files.pictures.listing import list_pictures, pair
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.tables.sheets import read_sheet
 from regionmetric.paint.folder import SeedFolder
@@ -45,6 +45,14 @@ def test_ids_are_distinct_and_fit_for_files(tmp_path):
     tifffile.imwrite(tmp_path / "p_B2.tif", np.full((9, 9), 7, "u1"))
     listed = values(list_pictures(tmp_path, PhotoSettings()))
     assert (listed["p_B2"], listed["p.ome.tif_B2"], len(listed)) == (7, 1, 6)
+
+
+def test_a_picked_image_does_not_get_the_strokes_of_another(tmp_path):
+    path = write_plate(tmp_path / "in/p.ome.tif", ["A", "B"])
+    (seeds := tmp_path / "seeds").mkdir()
+    (seeds / "p_B_mask.png").touch()
+    assert pair(list_pictures(path, PhotoSettings(series=0)), seeds) == {}
+    assert pair(list_pictures(path, PhotoSettings(series=1)), seeds) == {"p.ome": seeds / "p_B_mask.png"}
 
 
 def test_a_sheet_names_one_image_or_all(tmp_path):

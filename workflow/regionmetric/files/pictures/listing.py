@@ -9,9 +9,10 @@ from pathlib import Path
 
 from regionmetric.errors import InputError, warn
 from regionmetric.files.ledger import LEDGER_NAME, WORK_NAME, Ledger
-from regionmetric.files.pictures.scenes import Titles, are_items, scene_id, scenes_in
+from regionmetric.files.pictures.scenes import Titles, are_items, picked, scene_id, scenes_in
 from regionmetric.files.pictures.sets import (
     Links,
+    Scene,
     channel_files,
     is_thumbnail,
     is_zarr,
@@ -40,7 +41,7 @@ def list_pictures(
     for key, files in by_file.items():
         scenes = scenes_in(files, settings, titles)
         if not are_items(scenes, settings):
-            _add(by_id, key, files)
+            _add(by_id, key, picked(files, scenes, settings))
             continue
         ids = [scene_id(key, scene.name) for scene in scenes]
         if any(name in by_file or name in by_id for name in ids):
@@ -202,6 +203,12 @@ def pair(
     files = ids.items() if isinstance(ids, Mapping) else ()
     own = {name: [found] if isinstance(found, Path) else found for name, found in files}
     wanted = _other_names(wanted.values(), own) | wanted
+    of_other_scenes = {
+        _key(scene_id(name, other)).casefold()
+        for name, its_files in own.items()
+        if isinstance(its_files, Scene)
+        for other in its_files.passed_over
+    }
     ignoring_case = Counter(key.casefold() for key in wanted)
     wanted |= {key.casefold(): name for key, name in wanted.items() if ignoring_case[key.casefold()] == 1}
 
@@ -222,6 +229,8 @@ def pair(
         for cut in cuts:
             by_path = owner(folder + stem[:cut])
             name = by_path or owner(stem[:cut])
+            if name is None and {stem[:cut].casefold(), (folder + stem[:cut]).casefold()} & of_other_scenes:
+                break
             if name is None or any(_same_file(file, path) for file in own.get(name, ())):
                 continue
             candidates[name].append((stem[cut:], by_path is None, path))

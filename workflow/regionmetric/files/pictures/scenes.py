@@ -62,6 +62,15 @@ def are_items(scenes: Sequence[Scene], settings: PhotoSettings) -> bool:
     return len(scenes) > 1 and settings.series is None and settings.page is None
 
 
+def picked(files: tuple[Path, ...], scenes: Sequence[Scene], settings: PhotoSettings) -> tuple[Path, ...]:
+    """The files as one item: the scene that `photos.series` picks, if there are several."""
+    if len(scenes) < 2 or settings.series is None or settings.series >= len(scenes):
+        return files
+    scene = Scene(files, scenes[settings.series].name, settings.series)
+    scene.passed_over = tuple(other.name for other in scenes if other.name != scene.name)
+    return scene
+
+
 def scene_named(scenes: Sequence[Scene], wanted: str) -> Scene:
     """The scene with this name or, failing that, this number."""
     by_key = {str(scene.number): scene for scene in scenes} | {

@@ -28,6 +28,8 @@ class Scene(tuple[Path, ...]):
     name: str
     number: int
     place: int
+    passed_over: tuple[str, ...] = ()
+    """The names of the file's other images, if `photos.series` has picked this one."""
 
     def __new__(
         cls, files: Iterable[Path], name: str = "", number: int = 0, place: int | None = None
