@@ -46,7 +46,10 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         return result
 
     def opacity(plane: int, window: Window) -> np.ndarray | None:
-        return series.read(int(table[divmod(plane, depth)][0]) // len(series.samples), window).alpha
+        frame = int(table[divmod(plane, depth)][0]) // len(series.samples)
+        if series.scanned and not spare:
+            return series.scanned(frame, window)
+        return series.read(frame, window).alpha
 
     pixel_size = _pixel_size(series, settings.pixel_size)
     z_step = settings.z_step or series.steps.get("Z")
@@ -68,7 +71,9 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         white=settings.white,
         tiled=series.tiled,
         profile=series.profile,
-        opacity=opacity if (spare and count - 1 not in wanted) or not series.numbered else None,
+        opacity=opacity
+        if (spare and count - 1 not in wanted) or not series.numbered or series.scanned
+        else None,
     )
     if spare and count - 1 not in wanted:
         picture = picture.select(range(count - 1), distinct_names(names[:-1]))

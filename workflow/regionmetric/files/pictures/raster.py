@@ -80,6 +80,8 @@ class Series:
     profile: bytes | None = None
     """The ICC colour profile."""
     orientation: object = None
+    scanned: Callable[[int, Window], np.ndarray] | None = None
+    """If tiles are missing: the (h, w) opacity of a frame's window, which is 0 on those."""
     tiled: bool = False
     levels: tuple[tuple[int, int], ...] = ()
     """The stored shapes of the pyramid."""
