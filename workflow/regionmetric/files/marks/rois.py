@@ -58,7 +58,7 @@ def _shapes(path: Path) -> list[_Shape]:
         raise InputError(f"{path}: it holds no ROI with an area or points. Lines and text are not outlines.")
     if others := len(every_roi) - len(rois):
         warn(f"{path}: ROIs that are lines, angles or text, {others:,} here, are passed over.")
-    shapes = []
+    shapes: list[_Shape] = []
     for roi, label in zip(rois, _classes(rois), strict=True):
         try:
             if roi.roitype == ROI_TYPE.POINT:
