@@ -36,6 +36,7 @@ VARIANTS = {
     "all steps": {},
     "no neighbours": {"neighbours": False},
     "no whitening": {"whitened": False},
+    "no copies": {},
 }
 
 
@@ -89,7 +90,9 @@ def ablation(out):
     cases, folds, classes = load(out)
     for name, switches in VARIANTS.items():
 
-        def fit(training, switches=switches):
+        def fit(training, name=name, switches=switches):
+            if name == "no copies":
+                training = [case._replace(copies=()) for case in training]
             parts = Classifiers(PlusCells(**switches), PooledCells())
             return fit_weights("nime-plus", training, classes, check(SMALL, "benchmark"), parts=parts)
 
