@@ -252,6 +252,17 @@ def write_nd2(path, frames, names, loops=None):
     path.write_bytes(content + chunk("ND2 FILEMAP SIGNATURE NAME 0001!", index))
 
 
+def test_nd2_positions_are_named(tmp_path):
+    pytest.importorskip("nd2")
+    place = {"dPosX": 0.0, "dPosY": 0.0, "dPosZ": 0.0, "dPFSOffset": -1.0}
+    points = {f"i{number:010}": place | {"dPosName": name} for number, name in enumerate(["B2", "A1"])}
+    loops = {"eType": 2, "uLoopPars": {"uiCount": 2, "bUseZ": False, "Points": points}}
+    write_nd2(tmp_path / "a.nd2", DATA[:, 0], ["DAPI", "GFP"], loops)
+    positions = list_pictures(tmp_path, PhotoSettings())
+    assert list(positions) == ["a_A1", "a_B2"]
+    check(open_picture(positions["a_A1"]), DATA[1:, :1])
+
+
 def test_nd2(tmp_path):
     pytest.importorskip("nd2")
     depth = {"eType": 4, "uLoopPars": {"uiCount": 3, "dZStep": 2.0}}

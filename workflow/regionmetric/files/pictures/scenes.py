@@ -28,7 +28,7 @@ def image_titles(files: Sequence[Path], settings: PhotoSettings) -> list[str]:
     images = open_series(files, settings.model_copy(update={"level": None}))
     if images[1:] and suffix_of(files[0].name) in TIFF_SUFFIXES and images[0].title is None:
         return []
-    titles = []
+    titles: list[str] = []
     for image in images:
         sizes = zip(image.axes.upper(), image.sizes, strict=True)
         count = math.prod(size for axis, size in sizes if axis not in "?TZC")
