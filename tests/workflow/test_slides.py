@@ -37,12 +37,12 @@ def mosaic(path, grid, seed=0):
 
 
 def write_pyramid(path, pixels, pixel_size=0.5, **options):
-    with tifffile.TiffWriter(path, ome=True) as file:
-        size = {"PhysicalSizeX": pixel_size, "PhysicalSizeY": pixel_size}
-        file.write(pixels, subifds=1, tile=(128, 128), metadata=size, compression="zlib", **options)
-        file.write(
-            np.array(Image.fromarray(pixels).reduce(2)), subfiletype=1, tile=(128, 128), compression="zlib"
-        )
+    """A slide as Aperio's scanners write it. Another small pyramid would be a picture."""
+    tiles = {"tile": (128, 128), "compression": "zlib", "metadata": None}
+    with tifffile.TiffWriter(path) as file:
+        file.write(pixels, description=f"Aperio Image Library|MPP = {pixel_size}", **tiles, **options)
+        file.write(pixels[::16, ::16], metadata=None)
+        file.write(np.array(Image.fromarray(pixels).reduce(2)), **tiles)
 
 
 def annotations(path, *named):

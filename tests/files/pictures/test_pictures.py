@@ -160,19 +160,14 @@ def test_bad_settings(bad):
     + [(1, {}), (6, {"rowsperstrip": 5, "compression": "lzw"}), (3, {"compression": "zlib"})],
 )
 @pytest.mark.parametrize("planar", ["contig", "separate"])
-def test_a_window_is_a_part_of_the_whole(tmp_path, orientation, options, planar):
+def test_a_window_is_a_part_of_the_micrograph_as_stored(tmp_path, orientation, options, planar):
     data = PLANE if planar == "contig" else np.moveaxis(PLANE, 2, 0)
     tags = [(274, "H", 1, orientation)]
     picture = written(
         tmp_path, data, photometric="minisblack", planarconfig=planar, extratags=tags, **options
     )
-    turn = [None, 0, 3, 1, 5, 4, 6, 2][orientation - 1]
-    upright = [
-        np.asarray(Image.fromarray(one).transpose(turn)) if turn is not None else one
-        for one in PLANE.transpose(2, 0, 1)
-    ]
     for window in (np.s_[:, :], np.s_[15:33, 3:17], np.s_[30:, -1:], np.s_[4:9, :]):
-        assert np.array_equal(picture.read(0, window), np.dstack(upright)[window])
+        assert np.array_equal(picture.read(0, window), PLANE[window])
 
 
 def test_only_the_tiles_of_a_window_are_read_and_no_file_stays_open(tmp_path, monkeypatch):

@@ -143,7 +143,7 @@ def test_a_slide_counts_each_object_of_its_regions_once(tmp_path):
     labels = np.zeros((600, 4400), np.uint16)
     for number, left in enumerate(range(20, 4380, 27), 1):
         labels[300:320, left : left + 20] = number
-    with tifffile.TiffWriter(tmp_path / "slide.tif") as file:
+    with tifffile.TiffWriter(tmp_path / "slide.svs") as file:
         photo = np.repeat(np.where(labels, 90, 240).astype(np.uint8)[..., None], 3, axis=2)
         file.write(photo, tile=(256, 256), subifds=1, photometric="rgb")
         file.write(photo[::4, ::4], tile=(256, 256), subfiletype=1, photometric="rgb")
@@ -151,7 +151,7 @@ def test_a_slide_counts_each_object_of_its_regions_once(tmp_path):
     ring = [[[1000, 0], [4400, 0], [4400, 600], [1000, 600], [1000, 0]]]
     feature = {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": ring}, "properties": {}}
     (tmp_path / "regions.geojson").write_text(json.dumps(feature))
-    (tmp_path / "sheet.csv").write_text("image,regions\nslide.tif,regions.geojson\n")
+    (tmp_path / "sheet.csv").write_text("image,regions\nslide.svs,regions.geojson\n")
     config = {"job": "measure", "input": tmp_path / "sheet.csv", "objects": tmp_path / "nuclei.tif"}
     assert "measure_windows" in recomputed(config | {"out": tmp_path / "out"})
     objects = table(tmp_path / "out/objects.tsv")

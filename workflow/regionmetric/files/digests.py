@@ -26,7 +26,12 @@ def file_digest(path: Path | str) -> str:
         return f"unreadable: {error.strerror}"
 
 
-def fingerprint_of_files(files: Sequence[Path], digest_of: Callable[[Path], str], settings: Settings) -> str:
+def fingerprint_of_files(files: Sequence[Path], digest_at: Callable[[Path], str], settings: Settings) -> str:
     """The fingerprint of a large picture, from the digests of its files."""
     series = files.place if isinstance(files, Scene) else settings.photos.series
-    return digest(f"{[digest_of(file) for file in files]} {series} {settings.photos.page}")
+    return digest(f"{[digest_at(file) for file in files]} {series} {settings.photos.page}")
+
+
+def digest_of(content: bytes) -> str:
+    """A short digest, by which the paint pages tell whether something has changed."""
+    return hashlib.sha256(content).hexdigest()[:16]

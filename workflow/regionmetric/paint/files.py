@@ -1,6 +1,5 @@
 """How the paint page treats the user's files, whether its marks are strokes or clicks."""
 
-import hashlib
 import shutil
 import uuid
 from collections.abc import Iterable
@@ -24,10 +23,6 @@ def stamp_of(path: Path) -> tuple[object, ...]:
     """Changes when the file does."""
     status = path.stat()
     return path, status.st_mtime_ns, status.st_size, status.st_ino
-
-
-def digest_of(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def make_folder(folder: Path, images: Path, marks: str) -> None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
-from regionmetric.files.marks.labels import label_shape, values_in
+from regionmetric.files.digests import digest_of
+from regionmetric.files.marks.labels import box_as_stored, label_shape, values_in
 from regionmetric.files.marks.legend import (
     Box,
     Legend,
@@ -35,7 +36,6 @@ from regionmetric.paint.files import (
     ConflictError,
     check_fits_page,
     check_within,
-    digest_of,
     keep_original,
     make_folder,
     stamp_of,
@@ -138,14 +138,15 @@ class SeedFolder:
             labels = (
                 np.zeros(label_shape(picture), np.uint8) if problem else self._strokes(name, picture).labels
             )
-            return Saved(labels, self._boxes().get(name), self.revision(name), problem)
+            box = box_as_stored(self._boxes().get(name), self._file(name), picture)
+            return Saved(labels, box, self.revision(name), problem)
 
     def seeds(self, name: str, picture: Picture) -> tuple[Marks, str]:
         """The seeds that the workflow would read for this photo, and their revision."""
         with self.lock:
             saved, box, target = (
                 read_legend(self.folder),
-                self._boxes().get(name),
+                box_as_stored(self._boxes().get(name), self._file(name), picture),
                 self._settings.segment.object,
             )
             strokes, legend, keep = self._strokes(name, picture), self.legend(), saved.keeping()
@@ -185,7 +186,9 @@ class SeedFolder:
                 self._write(name, new, labels, picture, legend)
             if old and (old != new or not painted):
                 old.unlink()
-            owners[entry] = Owner(place(self.photos[name], self.folder), self._survey(name).digest)
+            owners[entry] = Owner(
+                place(self.photos[name], self.folder), self._survey(name).digest, as_stored=True
+            )
             write_owners(self.folder, {k: one for k, one in owners.items() if k != entry or painted or box})
             return self.revision(name)
 

@@ -6,12 +6,13 @@ from typing import Any
 from flask import Blueprint, Response, request
 
 from regionmetric.errors import InputError
+from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.labels import label_shape
 from regionmetric.files.marks.masks import cutout_png, write_napari_labels
 from regionmetric.paint import pictures
 from regionmetric.paint.classes import change_class, list_classes, remove_class
 from regionmetric.paint.command import command
-from regionmetric.paint.files import ConflictError, digest_of
+from regionmetric.paint.files import ConflictError
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange, PaintedMarks, Viewing, runs_of
 from regionmetric.paint.serving import PhotoKeys, attachment, serve_photos

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from flask import Blueprint, Response, abort, request, send_file
 
+from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.owners import place
-from regionmetric.paint.files import digest_of
 from regionmetric.paint.messages import Viewing
 from regionmetric.paint.pictures import photo_jpeg
 from regionmetric.picture.picture import Picture

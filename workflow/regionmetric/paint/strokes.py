@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.errors import InputError
+from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.labels import values_in
 from regionmetric.files.marks.legend import Colour
 from regionmetric.files.marks.masks import cutout_png, label_stack_tiff, mask_png, palette
 from regionmetric.files.marks.seeds import read_strokes, stroke_colours
-from regionmetric.paint.files import digest_of, stamp_of
+from regionmetric.paint.files import stamp_of
 from regionmetric.picture.picture import Picture
 
 

@@ -90,6 +90,10 @@ def match_channels(picture: Picture, trained: Sequence[str]) -> Picture:
         if own[1:] and not all(unnamed) and COLOURS not in (own, trained):
             warn(f"{picture.source}: its channels {_listed(own)} are taken as {_listed(trained)}.")
         return replace(picture, channels=trained)
+    if trained == COLOURS and len(own) == 3 and picture.source.lower().endswith(".lsm"):
+        # The file calls itself RGB, and models of formats 1 and 2 learned its channels under those names.
+        warn(f"{picture.source}: its channels {_listed(own)} are taken as {_listed(trained)}.")
+        return replace(picture, channels=trained)
     if (own, trained) == (GREY, COLOURS):
         return picture.select([0, 0, 0], trained)
     if own == COLOURS and len(trained) == 1 and _is_grey(picture):

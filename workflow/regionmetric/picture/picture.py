@@ -66,8 +66,13 @@ class Picture:
     tiled: bool = False
     """Whether a window costs no more than its own pixels to read."""
 
+    from_scanner: bool = False
+    """Whether a slide scanner wrote the file."""
+    ignored_orientation: int | None = None
+    """The TIFF tag by which a photo viewer would turn this micrograph. It is read as it is stored."""
+
     is_slide: bool = False
-    """Whether it is read in windows: a scanner's file, a pyramid or a large tiled one, at no set level."""
+    """Whether it is read in windows: a scanner's file, or a large pyramid or tiled one, at no set level."""
     open_level: "Callable[[int], Picture] | None" = field(default=None, repr=False)
     """Gives the same picture at one of its `levels`."""
 
@@ -169,6 +174,10 @@ class Picture:
         """(h, w), false where the picture is wholly transparent. None if it is so nowhere in the window."""
         alpha = self.opacity(plane, window or np.s_[:, :]) if self.opacity else None
         return None if alpha is None or alpha.all() else alpha > 0
+
+    def scanned(self, plane: int = 0, window: Window | None = None) -> np.ndarray | None:
+        """`visible` for a slide or a mosaic, whose gaps hold no image. Under a photo's alpha there is one."""
+        return self.visible(plane, window) if self.tiled else None
 
     def check_size(self, shape: tuple[int, int] | None = None) -> None:
         """Refuse a plane or a Z stack, or else a window of `shape`, that is too large to be read at once."""

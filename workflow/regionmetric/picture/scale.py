@@ -48,8 +48,19 @@ def _resampled(picture: Picture, zooms: Sequence[float]) -> Picture:
         small = (one.resize((size[1], size[0]), Image.Resampling.BICUBIC, box) for one in channels)
         return np.dstack([np.asarray(one) for one in small])
 
+    def opacity(plane: int, window: Window) -> np.ndarray | None:
+        rows, columns = (
+            ((np.arange(*part.indices(new)) + 0.5) * old / new).astype(int)
+            for part, old, new in zip(window, picture.shape, (height, width), strict=True)
+        )
+        visible = picture.visible(plane, np.s_[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1])
+        return (
+            None if visible is None else visible[np.ix_(rows - rows[0], columns - columns[0])] * np.uint8(255)
+        )
+
     return replace(
         picture,
+        opacity=opacity if picture.opacity else None,
         shape=(height, width),
         dtype=np.dtype(np.float32),
         reader=reader,

@@ -70,10 +70,20 @@ def survey(picture: Picture, time: int, tail: float, labels: np.ndarray | None =
     if picture.sample:
         return _of_sample(picture.sample, picture.channels, tail)
     places = some_tiles(picture.shape, range(time * picture.depth, (time + 1) * picture.depth), _MOST_TILES)
-    parts, contrasts, noises = zip(*(_shrunk(picture.read(*place)) for place in places), strict=True)
+    places, scanned = _scanned_among(picture, places)
+    shrunk = (_shrunk(picture.read(*place), within) for place, within in zip(places, scanned, strict=True))
+    parts, contrasts, noises = zip(*shrunk, strict=True)
     lit = np.asarray(_joined([~rim for rim in _rims(parts)]).all(axis=1))
     if lit.mean() < _LEAST_LIT:
         lit[:] = True
+    if any(within is not None for within in scanned):
+        small = [
+            np.ones(part.shape[1:], bool) if within is None else within[::_SHRINK, ::_SHRINK]
+            for part, within in zip(parts, scanned, strict=True)
+        ]
+        whole_blocks = _joined(small).all(axis=1)
+        if (lit & whole_blocks).any():
+            lit &= whole_blocks
     values, contrast = _joined(parts), _joined(contrasts).max(axis=2)
     clarity = _joined([one / noise for one, noise in zip(contrasts, noises, strict=True)]).max(axis=2)
     busy = (clarity > _STRUCTURE) & lit
@@ -119,6 +129,17 @@ def survey(picture: Picture, time: int, tail: float, labels: np.ndarray | None =
     return Survey(readings, thinned(blocks.swapaxes(0, 1)[clean]), colour)
 
 
+def _scanned_among(
+    picture: Picture, places: Sequence[tuple[int, Window]]
+) -> tuple[list[tuple[int, Window]], list[np.ndarray | None]]:
+    """The places that are not wholly in a gap, if there are any, and what is scanned of each."""
+    masks = [picture.scanned(*place) for place in places]
+    kept = [number for number, mask in enumerate(masks) if mask is None or mask[::2, ::2].any()]
+    if not kept:
+        return list(places), [None] * len(places)
+    return [places[number] for number in kept], [masks[number] for number in kept]
+
+
 @lru_cache(1)
 def _of_sample(sample: Picture, channels: tuple[str, ...], tail: float) -> Survey:
     """All windows of a slide ask for the same."""
@@ -147,13 +168,15 @@ def _in_focus(windows: Sequence[Window], parts: Sequence[np.ndarray], strength: 
     return strength == greatest[places]
 
 
-def _shrunk(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _shrunk(pixels: np.ndarray, scanned: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """(h, w, c) pixels as small (c, ., .) planes, their local contrast, and the (c, 1, 1) one of noise."""
     planes, contrasts, noises = [], [], []
     for channel in np.moveaxis(pixels, 2, 0):
         plane = channel.astype(np.float32)
         even = np.pad(plane, [(0, size % 2) for size in plane.shape], "edge")
         corners = np.abs(even[::2, ::2] - even[1::2, ::2] - even[::2, 1::2] + even[1::2, 1::2])
+        if scanned is not None:
+            corners = corners[scanned[::2, ::2]][None]
         despeckle(plane, 0)
         small = halve(halve(plane))
         planes.append(small)

@@ -95,13 +95,14 @@ class Classes:
         """True for the pixels that are cut out, counted and measured.
 
         They are those of the classes that the legend keeps, or the object's, or all but those of the model's
-        background or of the border's main class.
+        background or of the border's main class. What was not scanned is 0, and never kept.
         """
         if keep := keep_among(self.keep, self.ids):
-            return np.logical_and.reduce([mask != key for key, is_kept in keep.items() if not is_kept])
+            dropped = [key for key, is_kept in keep.items() if not is_kept]
+            return np.logical_and.reduce([mask != key for key in (0, *dropped)])
         if self.object_id:
             return mask == self.object_id
-        return mask != (self.background or border_counts(mask).argmax())
+        return (mask != 0) & (mask != (self.background or border_counts(mask)[1:].argmax() + 1))
 
 
 def border_counts(mask: np.ndarray) -> np.ndarray:

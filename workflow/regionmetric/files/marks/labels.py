@@ -8,6 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.errors import InputError, warn
+from regionmetric.files.marks.legend import Box
+from regionmetric.files.marks.owners import is_painted_turned
 from regionmetric.files.pictures.decode import open_series
 from regionmetric.files.pictures.raster import Raster, Series, check_limits
 from regionmetric.limits import MAX_STACK_PIXELS, MAX_TILED_PIXELS
@@ -65,7 +67,7 @@ def _fitted(path: Path, shape: Size | None) -> tuple[Series, bool, np.ndarray]:
     if isinstance(shape, Frames):
         series, split, rows = _fitted(path, shape.whole)
         return series, split, rows[planes_at(shape.chosen, shape.depth)]
-    series = _only_series(path)
+    series = _turned_like(path, _only_series(path), shape)
     if shape is not None and (found := series.shape) != (size := label_shape(shape)[-2:]):
         turned = " It may have been drawn on the photo lying sideways." if found[::-1] == size else ""
         raise InputError(
@@ -85,6 +87,32 @@ def _fitted(path: Path, shape: Size | None) -> tuple[Series, bool, np.ndarray]:
         f"{path}: its shape is {series.full_shape}, but the picture is a stack of shape {extent}. "
         "Save a TIFF with all the planes, and leave those empty that are not painted."
     )
+
+
+def _turned_like(path: Path, series: Series, shape: Size | None) -> Series:
+    """Labels obey their orientation tag as a photo does, unless their picture ignores its own."""
+    if isinstance(shape, Picture) and shape.ignored_orientation:
+        tag = shape.ignored_orientation
+        back = {6: 8, 8: 6}.get(tag, tag)
+        return replace(series, orientation=back if is_painted_turned(path) else None)
+    return replace(series, orientation=series.orientation or series.ignored_orientation)
+
+
+def box_as_stored(box: Box | None, strokes: Path | None, shape: Size) -> Box | None:
+    """A box that was drawn with the `strokes` is turned back with them, if the page had turned its picture."""
+    tag = shape.ignored_orientation if isinstance(shape, Picture) else None
+    if not (box and tag and strokes and is_painted_turned(strokes)):
+        return box
+    height, width = label_shape(shape)[-2:]
+    is_sideways = tag >= 5
+    if is_sideways:
+        height, width = width, height
+    x0, y0, x1, y1 = box
+    if tag in (2, 3, 6, 7):
+        x0, x1 = width - x1, width - x0
+    if tag in (3, 4, 7, 8):
+        y0, y1 = height - y1, height - y0
+    return (y0, x0, y1, x1) if is_sideways else (x0, y0, x1, y1)
 
 
 def decode_all(path: Path) -> Raster:

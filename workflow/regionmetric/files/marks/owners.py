@@ -12,6 +12,7 @@ from pathlib import Path
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
+from regionmetric.files.digests import digest_of
 from regionmetric.files.pictures.listing import pair
 from regionmetric.files.pictures.sets import Scene
 
@@ -25,6 +26,8 @@ class Owner:
     """Its `place`."""
     digest: str = ""
     """Of the stroke file, as the page wrote it."""
+    as_stored: bool = False
+    """Whether the page showed a micrograph as it is stored. Older pages turned it by its orientation tag."""
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,22 @@ def read_owners(seeds: Path) -> dict[str, Owner]:
         return {}
     try:
         entries = json.loads(path.read_bytes()).items()
-        owners = {name: Owner(str(entry["photo"]), str(entry["digest"])) for name, entry in entries}
+        owners = {
+            name: Owner(str(entry["photo"]), str(entry["digest"]), bool(entry.get("as_stored")))
+            for name, entry in entries
+        }
     except (ValueError, TypeError, KeyError, AttributeError):
         raise InputError(f"{path}: damaged. Delete it, and strokes are paired by name alone.") from None
     return {name: owner for name, owner in owners.items() if not {"", ".."} & set(name.split("/"))}
+
+
+def is_painted_turned(strokes: Path) -> bool:
+    """Whether the file is still as it was written by a page that turned micrographs by their tag."""
+    for seeds in strokes.absolute().parents:
+        if owners := read_owners(seeds):
+            owner = owners.get(strokes.absolute().relative_to(seeds).with_suffix("").as_posix())
+            return bool(owner and not owner.as_stored and owner.digest == digest_of(strokes.read_bytes()))
+    return False
 
 
 def write_owners(seeds: Path, owners: Mapping[str, Owner]) -> None:

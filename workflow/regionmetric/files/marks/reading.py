@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.marks.labels import Size, label_shape
+from regionmetric.files.marks.labels import Size, box_as_stored, label_shape
 from regionmetric.files.marks.legend import Colour, Legend, read_legend
 from regionmetric.files.marks.mark_files import MarkFiles, stroke_files
 from regionmetric.files.marks.objects import labelled_objects, read_objects
@@ -38,7 +38,8 @@ def read_marks(files: MarkFiles, shape: Size, chosen_object: int | None, need_tw
     else:
         strokes = Strokes(np.zeros(label_shape(shape), np.uint8))
     source = str(files.seeds or "The seeds")
-    return make_seeds(strokes, source, chosen_object, files.box, need_two=need_two, keep=files.keep)
+    box = box_as_stored(files.box, files.seeds, shape)
+    return make_seeds(strokes, source, chosen_object, box, need_two=need_two, keep=files.keep)
 
 
 def as_strokes(

@@ -71,6 +71,8 @@ def arrange(source: Path, found: list[Series], settings: PhotoSettings) -> Pictu
         white=settings.white,
         tiled=series.tiled,
         profile=series.profile,
+        from_scanner=series.from_scanner,
+        ignored_orientation=series.ignored_orientation,
         opacity=opacity
         if (spare and count - 1 not in wanted) or not series.numbered or series.scanned
         else None,

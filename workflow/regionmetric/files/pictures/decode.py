@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from regionmetric.files.pictures.raster import Raster, Series
 from regionmetric.files.pictures.sets import source_of
 from regionmetric.files.pictures.suffixes import (
     INSTRUMENT_SUFFIXES,
+    OPENSLIDE_SUFFIXES,
     PREVIEW_FIRST,
     advice_for,
     suffix_of,
@@ -62,18 +62,12 @@ def _series(source: Path, paths: Sequence[Path], start: bytes, settings: PhotoSe
     suffix = ".zarr" if source != paths[0] else suffix_of(source.name)
     if suffix in PREVIEW_FIRST:
         raise UnidentifiedImageError
-    if suffix == ".mrxs" or (suffix == ".ndpi" and find_spec("openslide")):
-        if not find_spec("openslide"):
-            raise InputError(
-                f'{source}: reading {suffix} needs the extra `slides`. Run pip install ".[slides]" in '
-                "regionmetric's folder, or export the slide as OME-TIFF."
-            )
-        from regionmetric.files.pictures.formats.openslide import openslide_series
-
-        return openslide_series(source, settings.level or 0)
-    if start.startswith(_TIFF_STARTS):
+    if suffix in OPENSLIDE_SUFFIXES or start.startswith(_TIFF_STARTS):
+        from regionmetric.files.pictures.formats.openslide import is_for_openslide, openslide_series
         from regionmetric.files.pictures.formats.tiff import tiff_series
 
+        if is_for_openslide(source):
+            return openslide_series(source, settings.level or 0)
         return tiff_series(paths, settings)
     if suffix not in INSTRUMENT_SUFFIXES:
         from regionmetric.files.pictures.formats.plain import plain_series

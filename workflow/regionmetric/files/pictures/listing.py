@@ -20,6 +20,7 @@ from regionmetric.files.pictures.sets import (
     source_of,
     zarr_files,
 )
+from regionmetric.files.pictures.slide_parts import without_slide_parts
 from regionmetric.files.pictures.suffixes import COMMON_SUFFIXES, IMAGE_SUFFIXES, UNREAD, suffix_of
 from regionmetric.settings.photos import PhotoSettings
 from regionmetric.text import listed
@@ -133,7 +134,7 @@ def _images(source: Path, exclude: Iterable[Path | None]) -> list[Path]:
     paths = [path for path in _walk(source, exclude) if not is_thumbnail(path.name)]
     if not paths:
         raise InputError(f"{source}: the folder holds no images (JPEG, PNG, TIFF, BMP or WebP).")
-    return _without_originals(paths)
+    return _without_originals(without_slide_parts(paths))
 
 
 def _without_originals(paths: list[Path]) -> list[Path]:

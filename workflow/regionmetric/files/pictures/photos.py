@@ -130,8 +130,8 @@ def outline(paths: Paths, settings: PhotoSettings | None = None) -> dict[str, An
 
 
 def _is_slide(picture: Picture, settings: PhotoSettings) -> bool:
-    scanned = suffix_of(picture.source) in SLIDE_SUFFIXES or len(picture.levels) > 1
-    large = picture.tiled and math.prod(picture.shape) > _LARGEST_WHOLE
+    scanned = picture.from_scanner or suffix_of(picture.source) in SLIDE_SUFFIXES
+    large = (picture.tiled or len(picture.levels) > 1) and math.prod(picture.shape) > _LARGEST_WHOLE
     return picture.planes == 1 and settings.level is None and (scanned or large)
 
 

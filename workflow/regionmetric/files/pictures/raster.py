@@ -1,6 +1,7 @@
 """What the readers of image formats return, and the steps that they share."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -15,13 +16,17 @@ from regionmetric.picture.picture import Window
 
 WHOLE = (slice(None), slice(None))
 _KEPT_BYTES = 256_000_000
-_MICROMETRES = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
+_MICROMETRES = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "dm": 1e5, "m": 1e6}
+_INCH = 25_400  # µm
+_FINEST_DPI = 2400  # of printers and editors
+_ATTACHMENT = re.compile(r"(^|\W)(label|macro|overview|thumbnail|slide ?preview)([ _]image)?$", re.IGNORECASE)
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SHORT_UNITS = {
     **{"picometer": "pm", "angstrom": "å", "nanometer": "nm", "micrometer": "um", "micron": "um"},
     **{"millimeter": "mm", "centimeter": "cm", "meter": "m", "nanosecond": "ns", "microsecond": "us"},
     **{"millisecond": "ms", "msec": "ms", "second": "s", "sec": "s", "minute": "min", "hour": "h"},
-    **{"hr": "h", "day": "d"},
+    **{"hr": "h", "day": "d", "min": "min", "usec": "us", "nsec": "ns", "millisec": "ms"},
+    **{"a": "å", "ångström": "å", "ångstrom": "å", "decimeter": "dm", "micro": "um", "umeter": "um"},
 }
 
 
@@ -80,6 +85,11 @@ class Series:
     profile: bytes | None = None
     """The ICC colour profile."""
     orientation: object = None
+    """The EXIF or TIFF tag by which frames are turned."""
+    ignored_orientation: int | None = None
+    """A micrograph's tag. Its frames stay as they are stored, as in ImageJ, Bio-Formats and napari."""
+    from_scanner: bool = False
+    """Whether a slide scanner wrote it."""
     scanned: Callable[[int, Window], np.ndarray] | None = None
     """If tiles are missing: the (h, w) opacity of a frame's window, which is 0 on those."""
     tiled: bool = False
@@ -172,11 +182,21 @@ def chosen(source: Path | str, count: int, choice: int, setting: str, what: str)
     return choice if count > 1 else 0
 
 
+def is_attachment(name: str) -> bool:
+    """Whether an image of this name, beside a slide, only shows its label or the whole glass."""
+    return bool(_ATTACHMENT.search(name.strip()))
+
+
 def step_in(axis: str, value: object, unit: object) -> float | None:
-    """A spacing in µm, or along T in seconds. None if it is absent, or not in a metric unit."""
-    name = str(unit).strip().lower().replace("\\u00b5", "u").replace("metre", "meter")
+    """A spacing in µm, or along T in seconds. None if it is absent, in an unknown unit, or just a dpi."""
+    # ImageJ escapes what is not ASCII.
+    name = re.sub(r"\\u([0-9a-fA-F]{4})", lambda code: chr(int(code[1], 16)), str(unit))
+    name = name.strip().lower().replace("metre", "meter").replace("âµ", "u")
     name = name.translate({0xB5: "u", 0x3BC: "u"})
     name = _SHORT_UNITS.get(name.removesuffix("s"), name)
+    if axis != "T" and name in ("in", "inch", "inches"):
+        step_um = (step_in(axis, value, "um") or math.inf) * _INCH
+        return step_in(axis, step_um, "um") if _INCH / step_um > _FINEST_DPI + 1 else None
     try:
         step = abs(float(str(value))) * (_SECONDS if axis == "T" else _MICROMETRES)[name]
     except (KeyError, ValueError):

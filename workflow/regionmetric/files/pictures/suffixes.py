@@ -5,8 +5,9 @@ COMMON_SUFFIXES = TIFF_SUFFIXES | frozenset(
     {".avif", ".bmp", ".gif", ".j2k", ".jfif", ".jp2", ".jpe", ".jpeg", ".jpg", ".png", ".webp"}
     | {".pbm", ".pgm", ".pnm", ".ppm", ".bif", ".lsm", ".ndpi", ".qptiff", ".scn", ".stk", ".svs"}
 )
-SLIDE_SUFFIXES = frozenset({".bif", ".mrxs", ".ndpi", ".qptiff", ".scn", ".svs"})
-INSTRUMENT_SUFFIXES = frozenset({".czi", ".lif", ".mrxs", ".nd2", ".zarr"})
+OPENSLIDE_SUFFIXES = frozenset({".dcm", ".dicom", ".mrxs", ".svslide", ".vms", ".vmu"})
+SLIDE_SUFFIXES = OPENSLIDE_SUFFIXES | frozenset({".bif", ".ndpi", ".qptiff", ".scn", ".svs"})
+INSTRUMENT_SUFFIXES = OPENSLIDE_SUFFIXES | frozenset({".czi", ".lif", ".nd2", ".zarr"})
 ZARR_HEADS = ("zarr.json", ".zattrs")
 """The file that describes a Zarr folder, in versions 3 and 2."""
 
@@ -14,7 +15,7 @@ _PHONE = "HEIF is not read. Export the photo as JPEG or PNG."
 _RAW = "camera raw files are not read. Develop the photo, and export it as TIFF or JPEG."
 _SLIDE = "this slide format is not read. Export it as OME-TIFF, with QuPath or the scanner's program."
 _MAKER = "this instrument's format is not read. Export it as OME-TIFF, with Fiji's Bio-Formats or bfconvert."
-_DICOM = "DICOM is not read. Export it as TIFF, with Fiji; or a slide as OME-TIFF, with QuPath."
+DICOM_ADVICE = "Of DICOM, only slides in .dcm files are read. Export other images as TIFF, with Fiji."
 _VOLUME = "this format is not read. Open the file in Fiji, and save it as TIFF."
 _EDITOR = "this format is not read. Export the picture as PNG or TIFF."
 UNREAD = {
@@ -22,9 +23,8 @@ UNREAD = {
     for advice, suffixes in {
         _PHONE: "heic heif hif",
         _RAW: "3fr arw cr2 cr3 crw dng iiq nef nrw orf pef raf rw2 sr2 srw x3f",
-        _SLIDE: "ibl isyntax kfb ndpis sdpc svslide vms vmu vsi",
+        _SLIDE: "ibl isyntax kfb ndpis sdpc vsi",
         _MAKER: "c01 dm3 dm4 dv flex ics im3 ims lei lof mcd oib oif oir r3d sld xlef xlif zvi",
-        _DICOM: "dcm dicom",
         _VOLUME: "fits mha mhd mrc nii nii.gz nrrd",
         _EDITOR: "exr jxl jxr kra ora pcx psb psd tga xcf",
     }.items()
@@ -52,5 +52,5 @@ def is_from_instrument(name: str) -> bool:
 def advice_for(name: str, start: bytes) -> str | None:
     """What to do with a file in a known format that is not read, told from its name or first bytes."""
     if start[128:132] == b"DICM":
-        return _DICOM
+        return DICOM_ADVICE
     return _PHONE if start[4:11] in (b"ftyphei", b"ftypmif") else UNREAD.get(suffix_of(name))

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
 
 from regionmetric.errors import InputError
+from regionmetric.picture.gaps import gaps_in, opacity_within
 from regionmetric.picture.picture import Picture, Window
 from regionmetric.picture.slide import Box
 
@@ -52,7 +53,13 @@ class Part:
 
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         picture = replace(
-            slide, shape=shape, reader=reader, levels=(), opacity=None, is_slide=False, open_level=None
+            slide,
+            shape=shape,
+            reader=reader,
+            levels=(),
+            opacity=opacity_within(slide, (rows, columns)),
+            is_slide=False,
+            open_level=None,
         )
         return cls(slide, picture, (rows, columns), box=box)
 
@@ -60,6 +67,15 @@ class Part:
     def origin(self) -> tuple[int, int]:
         """The y and x of the window's first pixel."""
         return self.window[0].start, self.window[1].start
+
+    @cached_property
+    def gaps(self) -> np.ndarray | None:
+        """(depth, h, w), true where nothing was scanned. None if that is nowhere."""
+        depth = self.picture.depth
+        try:
+            return gaps_in(self.picture, range(self.time * depth, (self.time + 1) * depth))
+        except InputError as error:
+            raise DamagedWindowError(str(error)) from error
 
     def owns(self, x: np.ndarray, y: np.ndarray, slack: float = 0) -> np.ndarray:
         """Whether it answers for objects with these centres, or would if they moved by `slack`."""

@@ -63,6 +63,8 @@ def measure_part(part: Part, kinds: Mapping[str, Labelled], recipe: Recipe, slac
     objects = kinds["objects"]
     table = _own_columns(part, objects, recipe)
     surround = _surround(part, objects, kinds.get("whole_cells"), recipe)
+    if surround and part.gaps is not None:
+        surround = replace(surround, labels=surround.labels * ~part.gaps)
     if surround:
         table |= _ring_columns(part, table, surround, recipe)
     if "children" in kinds:
@@ -123,6 +125,10 @@ def _own_columns(part: Part, objects: Labelled, recipe: Recipe) -> Columns:
     for axis, size in zip("zyx", (picture.depth, *part.whole.shape), strict=True):
         if axis in table:
             is_cut |= (table[f"{axis}0"] == 0) | (table[f"{axis}1"] == size)
+    if count and part.gaps is not None:
+        from scipy.ndimage import maximum_filter
+
+        is_cut |= areas(objects.labels[maximum_filter(part.gaps, (1, 3, 3))], count) > 0
     table["border"] = is_cut.astype(np.int8)
     return table | intensity_columns(objects.labels, count, picture, part.time, recipe.stains)
 

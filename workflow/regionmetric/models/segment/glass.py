@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from regionmetric.models.segment.result import Result
+from regionmetric.models.segment.result import Result, without_gaps
 from regionmetric.models.segment.slides import DARKEST_GLASS
+from regionmetric.picture.gaps import opacity_within
 from regionmetric.picture.picture import COLOURS, Picture, Window
 
 _CELL = 16  # pixels; a multiple of the models' grids, so that a piece keeps its place on them
@@ -26,11 +27,15 @@ def segment_tissue(
     The model is given each piece of tissue and one square of glass, which stands for the rest. It is given
     the whole window if that has little glass, or glass in which the model sees more than one class.
     """
+    scanned = picture.scanned()
+    if scanned is not None and not scanned[inner].any():
+        nothing = np.zeros(scanned[inner].shape, np.uint8)
+        return Result(nothing, nothing + np.uint8(255))
     layout = _pieces_and_glass(picture, inner, math.ceil(_AROUND / zoom / _CELL))
     if layout is None:
         return _within(segment(picture), inner)
     pieces, square = layout
-    glass = segment(_cropped(picture, square))
+    glass = segment(replace(_cropped(picture, square), opacity=None))
     if np.ptp(glass.mask):
         return _within(segment(picture), inner)
     mask = np.full(picture.shape, glass.mask.flat[0])
@@ -44,7 +49,8 @@ def segment_tissue(
         if confidence is not None and result.confidence is not None:
             confidence[piece] = result.confidence
         warnings += result.warnings
-    return _within(Result(mask, confidence, warnings=tuple(dict.fromkeys(warnings))), inner)
+    joined = Result(mask, confidence, warnings=tuple(dict.fromkeys(warnings)))
+    return _within(without_gaps(joined, picture, [0]), inner)
 
 
 def _pieces_and_glass(picture: Picture, inner: Window, around: int) -> tuple[list[Window], Window] | None:
@@ -99,7 +105,9 @@ def _overlap(one: Window, other: Window) -> bool:
 
 def _cropped(picture: Picture, window: Window) -> Picture:
     pixels = Picture.of(picture.read(0, window), picture.channels)
-    return replace(picture, shape=pixels.shape, reader=pixels.reader, levels=())
+    return replace(
+        picture, shape=pixels.shape, reader=pixels.reader, levels=(), opacity=opacity_within(picture, window)
+    )
 
 
 def _within(result: Result, inner: Window) -> Result:

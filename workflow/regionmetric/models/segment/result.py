@@ -1,11 +1,14 @@
 """What every segmentation method returns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 
 from regionmetric.models.warning import ResultWarning
+from regionmetric.picture.gaps import gaps_in
+from regionmetric.picture.picture import Picture
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class Result:
     """A mask, and what the method learned on the way. What a method does not have is None or empty."""
 
     mask: np.ndarray
-    """(H, W) or (planes, H, W) uint8 class ids. `run_method` enlarges one of the working size."""
+    """(H, W) or (planes, H, W) uint8 class ids, 0 if unscanned. `run_method` enlarges a smaller one."""
     confidence: np.ndarray | None = None
     """uint8, perhaps at the working size: 0 where two classes tie, 255 where it is certain or painted."""
     embedding: np.ndarray | None = None
@@ -30,6 +33,27 @@ class Result:
     """Why this picture's mask may be wrong."""
     frame_warnings: dict[int, ResultWarning] = field(default_factory=dict)
     """By the place of their time point in the mask, the warnings that `warnings` sums up."""
+
+
+AnyResult = TypeVar("AnyResult", bound=Result)
+
+
+def without_gaps(result: AnyResult, picture: Picture, planes: Sequence[int]) -> AnyResult:
+    """The result for these planes, with no class and no object where nothing was scanned."""
+    gaps = gaps_in(picture, planes)
+    if gaps is None:
+        return result
+    gaps = gaps.reshape(result.mask.shape)
+    result = replace(result, mask=result.mask * ~gaps)
+    if result.instances is not None:
+        ids = result.instances * ~gaps.reshape(result.instances.shape)
+        frames = ids.reshape(max(len(planes) // picture.depth, 1), -1)
+        # Objects that lay wholly in a gap leave no hole in the count.
+        counted = [np.searchsorted(np.union1d(frame, [0]), frame) for frame in frames]
+        result = replace(result, instances=np.array(counted, np.int32).reshape(ids.shape))
+    if result.confidence is not None and result.confidence.shape == gaps.shape:
+        result = replace(result, confidence=np.where(gaps, np.uint8(255), result.confidence))
+    return result
 
 
 def exposure_warnings(detail: str | None) -> tuple[ResultWarning, ...]:

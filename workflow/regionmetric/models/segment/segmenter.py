@@ -26,11 +26,12 @@ from regionmetric.models.segment import slides
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.models.segment.records import Embedding
 from regionmetric.models.segment.rescaling import marks_at, result_at
-from regionmetric.models.segment.result import Result, stacked
+from regionmetric.models.segment.result import Result, stacked, without_gaps
 from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.models.segment.specs import KEPT_SETTINGS, common_spec, unmarked_to_learn_from
 from regionmetric.models.warning import ResultWarning
 from regionmetric.picture.frames import at_times, planes_at
+from regionmetric.picture.gaps import filled
 from regionmetric.picture.picture import Picture, Window
 from regionmetric.picture.slide import SlideWindow
 from regionmetric.picture.spec import InputSpec
@@ -187,7 +188,7 @@ class Segmenter(Model[Any, Segmentation]):
     def describe(self, picture: Picture, deep: Sequence[Embedding] | None = None) -> Any:
         """`deep` is what the network saw, if that is known already."""
         picture.check_size()
-        original = replace(self.spec, pixel_size=None).conform(picture)
+        original = filled(replace(self.spec, pixel_size=None).conform(picture))
         if deep is None and self.uses_network:
             from regionmetric.models.segment.embedding import embed_planes
 
@@ -272,7 +273,7 @@ class Segmenter(Model[Any, Segmentation]):
             result.mask[painted] = marks.labels[painted]
             if result.confidence is not None:
                 result.confidence[painted] = 255
-        return result
+        return without_gaps(result, features.original, planes)
 
     @property
     def takes_windows(self) -> bool:

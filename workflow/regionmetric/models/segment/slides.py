@@ -13,6 +13,7 @@ from regionmetric.files.pictures.photos import Paths, open_picture
 from regionmetric.files.records import to_record
 from regionmetric.models.segment.result import Result
 from regionmetric.models.warning import ResultWarning
+from regionmetric.picture.gaps import filled, opacity_within
 from regionmetric.picture.picture import COLOURS, Picture, Window
 from regionmetric.picture.resize import resample
 from regionmetric.picture.slide import Box, Cutting, Slide, SlideWindow
@@ -41,7 +42,7 @@ def find_windows(picture: Picture, side: int) -> list[SlideWindow]:
         place = (
             _fullest_place(overview, *box[:2], side) if overview else [box[0] + side // 2, box[1] + side // 2]
         )
-        if place is not None:
+        if place is not None and _is_scanned(slide.full, *place):
             places.append(place)
         if place is None and overview and not _has_faint_edges(_seen_in(overview, *box[:2], side)):
             blank.append(box)
@@ -49,6 +50,14 @@ def find_windows(picture: Picture, side: int) -> list[SlideWindow]:
             busy.append(box)
     sampled = places[:: math.ceil(len(places) / _SAMPLED)] if places else [[0, 0]]
     return [SlideWindow(box, {"sampled": sampled, "glass": box in blank[:1]}) for box in busy + blank[:1]]
+
+
+def _is_scanned(slide: Picture, x: int, y: int) -> bool:
+    row, column = min(y, slide.shape[0] - 1), min(x, slide.shape[1] - 1)
+    try:
+        return slide.scanned(0, np.s_[row : row + 1, column : column + 1]) is None
+    except InputError:
+        return True  # The window itself reports the damage.
 
 
 def scan_windows(paths: Paths, settings: PhotoSettings, side: int) -> list[Any]:
@@ -84,9 +93,11 @@ def _fullest_place(overview: Cutting, x: int, y: int, side: int) -> list[int] | 
     part = _seen_in(overview, x, y, side)
     if part.min() >= DARKEST_GLASS and np.ptp(part, axis=(1, 2)).max() <= _EVEN:
         return None
-    filled = 1.0 * (overview.photo[top:bottom, left:right].min(axis=2) < DARKEST_GLASS)
-    filled = uniform_filter(filled, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
-    row, column = np.unravel_index(filled.argmax(), filled.shape) if filled.size else (0, 0)
+    colours = overview.photo[top:bottom, left:right]
+    # Gaps are black in an overview.
+    tissue = 1.0 * ((colours.min(axis=2) < DARKEST_GLASS) & colours.any(axis=2))
+    tissue = uniform_filter(tissue, round(1.5 * _SAMPLE / overview.steps[0]), mode="constant")
+    row, column = np.unravel_index(tissue.argmax(), tissue.shape) if tissue.size else (0, 0)
     return (np.array([left + column, top + row]) * overview.steps).astype(int).tolist()
 
 
@@ -95,7 +106,14 @@ def read_window(slide: Picture, window: SlideWindow, pixel_size: float | None) -
     level, sample = level_and_sample(slide, pixel_size, tuple(map(tuple, window.context["sampled"])))
     outer, inner = _window_in(level, slide, window.box)
     pixels = Picture.of(level.read(0, outer), level.channels)
-    part = replace(level, shape=pixels.shape, reader=pixels.reader, levels=(), opacity=None, sample=sample)
+    part = replace(
+        level,
+        shape=pixels.shape,
+        reader=pixels.reader,
+        levels=(),
+        opacity=opacity_within(level, outer),
+        sample=sample,
+    )
     return part, inner
 
 
@@ -122,15 +140,22 @@ def _window_in(level: Picture, slide: Picture, box: Box) -> tuple[Window, Window
 
 def _exposure_sample(picture: Picture, slide: Picture, places: Sequence[tuple[int, int]]) -> Picture:
     """Squares around some x and y, side by side, from which all windows take one exposure."""
-    parts, sides = [], np.minimum(picture.shape, _SAMPLE)
+    parts, masks, sides = [], [], np.minimum(picture.shape, _SAMPLE)
     for place in places:
         middle = np.multiply(place[::-1], picture.shape) // slide.shape
         top, left = np.clip(middle - sides // 2, 0, picture.shape - sides).tolist()
+        square = np.s_[top : top + sides[0], left : left + sides[1]]
         try:
-            parts.append(picture.read(0, np.s_[top : top + sides[0], left : left + sides[1]]))
+            pixels, scanned = picture.read(0, square), picture.scanned(0, square)
         except ValueError:
             continue  # The window itself reports the damage.
-    return Picture.of(np.hstack(parts or [np.zeros((*sides, len(picture.channels)))]), picture.channels)
+        parts.append(pixels)
+        masks.append(np.ones(sides, bool) if scanned is None else scanned)
+    sample = Picture.of(np.hstack(parts or [np.zeros((*sides, len(picture.channels)))]), picture.channels)
+    if all(mask.all() for mask in masks):
+        return sample
+    alpha = np.hstack(masks) * np.uint8(255)
+    return filled(replace(sample, tiled=True, opacity=lambda _, window: alpha[window]))
 
 
 def strips(

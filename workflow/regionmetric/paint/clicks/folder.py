@@ -8,6 +8,7 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files.atomic import write_atomically
+from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.clicks import clicks_table, read_clicks
 from regionmetric.files.marks.legend import Legend
 from regionmetric.models.measure.records import Clicks
@@ -16,7 +17,6 @@ from regionmetric.paint.clicks.inputs import ImageSet
 from regionmetric.paint.files import (
     ConflictError,
     check_within,
-    digest_of,
     keep_original,
     make_folder,
     stamp_of,

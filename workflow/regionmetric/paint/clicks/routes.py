@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from flask import Blueprint, Response, request
 
+from regionmetric.files.digests import digest_of
 from regionmetric.paint.classes import list_classes
 from regionmetric.paint.clicks.folder import ClickFolder
 from regionmetric.paint.clicks.worker import ClickWorker
 from regionmetric.paint.command import command
-from regionmetric.paint.files import ORIGINALS, digest_of
+from regionmetric.paint.files import ORIGINALS
 from regionmetric.paint.messages import ClassChange, ClickedMarks, Viewing
 from regionmetric.paint.pictures import header
 from regionmetric.paint.serving import PhotoKeys, attachment, serve_photos

@@ -12,11 +12,11 @@ import numpy as np
 
 from regionmetric.errors import InputError
 from regionmetric.files import store
+from regionmetric.files.digests import digest_of
 from regionmetric.models.measure.measurer import Measurer
 from regionmetric.models.measure.records import Clicks, Examples
 from regionmetric.paint.clicks.folder import ClickFolder, SavedClicks
 from regionmetric.paint.clicks.measured import Measured
-from regionmetric.paint.files import digest_of
 from regionmetric.pipeline.measure.images import training_ids
 from regionmetric.text import listed
 

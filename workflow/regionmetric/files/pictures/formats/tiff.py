@@ -16,7 +16,7 @@ from regionmetric.errors import InputError, warn
 from regionmetric.files.pictures.formats.ome import own_xml, parsed
 from regionmetric.files.pictures.formats.tiff_metadata import check_declared_planes, described
 from regionmetric.files.pictures.formats.tiff_page import Page
-from regionmetric.files.pictures.raster import WHOLE, Raster, Series, chosen, kept
+from regionmetric.files.pictures.raster import WHOLE, Raster, Series, chosen, is_attachment, kept
 from regionmetric.limits import MAX_VALUES
 from regionmetric.picture.picture import COLOURS, Window
 from regionmetric.settings.photos import PhotoSettings
@@ -33,12 +33,14 @@ def tiff_series(paths: Sequence[Path], settings: PhotoSettings) -> list[Series]:
     """The images that begin in the first file, at `settings.level`, without a slide's label and overview."""
     path, found = paths[0], []
     with _open(paths) as (file, ome):
-        main = [one for one in file.series if one.name not in _ATTACHMENTS and not one.keyframe.is_reduced]
-        for series in main or file.series:
-            shapes = "levels, of shape " + ", ".join(str(level.shape) for level in series.levels)
-            level = series.levels[chosen(path, len(series.levels), settings.level or 0, "level", shapes)]
+        main = _without_attachments(file.series)
+        deepest = max((series.levels for series in main), key=len, default=[])
+        shapes = "levels, of shape " + ", ".join(str(level.shape) for level in deepest)
+        number = chosen(path, len(deepest), settings.level or 0, "level", shapes)
+        for series in main:
+            level = series.levels[min(number, len(series.levels) - 1)]
             names, steps = described(file, file.series.index(series), ome)
-            one = _series(path, file, level, settings)
+            one = _oriented(_series(path, file, level, settings), file, series)
             levels = tuple(level.keyframe.shaped[2:4] for level in series.levels[1:])
             levels = levels and (series.keyframe.shaped[2:4], *levels)
             title = None if ome is None else series.name
@@ -53,6 +55,31 @@ def tiff_series(paths: Sequence[Path], settings: PhotoSettings) -> list[Series]:
                     )
                 warn(f"{path}: the file holds {there} of its {count} planes. It may be truncated.")
     return found if ome is not None else _page_by_page(found)
+
+
+def _without_attachments(images: Sequence[Any]) -> Sequence[Any]:
+    """Converters keep a slide's label and overview as further images, and name them in their own ways."""
+    is_slide = any(image.is_pyramidal and not is_attachment(image.name) for image in images)
+    main = [
+        image
+        for image in images
+        if not (image.name in _ATTACHMENTS or image.keyframe.is_reduced)
+        and not (is_slide and is_attachment(image.name))
+    ]
+    return main or images
+
+
+def _oriented(series: Series, file: Any, image: Any) -> Series:
+    """A photo is turned by its tag: one untiled frame in colour or with EXIF, in no scientific dialect."""
+    key = image.keyframe
+    tag = key.tags.valueof("Orientation")
+    if tag not in range(2, 9):
+        return series
+    is_plain = image.kind in ("generic", "uniform", "shaped") and not (file.is_metaseries or file.is_imagej)
+    is_single = not (series.axes or key.is_tiled or image.is_pyramidal)
+    if is_plain and is_single and (series.samples[:3] == COLOURS or "ExifTag" in key.tags):
+        return replace(series, orientation=tag)
+    return replace(series, ignored_orientation=int(tag))
 
 
 def _is_cut_short(file: Any) -> bool:
@@ -98,12 +125,19 @@ def _series(path: Path, file: Any, level: Any, settings: PhotoSettings) -> Serie
     if _is_by_rows(level, settings.axes):
         return _by_rows(level, axes[:-1], page)
 
+    if _needs_libtiff(key):
+        return _by_libtiff(level, axes, sizes, page)
+
     mode, samples = _pillow_mode(key), ("",) * (separate * interleaved)
     if mode and key.dtype.itemsize > 1:
         raise InputError(f"{path}: {mode} with more than 8 bits is not read. Save the image as RGB.")
     colours = 4 if mode == "CMYK" else 3 if mode or key.photometric in (_COLOUR.RGB, _COLOUR.YCBCR) else 1
-    spare = len(samples) == colours + 1 and (colours > 1 or any(key.extrasamples))
-    scientific = file.is_imagej or file.is_ome or "C" in axes or bool(settings.channels and axes)
+    if level.kind == "lsm":
+        colours = 1  # Zeiss marks a confocal's channels as RGB.
+    spare = level.kind != "lsm" and len(samples) == colours + 1 and (colours > 1 or any(key.extrasamples))
+    scientific = (
+        file.is_imagej or file.is_ome or file.is_lsm or "C" in axes or bool(settings.channels and axes)
+    )
     measured = scientific and len(samples) == 1
     converted = bool(mode) or (key.photometric == _COLOUR.PALETTE and not measured)
     if converted:
@@ -111,12 +145,15 @@ def _series(path: Path, file: Any, level: Any, settings: PhotoSettings) -> Serie
     elif len(samples) == colours + spare:
         samples = (COLOURS if colours == 3 else ("",)) + ("alpha",) * spare
     # Four channels of an instrument or a numpy array are often marked as RGBA.
-    fourth = colours == 3 and level.kind in ("shaped", "lsm") and (separate > 1 or key.dtype.itemsize > 1)
+    fourth = colours == 3 and level.kind == "shaped" and (separate > 1 or key.dtype.itemsize > 1)
 
     def frame(number: int, window: Window) -> Raster:
         one = page(number)
         return _interpreted(one.key, one.read(window), colours if spare else None)
 
+    has_gaps = key.is_tiled and not all(
+        all(stored.dataoffsets) and all(stored.databytecounts) for stored in level if stored is not None
+    )
     whole = not key.is_final and math.prod(key.chunked) == separate
     return Series(
         axes,
@@ -130,8 +167,31 @@ def _series(path: Path, file: Any, level: Any, settings: PhotoSettings) -> Serie
         stacked=level.kind == "shaped" and separate > 1,
         lookup=_palette(key) if measured else None,
         profile=key.tags.valueof("InterColorProfile"),
-        orientation=key.tags.valueof("Orientation"),
         tiled=key.is_tiled or _is_pyramid_of_strips(key),
+        from_scanner=key.is_tiled and level.kind in ("svs", "ndpi", "scn", "philips", "qpi"),
+        scanned=(lambda number, window: page(number).opacity(window)) if has_gaps else None,
+    )
+
+
+def _needs_libtiff(key: Any) -> bool:
+    """tifffile decodes neither subsampled colours outside JPEG, nor old JPEG with its tables in tags."""
+    if key.compression == 6 and ("JPEGInterchangeFormat" in key.tags or "JPEGQTables" in key.tags):
+        return True
+    return _pillow_mode(key) == "YCbCr" and key.is_subsampled and key.dtype.itemsize == 1
+
+
+def _by_libtiff(level: Any, axes: str, sizes: tuple[int, ...], page: Callable[[int], Page]) -> Series:
+    key = level.keyframe
+    numbers = [stored.index for stored in level]
+    samples = COLOURS if key.samplesperpixel > 1 else ("",)
+
+    def decode(number: int) -> Raster:
+        return Raster(page(number).read_with_libtiff(numbers[number])[..., : len(samples)], lossy=True)
+
+    frame = kept(decode, key.nbytes)
+    profile = key.tags.valueof("InterColorProfile")
+    return Series(
+        axes, sizes, key.shaped[2:4], samples, np.dtype("u1"), frame, numbered=False, profile=profile
     )
 
 
@@ -225,9 +285,7 @@ def _by_rows(level: Any, axes: str, page: Callable[[int], Page]) -> Series:
         return Raster(_white_up(rows[0].key, pixels))
 
     series = Series(axes, tuple(sizes), (height, width), ("",) * count, level.dtype, frame)
-    return replace(
-        series, lookup=_palette(level.keyframe), orientation=level.keyframe.tags.valueof("Orientation")
-    )
+    return replace(series, lookup=_palette(level.keyframe))
 
 
 def _page_by_page(found: list[Series]) -> list[Series]:
@@ -235,4 +293,10 @@ def _page_by_page(found: list[Series]) -> list[Series]:
     kinds = {(one.axes, one.stored, one.samples, one.dtype, one.spare, one.orientation) for one in found}
     if len(found) < 2 or len(kinds) > 1 or found[0].axes:
         return found
-    return [replace(found[0], axes="?", sizes=(len(found),), frame=lambda n, part: found[n].frame(0, part))]
+
+    def frame(number: int, window: Window) -> Raster:
+        return found[number].frame(0, window)
+
+    tag: Any = found[0].orientation or found[0].ignored_orientation
+    stack = replace(found[0], axes="?", sizes=(len(found),), frame=frame, scanned=None)
+    return [replace(stack, orientation=None, ignored_orientation=tag)]

@@ -7,7 +7,7 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 from regionmetric.errors import InputError
-from regionmetric.files.pictures.formats.ome import names_and_steps
+from regionmetric.files.pictures.formats.ome import names_and_steps, parsed
 from regionmetric.files.pictures.raster import step_in
 from regionmetric.limits import MAX_FRAMES
 
@@ -71,12 +71,55 @@ def described(file: Any, number: int, ome: Element | None) -> tuple[tuple[str, .
         return _imagej(file.imagej_metadata, file.pages.first)
     if series.kind == "lsm":
         steps = {axis: step_in(axis, file.lsm_metadata.get(f"VoxelSize{axis}"), "m") for axis in "XYZ"}
-        return (), steps | {"T": step_in("T", file.lsm_metadata.get("TimeIntervall"), "s")}
+        names = tuple((file.lsm_metadata.get("ChannelColors") or {}).get("ColorNames", ()))
+        return names, steps | {"T": step_in("T", file.lsm_metadata.get("TimeIntervall"), "s")}
     if file.is_svs and (found := re.search(r"\|\s*MPP = ([\d.,]+)", file.pages.first.description)):
         return (), dict.fromkeys("XY", step_in("X", found[1].replace(",", "."), "um"))
-    if series.kind in ("ndpi", "qpi", "scn", "bif") and series.keyframe.resolutionunit == 3:
-        return (), _resolution(series.keyframe, "cm", "cm")
-    return (), {}
+    if file.is_metaseries:
+        return _metaseries(file.metaseries_metadata.get("PlaneInfo", {}), series)
+    if file.is_stk:
+        return (), _stk(file.stk_metadata)
+    if file.is_philips:
+        return (), _philips(file.philips_metadata)
+    names = _qptiff_names(series) if series.kind == "qpi" else ()
+    if series.kind in ("ndpi", "qpi", "scn") and series.keyframe.resolutionunit == 3:
+        return names, _resolution(series.keyframe, "cm", "cm")
+    return names, {}
+
+
+def _qptiff_names(series: Any) -> tuple[str, ...]:
+    """Each page names its marker, which tells cycles of one dye apart, or else its dye."""
+    if series.keyframe.samplesperpixel > 1:
+        return ()
+    pages = [parsed(re.sub(r"^<\?xml.*?\?>", "", page.aspage().description)) for page in series]
+    return tuple(
+        "" if page is None else page.findtext("Biomarker", "").strip() or page.findtext("Name", "")
+        for page in pages
+    )
+
+
+def _metaseries(plane: dict[str, Any], series: Any) -> tuple[tuple[str, ...], Steps]:
+    """The TIFFs of MetaMorph and of ImageXpress. A channel is named after its illumination."""
+    names = (str(plane.get("_IllumSetting_", "")),) if series.keyframe.samplesperpixel == 1 else ()
+    unit = plane.get("spatial-calibration-units") if plane.get("spatial-calibration-state") else None
+    return names, {
+        axis: step_in(axis, plane.get(f"spatial-calibration-{axis.lower()}"), unit) for axis in "XY"
+    }
+
+
+def _stk(metadata: dict[str, Any]) -> Steps:
+    """MetaMorph's stacks, and its older TIFFs."""
+    unit = metadata.get("CalibrationUnits") if metadata.get("SpatialCalibration") else None
+    steps = {axis: step_in(axis, metadata.get(f"{axis}Calibration"), unit) for axis in "XY"}
+    return steps | {"Z": step_in("Z", next(iter(metadata.get("ZDistance", ())), None), unit)}
+
+
+def _philips(xml: str) -> Steps:
+    """The first level's spacing of rows and of columns."""
+    place = ".//DataObject[@ObjectType='PixelDataRepresentation']/Attribute[@Name='DICOM_PIXEL_SPACING']"
+    root = parsed(xml)
+    spacings = [] if root is None else root.findtext(place, "").replace('"', " ").split()
+    return {axis: step_in(axis, spacing, "mm") for axis, spacing in zip("YX", spacings, strict=False)}
 
 
 def _imagej(metadata: dict[str, Any], page: Any) -> tuple[tuple[str, ...], Steps]:

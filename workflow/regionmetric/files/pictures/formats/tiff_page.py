@@ -2,12 +2,15 @@
 
 import math
 import os
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import imagecodecs
 import numpy as np
 from PIL import Image
 
@@ -37,6 +40,27 @@ class Page:
         with self.path.open("rb") as file:
             (self._copy_rows if self.key.is_final else self._decode_chunks)(file, rows, columns, block)
         return np.moveaxis(block, 0, 2).reshape(len(rows), len(columns), -1)
+
+    @cached_property
+    def _stored_tiles(self) -> np.ndarray:
+        _, _, height, width, _ = self.key.shaped
+        grid = math.ceil(height / self.key.tilelength), math.ceil(width / self.key.tilewidth)
+        return np.logical_and(self.offsets, self.lengths).reshape(-1, *grid).any(axis=0)
+
+    def opacity(self, window: Window) -> np.ndarray:
+        """(h, w) uint8: 0 on the tiles that are missing, and 255 elsewhere."""
+        _, _, height, width, _ = self.key.shaped
+        rows = np.arange(*window[0].indices(height)) // self.key.tilelength
+        columns = np.arange(*window[1].indices(width)) // self.key.tilewidth
+        return (self._stored_tiles[rows] * np.uint8(255)).take(columns, axis=1)
+
+    def read_with_libtiff(self, number: int) -> np.ndarray:
+        """The whole (h, w, 3) colours of the file's page of this `number`."""
+        data = bytearray(self.path.read_bytes())
+        if tag := self.key.tags.get("Orientation"):
+            # libtiff would apply the tag's flips, but not its turns.
+            data[tag.valueoffset : tag.valueoffset + 2] = struct.pack(f"{self.key.parent.byteorder}H", 1)
+        return imagecodecs.tiff_decode(data, number, asrgb=True)[..., :3]
 
     def _copy_rows(self, file: BinaryIO, rows: range, columns: range, block: np.ndarray) -> None:
         _, _, height, width, interleaved = self.key.shaped

@@ -18,7 +18,7 @@ from regionmetric.models.segment.cut_out import keep_painted, make_scene
 from regionmetric.models.segment.records import Embedding, RegionScores
 from regionmetric.models.segment.region_graph import RegionGraph, neighbourhoods, scaling
 from regionmetric.models.segment.region_marks import mark_regions
-from regionmetric.models.segment.result import Result, confidence_of
+from regionmetric.models.segment.result import Result, confidence_of, without_gaps
 from regionmetric.models.segment.scene import Scene
 from regionmetric.models.segment.segmenter import Features, Segmenter
 from regionmetric.picture.picture import Picture
@@ -126,7 +126,8 @@ class RegionModel(Segmenter):
 
     def segment_planes(self, features: RegionFeatures, marks: Marks, planes: Sequence[int]) -> Result:
         features = replace(features, scores=features.scores or self.score_regions(features, marks))
-        return keep_painted(next(self.classify(features, planes)), features.scene, marks)
+        result = keep_painted(next(self.classify(features, planes)), features.scene, marks)
+        return without_gaps(result, features.original, planes)
 
     def score_regions(self, features: RegionFeatures, marks: Marks) -> RegionScores:
         """The paper's rule: each region by the SVM alone. The adjacent frames enter through the kernel."""

@@ -4,6 +4,7 @@ from regionmetric.files.marks.seeds import Marks
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.models.segment.columns import Columns
 from regionmetric.models.segment.cut_out import cut_out
+from regionmetric.models.segment.result import without_gaps
 from regionmetric.models.segment.scene import Scene
 from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.models.segment.segmenter import Features, Fitted, Segmenter, make_segmenter
@@ -23,7 +24,7 @@ def segment_fit(
     if inputs.described.features:
         scene = Scene.of(picture.rgb(), load_graph(inputs.described))
         known = {"columns": kernels.load(Columns)} if kernels else {}
-        return cut_out(method, scene, marks, task.settings, **known)
+        return without_gaps(cut_out(method, scene, marks, task.settings, **known), picture, [0])
     model, features = _own_model(task, method, inputs, picture, marks, picture)
     return model.predict_features(features, marks)
 

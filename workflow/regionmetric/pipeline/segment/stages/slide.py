@@ -91,7 +91,7 @@ def segment_slide(
     parts = [masks[place].load(WindowMask, "areas", "confidence", "warnings") for place in busy]
     areas = sum((part.areas for part in parts), np.zeros(256, np.int64))
     areas[glass] += math.prod(slide.shape) - areas.sum()
-    classes = replace(classes, background=classes.background or glass or int(areas.argmax()))
+    classes = replace(classes, background=classes.background or glass or int(areas[1:].argmax()) + 1)
     ids = np.array(classes.ids)
     area = int(areas[ids[classes.kept(ids)]].sum())
 
