@@ -38,7 +38,7 @@ def test_a_black_gap_is_not_taken_for_dark_objects(mosaic):
     strokes = np.zeros(DISCS.shape, np.uint8)
     strokes[16][DISCS[16]] = 1
     strokes[31:33] = strokes[:, 31:33] = strokes[:, 26] = 2
-    model = make_segmenter("pixels", {}).fit([PIXELS], [strokes])
+    model = make_segmenter("nime-plus", {}).fit([PIXELS], [strokes])
     for picture in (mosaic, replace(mosaic, is_slide=True)):
         result = model.predict(picture)
         assert np.array_equal(result.mask == 0, GAP) and not result.kept[GAP].any()

@@ -133,7 +133,7 @@ def write_leica(path):
     )
     with tifffile.TiffWriter(path) as file:
         file.write(RAMP[::-1], tile=(16, 16), description=text, metadata=None)
-        file.write(RAMP, tile=(16, 16), metadata=None)
+        file.write(RAMP, tile=(16, 16), compression="zlib", metadata=None)
 
 
 def test_a_slide_counts_from_its_bounds(tmp_path):
@@ -154,8 +154,8 @@ def test_without_openslide_a_slide_that_needs_it_is_refused(tmp_path, monkeypatc
 
 def test_a_vms_slide_is_one_picture(tmp_path):
     pytest.importorskip("openslide")
-    (tmp_path / "a.jpg").write_bytes(jpeg(RAMP, restart_marker_blocks=1))
-    (tmp_path / "map.jpg").write_bytes(jpeg(RAMP[:16, :16], restart_marker_blocks=1))
+    (tmp_path / "a.jpg").write_bytes(jpeg(RAMP, restart_marker_blocks=2, subsampling=0))
+    (tmp_path / "map.jpg").write_bytes(jpeg(RAMP[:16, :16], restart_marker_blocks=2, subsampling=0))
     keys = "NoLayers=1\nNoJpegColumns=1\nNoJpegRows=1\nImageFile=a.jpg\nMapFile=map.jpg\n"
     (tmp_path / "a.vms").write_text(f"[Virtual Microscope Specimen]\n{keys}")
     assert without_slide_parts(sorted(tmp_path.iterdir())) == [tmp_path / "a.vms"]

@@ -99,7 +99,7 @@ def _turned_like(path: Path, series: Series, shape: Size | None) -> Series:
 
 
 def box_as_stored(box: Box | None, strokes: Path | None, shape: Size) -> Box | None:
-    """A box that was drawn with the `strokes` is turned back with them, if the page had turned its picture."""
+    """A box is turned back with its `strokes`, if the page had shown their picture turned."""
     tag = shape.ignored_orientation if isinstance(shape, Picture) else None
     if not (box and tag and strokes and is_painted_turned(strokes)):
         return box
