@@ -10,7 +10,15 @@ from typing import Any
 import numpy as np
 
 from regionmetric.errors import InputError
-from regionmetric.files.pictures.raster import Raster, Series, check_limits, chosen, step_in, unreadable
+from regionmetric.files.pictures.raster import (
+    Raster,
+    Series,
+    check_limits,
+    chosen,
+    is_attachment,
+    step_in,
+    unreadable,
+)
 from regionmetric.files.pictures.suffixes import ZARR_HEADS
 from regionmetric.limits import MAX_VALUES, MAX_ZARR_PACKING
 from regionmetric.picture.picture import Window
@@ -27,6 +35,7 @@ def zarr_series(folder: Path, files: Sequence[Path], level: int) -> list[Series]
     images = list(_images(root, folder, files)) if isinstance(root, zarr.Group) else []
     if not images:
         raise InputError(f"{folder}: this Zarr folder has no OME metadata. Save it as OME-Zarr or OME-TIFF.")
+    images = [image for image in images if not _is_beside_a_slide(image[1])] or images
     found = []
     for group, attributes in images:
         try:
@@ -38,6 +47,12 @@ def zarr_series(folder: Path, files: Sequence[Path], level: int) -> list[Series]
                 raise
             found.append(unreadable(f"the image {group.path!r} cannot be read ({error}).", group.path))
     return found
+
+
+def _is_beside_a_slide(attributes: Any) -> bool:
+    """Bio-Formats calls them "label image" and "macro image"."""
+    names = [str(pyramid.get("name", "")) for pyramid in attributes["multiscales"][:1]]
+    return any(name.endswith(" image") and is_attachment(name) for name in names)
 
 
 def _check_filled(folder: Path, files: Sequence[Path], series: Series) -> None:

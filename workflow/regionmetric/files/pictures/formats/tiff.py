@@ -34,7 +34,7 @@ def tiff_series(paths: Sequence[Path], settings: PhotoSettings) -> list[Series]:
     path, found = paths[0], []
     with _open(paths) as (file, ome):
         main = _without_attachments(file.series)
-        deepest = max((series.levels for series in main), key=len, default=[])
+        deepest: list[Any] = max((series.levels for series in main), key=len, default=[])
         shapes = "levels, of shape " + ", ".join(str(level.shape) for level in deepest)
         number = chosen(path, len(deepest), settings.level or 0, "level", shapes)
         for series in main:

@@ -45,7 +45,7 @@ class Page:
     def _stored_tiles(self) -> np.ndarray:
         _, _, height, width, _ = self.key.shaped
         grid = math.ceil(height / self.key.tilelength), math.ceil(width / self.key.tilewidth)
-        return np.logical_and(self.offsets, self.lengths).reshape(-1, *grid).any(axis=0)
+        return np.logical_and(self.offsets, self.lengths).reshape(-1, *grid).max(axis=0)
 
     def opacity(self, window: Window) -> np.ndarray:
         """(h, w) uint8: 0 on the tiles that are missing, and 255 elsewhere."""
