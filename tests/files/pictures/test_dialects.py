@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 from regionmetric.errors import InputError
 from regionmetric.files.digests import digest_of
+from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.marks.labels import box_as_stored, read_label_image
 from regionmetric.files.pictures.photos import open_picture
 from regionmetric.files.pictures.raster import step_in
@@ -110,6 +111,13 @@ def test_labels_lie_on_micrographs_and_on_photos(tmp_path, orientation):
     assert np.array_equal(read_label_image(strokes, cells), GREY)
     x0, y0, x1, y1 = box_as_stored((1, 2, 7, 5), strokes, cells)
     assert sorted(GREY[y0:y1, x0:x1].flat) == sorted(np.asarray(upright)[2:5, 1:7].flat)
+
+
+def test_labelled_cells_lie_on_a_micrograph_with_their_tag(tmp_path):
+    ids = np.zeros((20, 30), "u1")
+    ids[2:5, 3:6] = 1
+    tifffile.imwrite(path := tmp_path / "cells.tif", ids, extratags=[(274, "H", 1, 3)])
+    assert np.allclose(read_cells(path, shape=open_picture(path)).xy, [[4, 3]], atol=0.5)
 
 
 def write_leica(path):

@@ -6,9 +6,10 @@ import tifffile
 
 from regionmetric.errors import InputError
 from regionmetric.files import digests
-from regionmetric.files.marks.owners import find_marks
+from regionmetric.files.marks.owners import Owner, find_marks, place, write_owners
 from regionmetric.files.pictures.listing import list_pictures, pair
 from regionmetric.files.pictures.photos import open_picture
+from regionmetric.files.pictures.raster import is_attachment
 from regionmetric.files.tables.sheets import read_sheet
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.pipeline.engine.graph import Graph
@@ -53,6 +54,21 @@ def test_a_picked_image_does_not_get_the_strokes_of_another(tmp_path):
     (seeds / "p_B_mask.png").touch()
     assert pair(list_pictures(path, PhotoSettings(series=0)), seeds) == {}
     assert pair(list_pictures(path, PhotoSettings(series=1)), seeds) == {"p.ome": seeds / "p_B_mask.png"}
+
+
+def test_painted_strokes_stay_with_the_image_that_was_picked(tmp_path):
+    path = write_plate(tmp_path / "in/p.ome.tif", ["A", "B"])
+    (seeds := tmp_path / "seeds").mkdir()
+    (strokes := seeds / "p.ome.png").touch()
+    first, second = (list_pictures(path, PhotoSettings(series=number)) for number in (0, 1))
+    write_owners(seeds, {"p.ome": Owner(place(first["p.ome"], seeds))})
+    assert find_marks(first, seeds)["p.ome"].path == strokes
+    assert find_marks(second, seeds)["p.ome"].path is None
+
+
+def test_a_scene_whose_name_ends_in_label_is_no_attachment():
+    assert not any(map(is_attachment, ["EdU label", "liver overview", "double-label"]))
+    assert all(map(is_attachment, ["label image", "Macro", "x.svs - macro image", "x.vsi label"]))
 
 
 def test_a_sheet_names_one_image_or_all(tmp_path):

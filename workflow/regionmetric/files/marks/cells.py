@@ -10,9 +10,10 @@ from regionmetric.files.marks.cell_list import Cells, check_count
 from regionmetric.files.marks.cell_tables import read_cell_table
 from regionmetric.files.marks.geojson import read_geojson
 from regionmetric.files.marks.instances import on_zero_ground, separated
-from regionmetric.files.marks.labels import read_label_image
+from regionmetric.files.marks.labels import Size, read_label_image
 from regionmetric.files.marks.outline_files import OUTLINE_SUFFIXES
 from regionmetric.files.pictures.suffixes import IMAGE_SUFFIXES
+from regionmetric.picture.picture import Picture
 
 _MARGIN = 2
 
@@ -21,7 +22,7 @@ def read_cells(
     path: Path,
     pixel_size: float | None = None,
     image_name: str | None = None,
-    shape: tuple[int, ...] | None = None,
+    shape: Size | None = None,
     full: tuple[int, ...] | None = None,
     diameter: float = 12,
     centres_only: bool = False,
@@ -29,7 +30,7 @@ def read_cells(
     """One image's cells; the file's suffix tells its kind.
 
     `pixel_size`, in micrometres, converts QuPath's centroids. `image_name` picks the rows from a table of
-    several images. With the image's (h, w) `shape`, cells that do not fit it are refused. If it is a level
+    several images. With the picture or its (h, w) as `shape`, cells outside are refused. If it is a level
     of a pyramid of `full` size, they may fit that instead, and are brought to the level. `diameter` is a
     nucleus's in pixels. With `centres_only`, a table gives ids in place of its labels and measurements.
     """
@@ -38,6 +39,8 @@ def read_cells(
         raise InputError(f"{path}: export the cells as a table, a label image (PNG, TIFF), GeoJSON or ROIs.")
     if suffix in IMAGE_SUFFIXES:
         return cells_of(path, on_zero_ground(path, read_label_image(path, shape)))
+    if isinstance(shape, Picture):
+        shape = shape.shape
     steps = np.divide(full, shape[:2])[::-1] if full and shape else np.ones(2)
     if suffix in OUTLINE_SUFFIXES:
         cells = read_geojson(path, diameter * steps[0])

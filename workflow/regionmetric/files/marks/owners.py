@@ -79,6 +79,11 @@ def write_owners(seeds: Path, owners: Mapping[str, Owner]) -> None:
         (seeds / OWNERS_NAME).unlink(missing_ok=True)
 
 
+def _is_other_scene(owner: Owner, photo: Path | Sequence[Path]) -> bool:
+    """Whichever scene `photos.series` picks has the file's id, so only the note tells them apart."""
+    return isinstance(photo, Scene) and owner.photo.endswith(tuple(f"#{name}" for name in photo.passed_over))
+
+
 def find_marks(photos: Mapping[str, Path | Sequence[Path]], seeds: Path) -> dict[str, Filed]:
     """For every photo, by id. Marks whose photo is not among these fit one of the same name, and no other."""
     owners = read_owners(seeds)
@@ -93,7 +98,8 @@ def find_marks(photos: Mapping[str, Path | Sequence[Path]], seeds: Path) -> dict
     for key, there in places.items():
         folders = Path(os.path.normpath(seeds.absolute() / there)).parent.parts
         longer = ("/".join([*folders[start:], key.rpartition("/")[2]]) for start in range(1, len(folders)))
-        if key not in names and (name := next((n for n in (key, *longer) if n in free), None)):
+        fitting = (n for n in (key, *longer) if n in free and not _is_other_scene(owners[n], photos[key]))
+        if key not in names and (name := next(fitting, None)):
             names[key] = name
             free.remove(name)
     found = {key: own for key, name in names.items() if (own := files[name])}

@@ -19,7 +19,10 @@ _KEPT_BYTES = 256_000_000
 _MICROMETRES = {"pm": 1e-6, "å": 1e-4, "nm": 1e-3, "um": 1.0, "mm": 1e3, "cm": 1e4, "dm": 1e5, "m": 1e6}
 _INCH = 25_400  # µm
 _FINEST_DPI = 2400  # of printers and editors
-_ATTACHMENT = re.compile(r"(^|\W)(label|macro|overview|thumbnail|slide ?preview)([ _]image)?$", re.IGNORECASE)
+# The word alone, or after a file's name. "EdU label" is a scene.
+_ATTACHMENT = re.compile(
+    r"(^|\s-\s|\.\w+\W+)(label|macro|overview|thumbnail|slide ?preview)([ _]image)?$", re.IGNORECASE
+)
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 _SHORT_UNITS = {
     **{"picometer": "pm", "angstrom": "å", "nanometer": "nm", "micrometer": "um", "micron": "um"},

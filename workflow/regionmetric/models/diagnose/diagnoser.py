@@ -378,4 +378,4 @@ class Diagnoser(Model[DescribedCells, Diagnosis]):
 def _read_cells(path: Path, picture: Picture | None, pixel_size: float | None, diameter: float) -> Cells:
     if picture is None:
         return read_cells(path, pixel_size, diameter=diameter)
-    return read_cells(path, pixel_size, Path(picture.source).name, picture.shape, picture.levels[0], diameter)
+    return read_cells(path, pixel_size, Path(picture.source).name, picture, picture.levels[0], diameter)
