@@ -6,6 +6,7 @@ import tifffile
 
 from regionmetric.errors import InputError
 from regionmetric.files import digests
+from regionmetric.files.marks.cells import read_cells
 from regionmetric.files.marks.owners import Owner, find_marks, place, write_owners
 from regionmetric.files.pictures.listing import list_pictures, pair
 from regionmetric.files.pictures.photos import open_picture
@@ -69,6 +70,16 @@ def test_painted_strokes_stay_with_the_image_that_was_picked(tmp_path):
 def test_a_scene_whose_name_ends_in_label_is_no_attachment():
     assert not any(map(is_attachment, ["EdU label", "liver overview", "double-label"]))
     assert all(map(is_attachment, ["label image", "Macro", "x.svs - macro image", "x.vsi label"]))
+
+
+def test_a_table_of_cells_gives_a_scene_only_its_own_rows(tmp_path):
+    path = write_plate(tmp_path / "p.ome.tif", ["A", "B", "C"])
+    cells = tmp_path / "cells.csv"
+    cells.write_text("Image,x,y\np.ome.tif - B,3,4\nq.ome.tif - A,5,6\n")
+    with pytest.raises(InputError, match="several images"):
+        read_cells(cells, None, path.name, open_picture(f"{path}#A"))
+    cells.write_text("Image,x,y\np.ome.tif - B,3,4\np.ome.tif - C,5,6\n")
+    assert read_cells(cells, None, path.name, open_picture(f"{path}#C")).xy.tolist() == [[5, 6]]
 
 
 def test_a_sheet_names_one_image_or_all(tmp_path):

@@ -15,6 +15,7 @@ from regionmetric.files.marks.cell_list import (
     tidy_labels,
     warn_of_regions,
 )
+from regionmetric.files.pictures.scenes import scene_id
 from regionmetric.files.tables.delimited import Table, read_table
 from regionmetric.text import NO_VALUE, listed, word_key
 
@@ -49,7 +50,11 @@ _FILE = re.compile(r"(.*\.(tiff?|png|jpe?g|bmp|svs|czi|nd2|lif))(:.*)?", re.IGNO
 
 
 def read_cell_table(
-    path: Path, pixel_size: float | None, image_name: str | None, centres_only: bool = False
+    path: Path,
+    pixel_size: float | None,
+    image_name: str | None,
+    centres_only: bool = False,
+    scene: str | None = None,
 ) -> Cells:
     """Read a table with one cell a row. Of a table of several images, only the named image's rows.
 
@@ -62,7 +67,7 @@ def read_cell_table(
     )
     keeps = _places_a_cell if centres_only else bool
     table = read_table(path, *zip(*pairs, strict=True), needs=advice, keeps=keeps)
-    table = _only_cells(_one_image(table, image_name))
+    table = _only_cells(_one_image(table, image_name, scene))
     check_count(path, len(table))
     position = next((pair for pair in pairs if all(map(table.find, pair))), None)
     if position is None:
@@ -147,7 +152,13 @@ def _only_cells(table: Table) -> Table:
     return table.take(kept)
 
 
-def _one_image(table: Table, image_name: str | None) -> Table:
+def _is_of_scene(image: str, scene: str | None) -> bool:
+    """Whether what QuPath wrote after the file's name, if anything, is this scene."""
+    title = image.rpartition(" - ")[2]
+    return not scene or title == image or scene_id("", title).casefold() == scene_id("", scene).casefold()
+
+
+def _one_image(table: Table, image_name: str | None, scene: str | None) -> Table:
     if table.find("Label") and all(named := [_FILE.fullmatch(one) for one in table.text("Label")]):
         rows = [[*row, found[1] if found else ""] for row, found in zip(table.rows, named, strict=True)]
         table = replace(table, columns=(*table.columns, "FileName_Label"), rows=rows)
@@ -160,10 +171,12 @@ def _one_image(table: Table, image_name: str | None) -> Table:
         # QuPath writes "slide.svs", or "slide.svs - 20x" for a file with several pictures.
         for name in (str(image_name), Path(str(image_name)).stem):
             fits = re.compile(rf"(.*[/\\])?{re.escape(name)}((\.[a-z][a-z0-9]*)+( - .*)?)?", re.IGNORECASE)
-            if len(found := set(filter(fits.fullmatch, set(cells)))) == 1:
+            found = {cell for cell in set(cells) if fits.fullmatch(cell) and _is_of_scene(cell, scene)}
+            if len(found) == 1:
                 return table.take([i for i, cell in enumerate(cells) if cell in found])
     names = listed(sorted(set(table.text(several[0]))), 5)
-    none = f", and not one of them alone is {image_name!r}" if image_name else ""
+    wanted = f"{image_name} - {scene}" if scene else image_name
+    none = f", and not one of them alone is {wanted!r}" if image_name else ""
     raise InputError(
         f"{table.path}: the table holds the cells of several images ({several[0]}: {names}){none}. "
         "Export a table for each image."

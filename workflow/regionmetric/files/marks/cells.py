@@ -39,13 +39,15 @@ def read_cells(
         raise InputError(f"{path}: export the cells as a table, a label image (PNG, TIFF), GeoJSON or ROIs.")
     if suffix in IMAGE_SUFFIXES:
         return cells_of(path, on_zero_ground(path, read_label_image(path, shape)))
+    scene = None
     if isinstance(shape, Picture):
+        scene = shape.scene
         shape = shape.shape
     steps = np.divide(full, shape[:2])[::-1] if full and shape else np.ones(2)
     if suffix in OUTLINE_SUFFIXES:
         cells = read_geojson(path, diameter * steps[0])
     else:
-        cells = read_cell_table(path, pixel_size, image_name, centres_only)
+        cells = read_cell_table(path, pixel_size, image_name, centres_only, scene)
     if shape is not None and (cells.xy > np.add(shape[1::-1], _MARGIN)).any():
         outlines = cells.outlines and [None if one is None else one / steps for one in cells.outlines]
         cells = replace(cells, xy=cells.xy / steps, outlines=outlines)

@@ -232,7 +232,7 @@ def _of_centres(path: Path, picture: Picture, diameter: float) -> Source:
         )
     pixel_size = picture.pixel_size and picture.pixel_size[1]
     name = Path(picture.source).name
-    cells = read_cells(path, pixel_size, name, picture.shape, picture.levels[0], diameter, centres_only=True)
+    cells = read_cells(path, pixel_size, name, picture, picture.levels[0], diameter, centres_only=True)
     ids = np.arange(1, len(cells) + 1) if cells.ids is None else cells.ids
     pixels = _distinct_pixels(cells.xy, picture.shape)
     return Source(partial(_around_centres, cells.xy, pixels, ids, diameter), needs_context=True)
