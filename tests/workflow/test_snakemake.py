@@ -134,7 +134,7 @@ def test_every_output_can_be_asked_for(tmp_path):
     names = {*targets.FILES, *targets.FOLDERS}
     for config in three_jobs(tmp_path, ["nearest-seed"], ["pooled"], ["pooled"]):
         assert {"report.html"} < set(build(config, "test").schedule().results) <= names
-    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs" / "outputs.md").read_text(), re.MULTILINE)
+    rows = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/reference/outputs.md").read_text(), re.MULTILINE)
     assert set(re.findall(r"`([\w.]+)[^`]*`", " ".join(rows))) - {"work", "logs"} == names
 
 
