@@ -10,7 +10,13 @@ _PHOTOS = ("astronaut.png", "coffee.png", "rocket.jpg")
 
 
 def write_demo(folder: Path) -> dict[str, Any]:
-    """Copy the photos to `folder`, and return the settings of the demo."""
+    """Copy the photos and their strokes to `folder`, and return the settings of the demo."""
+    photos = folder / "photos"
+    strokes = folder / "strokes"
+    photos.mkdir(exist_ok=True)
+    strokes.mkdir(exist_ok=True)
     for name in _PHOTOS:
-        (folder / name).write_bytes(files("skimage").joinpath("data", name).read_bytes())
-    return {"input": str(folder), "seeds": str(RESOURCES / "strokes"), "methods": ["nime-plus", "nime-ck"]}
+        (photos / name).write_bytes(files("skimage").joinpath("data", name).read_bytes())
+    for path in (RESOURCES / "strokes").iterdir():
+        (strokes / path.name).write_bytes(path.read_bytes())
+    return {"input": str(photos), "seeds": str(strokes), "methods": ["nime-plus", "nime-ck"]}
