@@ -4,7 +4,10 @@ import shutil
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager
+
+from werkzeug.serving import make_server
 
 FLAGS = [
     "--disable-gpu",
@@ -40,6 +43,20 @@ def paint_command(images, folder, *options, marks="--seeds"):
             yield process.stdout.readline().split()[-1], process
         finally:
             process.send_signal(signal.SIGTERM)
+
+
+@contextmanager
+def served(app, page):
+    """Open an app of this process in the page, which is quicker than starting the command."""
+    server = make_server("127.0.0.1", 0, app, threaded=True)
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    try:
+        page.goto(f"http://127.0.0.1:{server.port}/")
+        settle(page)
+        yield
+        page.goto("about:blank")
+    finally:
+        server.shutdown()
 
 
 def settle(page):

@@ -1,9 +1,13 @@
+import os
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from PIL import Image
 
 from regionmetric.paint.server import make_app
 from regionmetric.settings.load import check
+from tests.paint.browser import chromium, find_chromium
 from tests.paint.cells import write_cells
 
 
@@ -51,3 +55,23 @@ def start(images, seeds):
 def cells(tmp_path):
     write_cells(tmp_path)
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (find_chromium() and find_spec("playwright")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs playwright, and chromium on PATH")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(has_touch=True), []
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on(
+        "request", lambda r: r.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or faults.append(r.url)
+    )
+    yield page
+    page.close()
+    assert not faults

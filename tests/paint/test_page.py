@@ -1,7 +1,5 @@
 import base64
 import io
-import os
-from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -10,31 +8,11 @@ from PIL import Image
 
 from regionmetric.files.marks.clicks import read_clicks
 from regionmetric.files.marks.legend import read_legend
-from tests.paint.browser import chromium, click, drag, find_chromium, on_screen, paint_command, settle
+from tests.paint.browser import click, drag, on_screen, paint_command, settle
 from tests.paint.cells import CENTRES, SIZE
 
 pytestmark = pytest.mark.browser
 OBJECT, BACKGROUND, CORNER = [(0.4, 0.5), (0.6, 0.5)], [(0.1, 0.1), (0.9, 0.1)], [(0.1, 0.9), (0.3, 0.9)]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (find_chromium() and find_spec("playwright")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs playwright, and chromium on PATH")
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(has_touch=True), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on(
-        "request", lambda r: r.url.startswith(("http://127.0.0.1:", "blob:", "data:")) or faults.append(r.url)
-    )
-    yield page
-    page.close()
-    assert not faults
 
 
 def overlay(page):
@@ -165,7 +143,7 @@ def test_a_late_answer_a_crash_and_another_tab(page, images, seeds):
         drag(page, *CORNER)
         page.wait_for_selector("#notice")
         assert page.inner_text("#saving") == "Not saved yet"
-    with paint_command(images, seeds, "--methods", "nearest-seed", "--port", address.split(":")[2][:-1]):
+    with paint_command(images, seeds, "--methods", "nearest-seed"):
         assert overlay(page)[108, 30] == saved(seeds)[108, 30] == 2
         assert not page.is_visible("#notice")
 
@@ -239,7 +217,7 @@ def test_the_page_catches_up_after_a_restart_and_a_lost_reply(page, images, seed
         drag(page, *CORNER)
         rename(page, 1, "cell\n")
         page.keyboard.press("ArrowRight")
-    with paint_command(images, seeds, "--methods", "nearest-seed", "--port", address.split(":")[2][:-1]):
+    with paint_command(images, seeds, "--methods", "nearest-seed"):
         page.wait_for_selector("#saving:text-is('Saved')")
         assert (page.is_visible("#sheet"), page.is_visible("#notice")) == (True, False)
         assert (saved(seeds)[108, 30], read_legend(seeds).names[1]) == (1, "cell")
@@ -289,7 +267,6 @@ def test_one_model_for_micrographs(page, images, seeds, disc):
     with paint_command(images, seeds) as (address, _):
         opened(page, address).check("#model")
         assert page.inner_text("#scale") == "10 µm"
-        page.keyboard.press("ArrowUp")
         drag(page, *OBJECT)
         page.keyboard.press("2")
         drag(page, *BACKGROUND)

@@ -98,7 +98,12 @@ def parser() -> argparse.ArgumentParser:
     marks.add_argument("--seeds", type=Path, metavar="FOLDER", help="where strokes are kept")
     marks.add_argument("--clicks", type=Path, metavar="FOLDER", help="where clicks on --objects are kept")
     _add_objects(paint, required=False)
-    paint.add_argument("--port", type=int, default=0, metavar="N", help="the port (default: a free one)")
+    paint.add_argument(
+        "--port",
+        type=int,
+        metavar="N",
+        help="the port (default: the same one each time for a folder of marks)",
+    )
     paint.add_argument("--no-browser", action="store_true", help="only print the address")
     return top
 
@@ -127,7 +132,7 @@ def _dispatch(options: argparse.Namespace, extra: list[str]) -> int:
         from regionmetric.paint.server import serve
         from regionmetric.settings.load import check
 
-        if not 0 <= options.port <= 65535:
+        if options.port is not None and not 0 <= options.port <= 65535:
             raise InputError(f"--port {options.port}: a port is a number up to 65535")
         if options.clicks and not options.objects:
             raise InputError("--clicks needs --objects, the objects to click on")

@@ -9,7 +9,7 @@ from PIL import Image, ImageCms
 
 from regionmetric.errors import InputError, InputWarning
 from regionmetric.files.marks.labels import read_label_image
-from regionmetric.files.marks.masks import cutout_png
+from regionmetric.files.marks.masks import picture_cutout_png
 from regionmetric.files.marks.objects import holds_objects
 from regionmetric.files.marks.truth import read_truth
 from regionmetric.files.pictures.photos import open_picture
@@ -82,7 +82,7 @@ def test_a_cutout_keeps_the_profile(tmp_path, name):
     Image.new("RGB", DISC.shape, "red").save(tmp_path / name, icc_profile=profile)
     picture = open_picture(tmp_path / name)
     assert (
-        Image.open(io.BytesIO(cutout_png(picture.rgb(), DISC, picture.rgb_profile))).info["icc_profile"]
+        Image.open(io.BytesIO(picture_cutout_png(picture, picture.rgb(), DISC))).info["icc_profile"]
         == profile
     )
 

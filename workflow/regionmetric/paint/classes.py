@@ -7,6 +7,7 @@ from regionmetric.files.marks.legend import Legend, default_colour, from_hex, to
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange
+from regionmetric.paint.removed import read_removed, set_aside
 
 
 def list_classes(legend: Legend) -> list[dict[str, Any]]:
@@ -24,7 +25,8 @@ def change_class(folder: SeedFolder, change: ClassChange) -> int:
         free = [key for key in range(1, MAX_CLASSES + 1) if key not in legend.colours]
         if not (change.id or free):
             raise InputError(f"There can be at most {MAX_CLASSES} classes.")
-        key = change.id or next((key for key in free if key > max(legend.colours)), free[0])
+        last = max(legend.colours | read_removed(folder.folder).colours)
+        key = change.id or next((key for key in free if key > last), free[0])
         known = legend.colours.get(key) or default_colour(key)
         legend.colours[key] = from_hex(change.colour) if change.colour else known
         if legend.colours[key] != known and any(key in ids.values() for ids in folder.colour_ids().values()):
@@ -53,6 +55,5 @@ def remove_class(folder: SeedFolder, key: int) -> None:
             saved = folder.load(name, picture)
             folder.save(name, picture, saved.labels * (saved.labels != key), saved.box, None)
         legend = folder.legend()
-        for column in (legend.names, legend.colours, legend.keep):
-            column.pop(key, None)
+        set_aside(folder.folder, key, legend)
         write_legend(folder.folder, legend)

@@ -40,6 +40,7 @@ from regionmetric.paint.files import (
     make_folder,
     stamp_of,
 )
+from regionmetric.paint.removed import bring_back
 from regionmetric.paint.strokes import Survey, encode, survey
 from regionmetric.picture.picture import Picture
 from regionmetric.pipeline.study.pictures import Outline
@@ -57,11 +58,19 @@ class Saved:
     """Why the stroke file cannot be used; `labels` is then empty."""
 
 
+def _box_within(box: Box | None, picture: Picture) -> Box | None:
+    """The part of a box that lies on the photo, which may have been replaced by a smaller one."""
+    if box is None:
+        return None
+    x0, y0, x1, y1 = np.clip(box, 0, picture.shape[::-1] * 2).tolist()
+    return (x0, y0, x1, y1) if x0 < x1 and y0 < y1 else None
+
+
 class SeedFolder:
     """Reads and writes the stroke files and the legend of the photos in `images`. Safe between threads."""
 
     def __init__(self, images: Path, seeds: Path, settings: Settings) -> None:
-        self.photos = list_pictures(images, settings.photos, exclude=[seeds])
+        self.photos = list_pictures(images, settings.photos, exclude=[seeds], namesakes=True)
         make_folder(seeds, images, "seeds")
         self.images, self.folder, self._settings = images, seeds, settings
         self.lock = threading.RLock()
@@ -139,7 +148,7 @@ class SeedFolder:
                 np.zeros(label_shape(picture), np.uint8) if problem else self._strokes(name, picture).labels
             )
             box = box_as_stored(self._boxes().get(name), self._file(name), picture)
-            return Saved(labels, box, self.revision(name), problem)
+            return Saved(labels, _box_within(box, picture), self.revision(name), problem)
 
     def seeds(self, name: str, picture: Picture) -> tuple[Marks, str]:
         """The seeds that the workflow would read for this photo, and their revision."""
@@ -156,7 +165,15 @@ class SeedFolder:
             seeds = make_seeds(strokes, source, target, box, legend.names, legend.colours, False, keep)
             return seeds, self.revision(name)
 
-    def save(self, name: str, picture: Picture, labels: np.ndarray, box: Box | None, base: str | None) -> str:
+    def save(
+        self,
+        name: str,
+        picture: Picture,
+        labels: np.ndarray,
+        box: Box | None,
+        base: str | None,
+        keep_copy: bool = False,
+    ) -> str:
         """Replace the photo's strokes and box, if they are still at revision `base` or that is None.
 
         Sending again what is saved changes nothing. Whatever the sender has not seen is copied first.
@@ -171,12 +188,15 @@ class SeedFolder:
             owners, old, entry = read_owners(self.folder), self._file(name), self._entry(name)
             new = self.folder / f"{entry}.{'tif' if picture.planes > 1 else 'png'}"
             check_within(self.folder, [new, old or new], "seeds")
-            own = base is not None and entry in owners and owners[entry].digest == self._survey(name).digest
+            keep_copy = keep_copy or base is None
+            own = not keep_copy and entry in owners and owners[entry].digest == self._survey(name).digest
             for path in {path for path in (old, new) if path and path.exists() and not (own and path == old)}:
                 keep_original(path, self.folder)
             # The legend first: it pins the ids of colours that the new file holds only as numbers.
             legend = self.legend()
-            if base is None and legend.boxes.get(entry) not in (None, box):
+            bring_back(self.folder, values_in(labels), legend)
+            old_box = legend.boxes.get(entry)
+            if old_box not in (None, box) and (keep_copy or _box_within(old_box, picture) != old_box):
                 keep_original(legend_path(self.folder), self.folder)
             legend.boxes = {key: kept for key, kept in (legend.boxes | {entry: box}).items() if kept}
             if legend != read_legend(self.folder):

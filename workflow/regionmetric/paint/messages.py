@@ -24,6 +24,8 @@ class PaintedMarks(BaseModel):
     box: tuple[_Pixels, _Pixels, _Pixels, _Pixels] | None = None
     base: str | None = None
     """The revision that these marks were painted on; None overwrites whatever is saved."""
+    keep_copy: bool = False
+    """Whether what is saved now is copied to the originals first, as it is for Clear."""
 
     def labels(self, shape: tuple[int, ...]) -> np.ndarray:
         """The (h, w) or (planes, h, w) uint8 class ids, once runs and box are known to fit."""
@@ -57,6 +59,8 @@ class ClickedMarks(BaseModel):
     clicks: list[Click]
     base: str | None = None
     """The revision that these clicks were added to; None overwrites whatever is saved."""
+    keep_copy: bool = False
+    """Whether what is saved now is copied to the originals first, as it is for Clear."""
 
     @property
     def points(self) -> np.ndarray:
@@ -78,7 +82,7 @@ class ClassChange(BaseModel):
 
 
 class Viewing(BaseModel):
-    """How the page wants a photo or its result."""
+    """How the page wants a result."""
 
     model_config = ConfigDict(allow_inf_nan=False)
 
@@ -89,12 +93,6 @@ class Viewing(BaseModel):
     draft: bool = False
     revision: str | None = None
     """Of the marks that a download must come from."""
-    small: str | None = None
-    hidden: str = Field(default="", pattern=r"^([0-9]{1,4},?)*$")
-    """The numbers of the channels that are switched off."""
-    black: float = Field(default=0, ge=0, le=1)
-    white: float = Field(default=1, gt=0, le=2)
-    """The shown range, as shares of the usual one."""
 
     def plane_of(self, picture: Picture) -> int | None:
         """None unless the picture is a stack."""

@@ -1,9 +1,8 @@
-"""What the page shows of a photo and its result."""
+"""What the page shows of a result."""
 
 import base64
 import io
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -12,55 +11,12 @@ from regionmetric.files.marks.legend import Colour
 from regionmetric.files.marks.masks import palette
 from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.segmentation import Segmentation
-from regionmetric.paint.messages import Viewing
-from regionmetric.picture.display import blend
-from regionmetric.picture.picture import Picture
-from regionmetric.picture.resize import resample, shrink, working_shape
+from regionmetric.paint.display import shown_shape
+from regionmetric.picture.resize import resample, working_shape
 from regionmetric.pipeline.segment.scores import boundary
 
-_SHOWN_MEGAPIXELS = 6.0
-_THUMBNAIL = 112
 _DOUBT_COLOUR = (255, 40, 150)
 _VEIL_COLOUR = (20, 22, 27)
-
-
-def shown_shape(shape: tuple[int, ...]) -> tuple[int, int]:
-    """The (h, w) at which the page draws a photo. Strokes and masks keep the full size."""
-    return working_shape(shape, _SHOWN_MEGAPIXELS)
-
-
-def header(picture: Picture) -> dict[str, Any]:
-    """What the page needs to lay out a photo and its controls."""
-    return {
-        "size": picture.shape[::-1],
-        "shown": shown_shape(picture.shape)[::-1],
-        "planes": [picture.times, picture.depth],
-        "channels": picture.shown.channels,
-        "pixelSize": picture.pixel_size and picture.pixel_size[1],
-    }
-
-
-def photo_jpeg(picture: Picture, viewing: Viewing) -> bytes:
-    """A plane in 8 bits, or a thumbnail. Channels and contrast are for the eye: the methods see the file."""
-    picture, plane = picture.shown, viewing.plane_of(picture) or 0
-    hidden = {int(number) for number in viewing.hidden.split(",") if number}
-    if hidden or (viewing.black, viewing.white) != (0, 1):
-        on = np.array([number not in hidden for number in range(len(picture.channels))])
-        low, high = np.outer((0, 255), np.ones(len(on))) if picture.dtype == np.uint8 else picture.contrast
-        span = np.where(np.isfinite(high), high - low, 1)
-        black = low + span * viewing.black
-        limits = np.stack(
-            [black, np.where(on, black + span * max(viewing.white - viewing.black, 0.004), np.inf)]
-        )
-        used = on if on.sum() == 1 else slice(None)
-        pixels = blend(picture.read(plane)[..., used], limits[:, used])
-    else:
-        pixels = picture.legible(plane)
-    image = Image.fromarray(shrink(pixels, shown_shape(pixels.shape)))
-    image.thumbnail((65_500 if viewing.small is None else _THUMBNAIL,) * 2)
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=95, subsampling=0)
-    return buffer.getvalue()
 
 
 def view_url(view: str, result: Segmentation, classes: Mapping[int, Colour]) -> str:

@@ -8,10 +8,11 @@ from flask import Blueprint, Response, request
 from regionmetric.errors import InputError
 from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.labels import label_shape
-from regionmetric.files.marks.masks import cutout_png, write_napari_labels
+from regionmetric.files.marks.masks import picture_cutout_png, write_napari_labels
 from regionmetric.paint import pictures
 from regionmetric.paint.classes import change_class, list_classes, remove_class
 from regionmetric.paint.command import command
+from regionmetric.paint.display import header
 from regionmetric.paint.files import ConflictError
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.messages import ClassChange, PaintedMarks, Viewing, runs_of
@@ -67,7 +68,7 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
             worker.prepare(order[order.index(name) :][:2])
         saved = folder.load(name, picture := folder.picture(name))
         return (
-            pictures.header(picture)
+            header(picture)
             | {
                 "runs": runs_of(saved.labels),
                 "box": saved.box,
@@ -81,7 +82,7 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     def save(key: str) -> dict[str, Any]:
         name, marks = named(key), PaintedMarks.model_validate_json(request.get_data())
         labels = marks.labels(label_shape(picture := folder.picture(name)))
-        revision = folder.save(name, picture, labels, marks.box, marks.base)
+        revision = folder.save(name, picture, labels, marks.box, marks.base, marks.keep_copy)
         return {"revision": revision, "progress": folder.progress()[name]}
 
     @api.get("/photos/<key>/result")
@@ -120,7 +121,7 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
         else:
             by_regions = answer.result.classes.background is None
             shown = picture.rgb() if by_regions else picture.legible()
-            content = cutout_png(shown, answer.result.kept, picture.rgb_profile)
+            content = picture_cutout_png(picture, shown, answer.result.kept)
         return attachment(content, f"{name}-{kind}.{'tif' if picture.planes > 1 else 'png'}")
 
     @api.get("/doubts")

@@ -5,8 +5,10 @@ import mimetypes
 import os
 import re
 import socket
+import sys
 import threading
 import webbrowser
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,7 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from regionmetric.errors import RegionMetricError, SetupError
+from regionmetric.files.digests import digest_of
 from regionmetric.limits import MAX_REQUEST_BYTES
 from regionmetric.paint.clicks.folder import ClickFolder
 from regionmetric.paint.clicks.routes import click_routes
@@ -29,6 +32,9 @@ from regionmetric.regions.networks import require_extra
 from regionmetric.settings.run import Settings
 
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d{1,5})?")
+# Below the ports that systems hand out to outgoing connections.
+_USUAL_PORTS = range(20_000, 32_000)
+_PORTS_TRIED = 20
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -60,9 +66,11 @@ def make_app(images: Path, folder: Path, settings: Settings) -> Flask:
     app.extensions["worker"] = worker
     app.register_blueprint(api)
 
+    identity = _identity(folder)
+
     @app.get("/")
     def page() -> str:
-        return render_template(f"{marks}.html", marks=marks)
+        return render_template(f"{marks}.html", marks=marks, folder=identity)
 
     @app.before_request
     def refuse_strangers() -> None:
@@ -75,6 +83,15 @@ def make_app(images: Path, folder: Path, settings: Settings) -> Flask:
             abort(403, "Requests from other pages are refused.")
         if is_another_user(int(request.environ.get("REMOTE_PORT", 0)), int(request.environ["SERVER_PORT"])):
             abort(403, "This page is served only to the user who started it.")
+
+    @app.before_request
+    def refuse_tabs_of_other_folders() -> None:
+        if request.headers.get("X-Folder", identity) != identity:
+            abort(
+                503,
+                f"This address now serves another folder, {folder}. "
+                "Start paint on this tab's folder again, or reload the page.",
+            )
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -112,10 +129,22 @@ def listen(app: Flask, port: int) -> Any:
     return waitress.create_server(app, sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES)
 
 
-def serve(images: Path, folder: Path, settings: Settings, port: int = 0, open_browser: bool = True) -> None:
+def listen_as_usual(app: Flask, folder: Path) -> Any:
+    """Listen on a port that follows from the folder, so that an open tab finds the server after a restart."""
+    usual = _USUAL_PORTS[int(_identity(folder), 16) % len(_USUAL_PORTS)]
+    for port in range(usual, usual + _PORTS_TRIED):
+        with suppress(SetupError):
+            return listen(app, port)
+        print(f"Port {port} is taken, perhaps by another paint on this folder.", file=sys.stderr)
+    raise SetupError(f"The ports from {usual} on are all taken. Choose another with --port.")
+
+
+def serve(
+    images: Path, folder: Path, settings: Settings, port: int | None = None, open_browser: bool = True
+) -> None:
     """Print the page's address and serve it until interrupted."""
     app = make_app(images, folder, settings)
-    server = listen(app, port)
+    server = listen_as_usual(app, folder) if port is None else listen(app, port)
     address = f"http://127.0.0.1:{server.effective_port}/"
     saving = f"{_marks_of(settings).capitalize()} are saved in {folder} as you go."
     print(f"Paint at {address}\n{saving} Press Ctrl+C to stop.", flush=True)
@@ -127,6 +156,10 @@ def serve(images: Path, folder: Path, settings: Settings, port: int = 0, open_br
     finally:
         server.close()
         app.extensions["worker"].close()
+
+
+def _identity(folder: Path) -> str:
+    return digest_of(os.fsencode(folder.resolve()))
 
 
 def _marks_of(settings: Settings) -> str:

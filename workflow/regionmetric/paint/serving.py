@@ -9,8 +9,7 @@ from flask import Blueprint, Response, abort, request, send_file
 
 from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.owners import place
-from regionmetric.paint.messages import Viewing
-from regionmetric.paint.pictures import photo_jpeg
+from regionmetric.paint.display import Showing, photo_jpeg
 from regionmetric.picture.picture import Picture
 
 
@@ -39,8 +38,8 @@ def serve_photos(api: Blueprint, keys: PhotoKeys, open_picture: Callable[[str], 
 
     @api.get("/photos/<key>/photo.jpg")
     def photo(key: str) -> Response:
-        viewing = Viewing.model_validate(request.args.to_dict())
-        return Response(photo_jpeg(open_picture(keys.name_of(key)), viewing), mimetype="image/jpeg")
+        showing = Showing.model_validate(request.args.to_dict())
+        return Response(photo_jpeg(open_picture(keys.name_of(key)), showing), mimetype="image/jpeg")
 
 
 def attachment(content: bytes, name: str) -> Response:

@@ -50,12 +50,16 @@ def contrast_limits(sample: np.ndarray) -> np.ndarray:
     return np.stack([low, np.where(high > low, high, np.inf)])
 
 
+def channel_hues(count: int) -> np.ndarray:
+    """The (count, 3) red, green and blue, from 0 to 1, in which `blend` shows each channel."""
+    return np.array(_FIRST_COLOURS.get(count) or [colorsys.hsv_to_rgb(n / count, 1, 1) for n in range(count)])
+
+
 def blend(pixels: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """The (h, w, 3) uint8 sum of the channels of (h, w, c), each between its `limits` and in its own hue."""
-    count = pixels.shape[2]
-    hues = _FIRST_COLOURS.get(count) or [colorsys.hsv_to_rgb(n / count, 1, 1) for n in range(count)]
+    hues = channel_hues(pixels.shape[2])
     # Where all channels are at their white the sum is white, so that no channel hides another.
-    colours = 255 * np.array(hues) / np.sum(hues, axis=0)
+    colours = 255 * hues / hues.sum(axis=0)
     result = np.empty((*pixels.shape[:2], 3), np.uint8)
     for top in range(0, len(pixels), _BLOCK_ROWS):
         block = (pixels[top : top + _BLOCK_ROWS] - limits[0]) / (limits[1] - limits[0])

@@ -29,10 +29,26 @@ def mask_png(labels: np.ndarray, colours: Mapping[int, Sequence[int]] | None = N
     return _png(image)
 
 
-def cutout_png(photo: np.ndarray, keep: np.ndarray, profile: bytes | None = None) -> bytes:
+def cutout_png(photo: np.ndarray, keep: np.ndarray) -> bytes:
     """The (h, w, 3) photo where the (h, w) boolean `keep` is set, on a transparent ground."""
     pixels = np.dstack([photo, np.full(keep.shape, 255, np.uint8)])
     pixels[~keep] = 0
+    return _png(Image.fromarray(pixels))
+
+
+def picture_cutout_png(picture: Picture, shown: np.ndarray, keep: np.ndarray) -> bytes:
+    """The cut-out of a picture that is `shown` as (h, w, 3), with its own transparency and colour profile."""
+    alpha = picture.opacity(0, np.s_[:, :]) if picture.opacity else None
+    if alpha is None:
+        alpha = np.full(keep.shape, 255, np.uint8)
+    profile = picture.rgb_profile
+    is_grey = len(picture.channels) == 1 and picture.palette is None
+    if is_grey and picture.profile and picture.profile[16:20] == b"GRAY":
+        # PNG allows a grey profile only in a grey image.
+        shown = shown[..., :1]
+        profile = picture.profile
+    pixels = np.dstack([shown, alpha])
+    pixels[~keep | (alpha == 0)] = 0
     return _png(Image.fromarray(pixels), profile)
 
 

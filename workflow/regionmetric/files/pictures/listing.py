@@ -35,9 +35,10 @@ def list_pictures(
     links: Links | None = None,
     exclude: Iterable[Path | None] = (),
     titles: Titles | None = None,
+    namesakes: bool = False,
 ) -> dict[str, tuple[Path, ...]]:
     """What `list_files` gives, but with a `Scene` for each image of a file that has several."""
-    by_file = list_files(source, settings, links, exclude)
+    by_file = list_files(source, settings, links, exclude, namesakes)
     by_id: dict[str, tuple[Path, ...]] = {}
     for key, files in by_file.items():
         scenes = scenes_in(files, settings, titles)
@@ -61,14 +62,19 @@ def _add(by_id: dict[str, tuple[Path, ...]], key: str, files: tuple[Path, ...]) 
 
 
 def list_files(
-    source: Path, settings: PhotoSettings, links: Links | None = None, exclude: Iterable[Path | None] = ()
+    source: Path,
+    settings: PhotoSettings,
+    links: Links | None = None,
+    exclude: Iterable[Path | None] = (),
+    namesakes: bool = False,
 ) -> dict[str, tuple[Path, ...]]:
     """All the files of each picture in a folder and its subfolders, or of one, in the order of their ids.
 
     Hidden files and other kinds of file are passed over, as is everything in `exclude`: the seeds, truth
     or output may lie inside the folder of photos. So are the outputs of earlier runs that lie there.
     A partner that is missing is listed all the same, so that its picture alone fails, and names it.
-    `links` is asked about TIFF files only.
+    `links` is asked about TIFF files only. Pictures whose names differ only in their suffix are refused,
+    unless `namesakes` are allowed: then their ids keep the suffix.
     """
     paths = _images(source, exclude)
     present = set(paths).__contains__ if paths != [source] else Path.is_file
@@ -92,10 +98,22 @@ def list_files(
         files[0] if counts and counts[name.with_suffix("")] > 1 and not is_zarr(name) else name
         for files, name in pictures.items()
     ]
+    ids = ids_of(names, source)
+    if namesakes:
+        ids = _with_suffixes(ids, names)
     by_id: dict[str, tuple[Path, ...]] = {}
-    for key, files in zip(ids_of(names, source), pictures, strict=True):
+    for key, files in zip(ids, pictures, strict=True):
         _add(by_id, key, files)
     return dict(sorted(by_id.items()))
+
+
+def _with_suffixes(ids: list[str], paths: list[Path]) -> list[str]:
+    """The ids, with the file's suffix added to each that several files share."""
+    counts = Counter(ids)
+    longer = [key + path.suffix if counts[key] > 1 else key for key, path in zip(ids, paths, strict=True)]
+    if changed := sorted(set(longer) - set(ids)):
+        warn(f"{listed(changed)}: these differ only in their suffix, and each counts as a picture.")
+    return longer
 
 
 def picture_files(path: Path, settings: PhotoSettings, links: Links | None = None) -> tuple[Path, ...]:

@@ -8,6 +8,7 @@ from regionmetric.files.marks.cell_list import tidy_labels
 from regionmetric.files.marks.legend import Legend, default_colour, from_hex, read_legend, write_legend
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.paint.messages import ClassChange
+from regionmetric.paint.removed import read_removed, write_removed
 from regionmetric.text import counting_order, word_key
 
 _HIDDEN = ".classes"
@@ -20,13 +21,18 @@ class ClickClasses:
     def __init__(self, clicks: Path) -> None:
         self._folder = clicks / _HIDDEN
         self._written = read_legend(self._folder)
-        self._names = dict(self._written.names)
-        self._colours = dict(self._written.colours)
+        self._clicks = clicks
+        removed = read_removed(clicks)
+        self._names = removed.names | self._written.names
+        self._colours = removed.colours | self._written.colours
         # These keep their ids, so that Undo can bring their clicks back.
-        self._removed: set[int] = set()
+        self._removed = removed.names.keys() - self._written.names.keys()
 
     def legend(self) -> Legend:
-        names = {key: name for key, name in sorted(self._names.items()) if key not in self._removed}
+        return self._legend_of(self._names.keys() - self._removed)
+
+    def _legend_of(self, keys: Iterable[int]) -> Legend:
+        names = {key: self._names[key] for key in sorted(keys)}
         return Legend(names, {key: self._colours.get(key) or default_colour(key) for key in names})
 
     def id_of(self, label: str) -> int:
@@ -76,6 +82,7 @@ class ClickClasses:
 
     def write(self) -> None:
         """Keep the ids, the colours and the classes without clicks for the next time."""
+        write_removed(self._clicks, self._legend_of(self._removed & self._names.keys()))
         if (legend := self.legend()) != self._written:
             write_legend(self._folder, legend)
             self._written = legend

@@ -97,7 +97,9 @@ class ClickFolder:
             progress[name] = "failed" if saved.problem else ("new", "started", "done")[count]
         return progress
 
-    def save(self, name: str, points: np.ndarray, ids: list[int], base: str | None) -> str:
+    def save(
+        self, name: str, points: np.ndarray, ids: list[int], base: str | None, keep_copy: bool = False
+    ) -> str:
         """Replace the image's clicks, if they are still at revision `base` or that is None.
 
         Sending again what is saved changes nothing. Whatever the sender has not seen is copied first.
@@ -115,7 +117,7 @@ class ClickFolder:
                 raise ConflictError
             labels = [self._classes.name_of(key) for key in ids]
             self._classes.write()
-            self._write(name, Clicks(points, labels), keep_copy=base is None or not saved.plain)
+            self._write(name, Clicks(points, labels), keep_copy or base is None or not saved.plain)
             return self.load(name).revision
 
     def change_class(self, change: ClassChange) -> int:

@@ -10,9 +10,9 @@ from regionmetric.paint.classes import list_classes
 from regionmetric.paint.clicks.folder import ClickFolder
 from regionmetric.paint.clicks.worker import ClickWorker
 from regionmetric.paint.command import command
+from regionmetric.paint.display import header
 from regionmetric.paint.files import ORIGINALS
 from regionmetric.paint.messages import ClassChange, ClickedMarks, Viewing
-from regionmetric.paint.pictures import header
 from regionmetric.paint.serving import PhotoKeys, attachment, serve_photos
 from regionmetric.settings.run import Settings
 from regionmetric.text import listed
@@ -89,7 +89,8 @@ def click_routes(folder: ClickFolder, worker: ClickWorker, settings: Settings) -
     def save(key: str) -> dict[str, Any]:
         name = keys.name_of(key)
         marks = ClickedMarks.model_validate_json(request.get_data())
-        revision = folder.save(name, marks.points, [click.id for click in marks.clicks], marks.base)
+        ids = [click.id for click in marks.clicks]
+        revision = folder.save(name, marks.points, ids, marks.base, marks.keep_copy)
         return {"revision": revision, "progress": folder.progress()[name]}
 
     @api.get("/photos/<key>/result")

@@ -1,10 +1,12 @@
 // Requests to the server. An error has the reply's status, or 0 if there was no reply.
 
 export async function call(path, body, method = "PUT") {
-  const sending = { method, headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  // Another folder may be served at this address by now, and must not get this tab's marks.
+  const headers = { "X-Folder": document.body.dataset.folder };
+  const sending = { method, headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(body) };
   let response;
   try {
-    response = await fetch(`api/${path}`, body ? sending : {});
+    response = await fetch(`api/${path}`, body ? sending : { headers });
     if (response.ok) return await response.blob();
   } catch {
     throw Object.assign(new Error("The server does not answer. Is regionmetric paint still running?"), { status: 0 });

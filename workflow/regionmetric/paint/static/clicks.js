@@ -6,9 +6,9 @@ import { History } from "./history.js";
 export class Clicks extends History {
   plane = 0;
 
-  constructor({ size: [width, height], planes: [, depth], clicks }) {
+  constructor({ size: [width, height], planes: [times, depth], clicks }) {
     super({ clicks });
-    Object.assign(this, { width, height, depth });
+    Object.assign(this, { width, height, depth, planes: times * depth });
   }
 
   get all() { return this.state.clicks; }
@@ -35,5 +35,12 @@ export class Clicks extends History {
     return true;
   }
 
-  clear() { return this.remove(() => true); }
+  byPlane({ clicks }) {
+    const planes = new Map();
+    for (const { x, y, z, time, id } of clicks) {
+      const plane = Math.round(time) * this.depth + Math.round(z);
+      planes.set(plane, `${planes.get(plane) ?? ""}${[x, y, id]};`);
+    }
+    return planes;
+  }
 }

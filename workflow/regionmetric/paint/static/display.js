@@ -1,21 +1,25 @@
 // How the open picture is shown: its plane, channels and contrast. None of it changes a result.
 
 import { call } from "./api.js";
-import { $, all, make } from "./dom.js";
+import { Channels } from "./channels.js";
+import { $, make } from "./dom.js";
 
 export class Display {
   #key = null;
   #depth = 1;
   #times = 1;
-  #names = "";
+  #channels = new Channels(() => this.#reload());
+  // The plane that was last chosen in each stack, by its key.
+  #left = new Map();
+  #marked = "";
   #wanted = 0;
   #loading = false;
 
   // `on` has plane() and error(error).
   constructor(on) {
     this.on = on;
-    $("black").oninput = $("white").oninput = $("channels").oninput = () => this.#reload();
     $("plane").oninput = () => {
+      this.#left.set(this.#key, this.plane);
       this.#label();
       this.#reload();
       on.plane();
@@ -32,28 +36,45 @@ export class Display {
     $("plane").oninput();
   }
 
-  // The choice of channels carries over to a picture that has the same ones.
-  async open(key, { planes: [times, depth], channels }) {
-    [this.#key, this.#times, this.#depth] = [key, times, depth];
-    $("plane").max = times * depth - 1;
+  goTo(plane) {
+    if (plane !== this.plane) this.step(plane - this.plane);
+  }
+
+  // A stack opens where it was left, or else on `marked`, a plane with marks, or else where the server suggests.
+  async open(key, saved, marked) {
+    [this.#times, this.#depth] = saved.planes;
+    this.#key = key;
+    $("plane").max = this.#times * this.#depth - 1;
+    $("plane").value = this.#left.get(key) ?? marked ?? saved.plane;
     $("planes").hidden = !this.stack;
     this.#label();
-    if (String(channels) !== this.#names) {
-      const box = (name) => make("label", {}, make("input", { type: "checkbox", checked: true }), name);
-      $("channels").replaceChildren(...(channels.length > 1 ? channels.map(box) : []));
-      this.#names = String(channels);
-    }
+    this.#channels.show(saved);
     await this.#load();
   }
 
-  #label() {
-    const parts = [["t", Math.floor(this.plane / this.#depth), this.#times], ["z", this.plane % this.#depth, this.#depth]];
-    $("plane-name").textContent = parts.filter((part) => part[2] > 1).map(([axis, at, of]) => `${axis} ${at + 1}/${of}`).join(" ");
+  // A button for each plane that has marks.
+  showMarked(planes) {
+    const list = $("marked-planes");
+    list.hidden = !this.stack || !planes.length;
+    const shown = String([this.#times, this.#depth, planes]);
+    if (shown !== this.#marked) {
+      const button = (plane) => make("button", { value: plane, onclick: () => this.goTo(plane) }, this.#nameOf(plane));
+      list.replaceChildren("Marked", ...planes.map(button));
+      this.#marked = shown;
+    }
+    for (const button of list.children) button.ariaCurrent = Number(button.value) === this.plane;
   }
 
+  #nameOf(plane, withTotals = false) {
+    const axes = [["t", Math.floor(plane / this.#depth), this.#times], ["z", plane % this.#depth, this.#depth]];
+    const name = ([axis, at, total]) => `${axis} ${at + 1}${withTotals ? `/${total}` : ""}`;
+    return axes.filter(([, , total]) => total > 1).map(name).join(" ");
+  }
+
+  #label() { $("plane-name").textContent = this.#nameOf(this.plane, true); }
+
   async #load() {
-    const hidden = all("#channels input").flatMap((box, number) => (box.checked ? [] : [number]));
-    const query = new URLSearchParams({ plane: this.plane, hidden, black: $("black").value, white: $("white").value });
+    const query = new URLSearchParams({ plane: this.plane, ...this.#channels.choice });
     const key = this.#key;
     const picture = await call(`photos/${key}/photo.jpg?${query}`);
     if (key !== this.#key) return;

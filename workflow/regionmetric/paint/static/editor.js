@@ -72,6 +72,7 @@ export class Editor {
   planeChanged() {
     this.stage.setPlane(this.display.plane);
     this.sync?.refresh();
+    this.render();
   }
 
   set(changes) {
@@ -90,6 +91,8 @@ export class Editor {
     $("undo").disabled = !sync?.marks.past.length;
     $("redo").disabled = !sync?.marks.future.length;
     $("clear").disabled = !sync;
+    $("clear").textContent = this.display.stack ? "Clear plane" : "Clear";
+    this.display.showMarked(sync?.marks.markedPlanes ?? []);
     $("saving").textContent = savingText(sync, syncs, classList.unsaved);
     this.#shownNotice = showNotice(sync, syncs, this.#message);
     document.body.ariaBusy = Boolean(sync?.busy || this.opening || !this.key || classList.unsaved);
@@ -130,7 +133,7 @@ export class Editor {
   #listen(ownButtons, ownKeys) {
     const { stage, display, classList } = this;
     const buttons = {
-      "undo": () => this.#edit("undo"), "redo": () => this.#edit("redo"), "clear": () => this.#edit("clear"),
+      "undo": () => this.#retrace("undo"), "redo": () => this.#retrace("redo"), "clear": () => this.#clear(),
       "zoom-in": () => stage.zoomBy(1.25), "zoom-out": () => stage.zoomBy(0.8), "fit": () => stage.fit(),
       "keep-mine": () => this.sync.overwrite(), "load-saved": () => this.adopt(this.sync, { asked: true }),
       "add-class": () => classList.add(), "dismiss": () => (this.#shownNotice.dismissed = true) && this.render(),
@@ -215,7 +218,7 @@ export class Editor {
     while (ticket === this.opening) {
       try {
         const saved = await ask(`${this.#pathOf(photo.key)}?${this.query}`);
-        if (ticket === this.opening) await this.display.open(photo.key, saved);
+        if (ticket === this.opening) await this.display.open(photo.key, saved, this.makeMarks(saved).markedPlanes[0]);
         if (ticket === this.opening) await this.prepare();
         if (ticket !== this.opening) return;
         this.#show(photo, saved);
@@ -249,7 +252,7 @@ export class Editor {
     const { sync, key, classList } = this;
     const { version } = classList;
     const state = await ask(`state?photo=${key}`);
-    if (this.#message?.status === 0) {
+    if ([0, 503].includes(this.#message?.status)) {
       this.notify(null);
       this.sync?.refresh();
     }
@@ -271,9 +274,21 @@ export class Editor {
     if (next && !this.stage.drawing) this.#open(next);
   }
 
-  #edit(action) {
-    if (!this.sync || this.stage.drawing || !this.sync.marks[action]()) return;
+  // Undo or redo, and go to the plane that this changes.
+  #retrace(action) {
+    if (!this.sync || this.stage.drawing) return;
+    const { marks } = this.sync;
+    const before = marks.state;
+    if (!marks[action]()) return;
     this.stage.draw();
     this.sync.save();
+    const changed = marks.changedPlanes(before);
+    if (changed.length && !changed.includes(this.display.plane)) this.display.goTo(changed[0]);
+  }
+
+  #clear() {
+    if (!this.sync || this.stage.drawing || !this.stage.clear()) return;
+    this.stage.draw();
+    this.sync.save(true);
   }
 }

@@ -68,8 +68,22 @@ export class Marks extends History {
     return true;
   }
 
+  byPlane({ runs }) {
+    const size = this.width * this.height;
+    const planes = new Map();
+    for (let i = 0, start = 0; i < runs.length; start += runs[i + 1], i += 2) {
+      const end = start + runs[i + 1];
+      for (let plane = Math.floor(start / size); runs[i] && plane * size < end; plane++) {
+        const run = [runs[i], Math.max(start, plane * size), Math.min(end, (plane + 1) * size)];
+        planes.set(plane, `${planes.get(plane) ?? ""}${run};`);
+      }
+    }
+    return planes;
+  }
+
+  // Only the plane that is shown, and the box.
   clear() {
-    this.all.fill(0);
+    this.labels.fill(0);
     this.box = null;
     return this.commit();
   }

@@ -80,6 +80,9 @@ export class ObjectStage extends Viewport {
 
   abandon() {}
 
+  // Remove the clicks that are in sight. Returns whether there were any.
+  clear() { return this.#ready && this.marks.remove((click) => this.marks.planes === 1 || this.#inPlane(click)); }
+
   #inPlane = ({ object, z, time }) =>
     (object ? this.objects.boxes.has(object) : Math.round(z) === this.marks.z && Math.round(time) === this.marks.time);
 

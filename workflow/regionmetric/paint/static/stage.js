@@ -38,6 +38,9 @@ export class Stage extends Viewport {
     canvas.getContext("2d").putImageData(image, left, top);
   }
 
+  // Remove the marks that are in sight. Returns whether there were any.
+  clear() { return this.marks.clear(); }
+
   showCursor() {
     const { tool, colour, size } = this.brush();
     this.element.dataset.mode = tool;

@@ -50,6 +50,7 @@ class StrokeEditor extends Editor {
     $("hint").hidden = !(reply.hint && $("show-hint").checked);
     $("objects").textContent = typeof reply.objects === "number" ? `(${reply.objects}${display.stack ? " in this plane" : ""})` : "";
     $("advice").textContent = reply.marked ? advice(reply, this.classList.classes, view) : sync?.busy ? "Looking at the photo…" : "";
+    $("strokes").style.setProperty("--opacity", $("opacity").value);
     this.stage.showCursor();
   }
 
@@ -74,7 +75,7 @@ class StrokeEditor extends Editor {
 
 const page = new StrokeEditor("strokes", "seeds");
 for (const button of all("[data-tool]")) button.onclick = () => page.set({ tool: button.dataset.tool });
-$("size").oninput = $("show-hint").onchange = () => page.render();
+$("size").oninput = $("opacity").oninput = $("show-hint").onchange = () => page.render();
 const downloads = ["mask", "labels", "cutout"].map((kind) => [`get-${kind}`, () => page.fetchResult(kind)]);
 page.run(Object.fromEntries(downloads), {
   "b": () => page.set({ tool: "brush" }), "e": () => page.set({ tool: "eraser" }),

@@ -8,6 +8,7 @@ export class Sync {
   #saving = false;
   #asking = false;
   #wanted = 0;
+  #copyWanted = false;
   // Why the marks are not saved. It lasts until they are.
   problem = null;
 
@@ -21,14 +22,18 @@ export class Sync {
 
   get busy() { return this.unsaved || this.#asking; }
 
-  async save() {
+  // With `keepCopy`, the server first copies the marks that these replace.
+  async save(keepCopy = false) {
+    this.#copyWanted ||= keepCopy;
     this.#wanted++;
     if (this.#saving) return;
     this.#saving = true;
     this.on.change();
     for (let state = this.marks.state; state; ) {
       try {
-        const reply = await ask(this.path, { ...state, base: this.revision });
+        const copying = this.#copyWanted && state === this.marks.state;
+        const reply = await ask(this.path, { ...state, base: this.revision, keep_copy: this.#copyWanted });
+        if (copying) this.#copyWanted = false;
         Object.assign(this, { saved: state, revision: reply.revision, problem: null });
         this.on.saved(reply);
         state = state === this.marks.state ? null : this.marks.state;

@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 
 from regionmetric.files.marks.classes import Classes
-from regionmetric.files.marks.masks import cutout_png, mask_png, write_label_stack, write_napari_labels
+from regionmetric.files.marks.masks import (
+    mask_png,
+    picture_cutout_png,
+    write_label_stack,
+    write_napari_labels,
+)
 from regionmetric.picture.frames import at_times
 from regionmetric.picture.picture import Picture
 from regionmetric.pipeline.engine.task import Task
@@ -35,7 +40,7 @@ def publish_masks(task: Task, result: StoredResult, classes: Classes, shown: np.
         return
     mask = next(result.planes("mask"))
     task.publish(f"masks/{task.label}.png", mask_png(mask, classes.colours))
-    task.publish(f"cutouts/{task.label}.png", cutout_png(shown, classes.kept(mask), picture.rgb_profile))
+    task.publish(f"cutouts/{task.label}.png", picture_cutout_png(picture, shown, classes.kept(mask)))
     if (confidence := result.plane(0, "confidence")) is not None:
         task.publish(f"confidence/{task.label}.png", grey_png(confidence, picture.shape))
 

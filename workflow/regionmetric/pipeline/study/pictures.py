@@ -62,6 +62,8 @@ class Pictures:
 
     def __init__(self, graph: Graph, settings: Settings) -> None:
         self._graph, self._settings = graph, settings
+        # Where pictures are split into folds, a copy in another format would leak between them.
+        self._namesakes = settings.job not in ("diagnose", "tag")
         self._links = graph.scanner("regionmetric.files.pictures.decode:linked_files")
         self._scan = graph.scanner("regionmetric.files.pictures.photos:outline", settings.photos)
         self._pixels = graph.scanner("regionmetric.files.pictures.fingerprints:of_pixels", settings.photos)
@@ -71,7 +73,9 @@ class Pictures:
 
     def listed(self, source: Path, exclude: Iterable[Path | None]) -> dict[str, Files]:
         """The pictures in a folder, or the one that `source` is, by id."""
-        return list_pictures(source, self._settings.photos, self._links, exclude, self._titles)
+        return list_pictures(
+            source, self._settings.photos, self._links, exclude, self._titles, self._namesakes
+        )
 
     def rows(self, source: Path, exclude: Iterable[Path | None]) -> dict[SheetRow, Files]:
         """The `listed` pictures as the rows of a sheet without labels, each with its files."""
