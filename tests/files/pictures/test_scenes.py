@@ -160,3 +160,16 @@ def test_imagexpress_files_are_joined_without_their_thumbnails(tmp_path):
     assert open_picture(pictures["x_A01_s1"][1], settings).read()[0, 0].tolist() == [1, 2]
     with pytest.raises(InputError, match=r"x_A01_s2_w2\.tif: .*missing"):
         open_picture(pictures["x_A01_s2"], settings)
+
+
+def test_a_scene_called_overview_is_an_item_unless_the_file_is_a_slide(tmp_path):
+    write_plate(tmp_path / "p.ome.tif", ["Overview", "Detail"])
+    assert values(list_pictures(tmp_path, PhotoSettings())) == {"p_Overview": 1, "p_Detail": 2}
+
+
+def test_channel_files_with_their_scenes_in_another_order_are_refused(tmp_path):
+    write_plate(tmp_path / "x_d0.ome.tif", ["A", "B"])
+    write_plate(tmp_path / "x_d1.ome.tif", ["B", "A"])
+    settings = PhotoSettings(channel_files=["d0", "d1"])
+    with pytest.raises(InputError, match="in another order"):
+        values(list_pictures(tmp_path, settings), settings)

@@ -14,7 +14,7 @@ from regionmetric.errors import InputError
 from regionmetric.files.pictures.arrange import arrange
 from regionmetric.files.pictures.decode import linked_files, open_series
 from regionmetric.files.pictures.listing import picture_files
-from regionmetric.files.pictures.scenes import scene_named, scenes_in, split_scene
+from regionmetric.files.pictures.scenes import check_same_order, scene_named, scenes_in, split_scene
 from regionmetric.files.pictures.sets import (
     PictureFiles,
     Scene,
@@ -99,6 +99,8 @@ def _open(paths: Paths, settings: PhotoSettings) -> Picture:
     if not is_channel_set(files, parts) or _is_ome_set(files):
         return arrange(source_of(files), open_series(files, settings), settings)
     alone = settings.model_copy(update=dict.fromkeys(["channels", "channel_names", "channel_files"]))
+    if alone.series is not None:
+        check_same_order(files, alone)
     picture = joined([_open(file, alone) for file in files], [channel_name(part) for part in parts])
     return selected(named(picture, settings.channel_names), settings.channels)
 

@@ -41,6 +41,18 @@ def image_titles(files: Sequence[Path], settings: PhotoSettings) -> list[str]:
     return titles
 
 
+def check_same_order(channel_files: Sequence[Path], settings: PhotoSettings) -> None:
+    """Refuse the files of a picture's channels if an image has another place in one of them."""
+    first, *others = (image_titles([file], settings) for file in channel_files)
+    for file, titles in zip(channel_files[1:], others, strict=True):
+        for title, other in zip(first, titles, strict=False):
+            if title != other and title and title in titles:
+                raise InputError(
+                    f"{file}: its images are in another order than those of {channel_files[0].name}, so the "
+                    f"channels of {title!r} cannot be joined. Save both in the same order."
+                )
+
+
 def scenes_in(files: tuple[Path, ...], settings: PhotoSettings, titles: Titles | None = None) -> list[Scene]:
     """The images in these files, in the order of `photos.series`. There are none if the file is refused."""
     source = source_of(files)

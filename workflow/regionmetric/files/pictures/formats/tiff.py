@@ -63,7 +63,7 @@ def _without_attachments(images: Sequence[Any]) -> Sequence[Any]:
     main = [
         image
         for image in images
-        if not (image.name in _ATTACHMENTS or image.keyframe.is_reduced)
+        if not ((image.name in _ATTACHMENTS and image.kind != "ome") or image.keyframe.is_reduced)
         and not (is_slide and is_attachment(image.name))
     ]
     return main or images
