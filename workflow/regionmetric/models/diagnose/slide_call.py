@@ -220,10 +220,11 @@ def pooled_scores(scores: np.ndarray, boxes: np.ndarray, classes: Sequence[str])
 
 
 def _details_by_kind(tiles: Sequence[Sequence[ResultWarning]]) -> dict[str, list[str]]:
+    """One detail for each tile that has a warning of the kind, however many it has."""
     details = defaultdict(list)
     for warnings in tiles:
-        for warning in warnings:
-            details[warning.kind].append(warning.detail)
+        for kind, detail in {warning.kind: warning.detail for warning in warnings}.items():
+            details[kind].append(detail)
     return dict(sorted(details.items()))
 
 

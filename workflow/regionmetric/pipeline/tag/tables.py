@@ -26,6 +26,16 @@ ITEM_COLUMNS = (
     "group",
     SEEN,
 )
+LABEL_COLUMNS = (
+    "method",
+    "label",
+    "true",
+    "predicted",
+    "precision",
+    "recall",
+    "mask_iou",
+    "predicted_scored",
+)
 EXPLANATION_COLUMNS = ("id", "label", "region", "support", "nearest_id", "nearest_region")
 SUSPECT_COLUMNS = ("id", "label", "kind", "score")
 
@@ -41,7 +51,10 @@ def tables(
     failures: dict[str, str],
     ious: list[float | None],
 ) -> dict[str, Table]:
-    """predictions.tsv, items.tsv and labels.tsv. `failures` has the message of each unreadable image."""
+    """predictions.tsv, items.tsv and labels.tsv. `failures` has the message of each unreadable image.
+
+    `ious` are those of the masks, which only the first method has.
+    """
     predictions, per_label = [], []
     items: list[tuple[Any, ...]] = []
     for method, listed in parts.items():
@@ -49,17 +62,30 @@ def tables(
         for item, (fold, tags, row) in sorted(places.items()):
             cells = zip(labels, tags.scores[row].tolist(), map(int, tags.predicted[row]), strict=True)
             predictions += [(judge.ids[item], method, fold, *cell) for cell in cells]
-        new = unseen([tags for _, tags in listed])
-        scores = label_scores(judge.y[new.items], new.predicted)
-        per_label += [
-            (method, label, *row, iou) for label, row, iou in zip(labels, scores, ious, strict=True)
-        ]
+        is_main = method == next(iter(parts))
+        rows = _labels(judge, labels, listed, ious if is_main else [None] * len(labels))
+        per_label += [(method, *row) for row in rows]
         items += _items(judge, labels, groups, method, listed, failures)
     return {
         "predictions": (("id", "method", "fold", "label", "score", "predicted"), predictions),
         "items": (ITEM_COLUMNS, items),
-        "labels": (("method", "label", "true", "predicted", "precision", "recall", "mask_iou"), per_label),
+        "labels": (LABEL_COLUMNS, per_label),
     }
+
+
+def _labels(
+    judge: Judge, labels: list[str], parts: Parts, ious: list[float | None]
+) -> Iterator[tuple[Any, ...]]:
+    """`predicted` counts all tagged items, and the other columns only the scored ones."""
+    given = sum(tags.predicted.sum(axis=0) for _, tags in parts)
+    new = unseen([tags for _, tags in parts])
+    truth = judge.y[new.items]
+    rows = zip(labels, np.asarray(given).tolist(), label_scores(truth, new.predicted), ious, strict=True)
+    for label, count, (true, scored_count, precision, recall), iou in rows:
+        if truth.any():
+            yield label, true, count, precision, recall, iou, scored_count
+        else:
+            yield label, None, count, None, None, iou, None
 
 
 def _items(

@@ -11,7 +11,7 @@ from regionmetric.pipeline.engine.task import Published, Task, Unit
 from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.pipeline.tag.scores import PRIMARY
 from regionmetric.pipeline.tag.stages.results import Results
-from regionmetric.pipeline.tag.tables import ITEM_COLUMNS
+from regionmetric.pipeline.tag.tables import ITEM_COLUMNS, LABEL_COLUMNS
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
 
@@ -68,13 +68,14 @@ def context(results: Results) -> dict[str, Any]:
         "done": len(done),
         "seen": sum(bool(item[SEEN]) for item in done),
         "labels": results.labels,
-        "per_label": [row[1:] for row in results.per_label],
+        "per_label": [dict(zip(LABEL_COLUMNS, row, strict=True)) for row in results.per_label],
         "correlations": _correlations(results.correlations[np.ix_(frequent, frequent)], names),
         "weights": {m: _weights(fits, frequent, names, results.features) for m, fits in learned.items()},
         "examples": worst
         + [rest[place] for place in (evenly(len(rest), _MOST_EXAMPLES // 2) if rest else ())],
         "items": items,
         "explained": bool(results.evidence),
+        "is_prediction": results.about.settings["job"] == "predict",
         "training_shown": results.about.settings["job"] != "predict" or bool(results.evidence),
         "suspects": results.suspects[:_MOST_SUSPECTS],
         "suspect_count": len(results.suspects),
