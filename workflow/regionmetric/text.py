@@ -84,6 +84,16 @@ def refuse(path: Path, faults: Sequence[str]) -> None:
         raise InputError(f"{path}: {listed(faults, 30, '; ')}.")
 
 
+def counted(count: int, noun: str) -> str:
+    """A number with a noun whose plural ends in s."""
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def joined(names: Sequence[str]) -> str:
+    """All the names, with "and" before the last."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+
+
 def listed(items: Sequence[object], most: int = 8, joint: str = ", ") -> str:
     """The first few items, for a message."""
     shown = joint.join(str(item) for item in items[:most])

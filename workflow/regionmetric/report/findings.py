@@ -1,13 +1,17 @@
 """What a run shows, and how it was done, in sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from scipy.special import bdtr
 
+from regionmetric.pipeline.study.certainty import Certainty, Difference
 from regionmetric.pipeline.study.comparison import Comparison
 from regionmetric.pipeline.study.results import Outcome
 from regionmetric.report.plots import metric_title
+from regionmetric.text import counted, joined
 
+FAILED = "left out because of an error"
+_MOST_RIVALS = 3
 _PAPERS = {
     "nime": "NIME (Shi, Li, Gao, Cao and Shen, AAAI 2017)",
     "rb2c": "RB2C (Verma and Jawahar, ACM Multimedia 2016)",
@@ -32,66 +36,115 @@ def finding(outcome: Outcome) -> str:
     score, main = f"{headline[best[0]][comparison.primary]:.3f}", next(iter(headline))
     if len(headline) == 1:
         return f"The {metric} of {main} is {score}."
-    text = f"{_joined(best)} {'share' if best[1:] else 'has'} the highest {metric}, {score}."
-    gaps = [one for one in outcome.certainty.differences if one.metric == comparison.primary]
-    ahead = [one.against for one in gaps if one.low is not None and one.low > 0]
-    behind = [one.against for one in gaps if one.high is not None and one.high < 0]
-    rest = [one for one in gaps if one.against not in (*ahead, *behind)]
-    # The mean's interval allows for a rare total failure, so it can hold 0 although nearly all items agree.
-    counted = rest if outcome.certainty.groups == outcome.certainty.items else []
-    better = [one.against for one in counted if _mostly(one.higher, one.lower)]
-    worse = [one.against for one in counted if _mostly(one.lower, one.higher)]
-    ways = {
-        "is ahead of": ahead,
-        "is behind": behind,
-        "wins on more items than it loses against": better,
-        "loses on more items than it wins against": worse,
-        "cannot be told from": [one.against for one in rest if one.against not in (*better, *worse)],
-    }
-    parts = [f"{way} {_joined(names)}" for way, names in ways.items() if names]
-    caveat = " Such a count of items leaves the difference of the means open." * bool(better or worse)
-    return f"{text} On these items, {main} {'; it '.join(parts)}.{caveat}" if parts else text
-
-
-def _mostly(wins: int | None, losses: int | None) -> bool:
-    """Whether a two-sided sign test at 5% favours the wins."""
-    return bool(wins and losses is not None and bdtr(losses, wins + losses, 0.5) < 0.025)
-
-
-def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> str:
-    """`data` is the job's sentence on the items."""
-    about, comparison, certainty = outcome.about, outcome.comparison, outcome.certainty
-    settings, sentences = about.settings, [data]
-    others = f", compared with {_joined(methods[1:])}" * (len(methods) > 1)
-    saved = _SOURCES.get(settings["job"], "")
-    features = _NETWORKS.get(settings["features"], "hand-crafted filters")
-    described = f"; features came from {features}" * (
-        "photos.page" in about.used and about.settings["cells.measurements"] != "only"
-    )
-    if methods:
-        sentences.append(f"The method was {methods[0]}{saved}{others}{described}.")
-    folds = {row.fold for row in comparison.nested if row.repeat == 0} - {"all"}
-    if certainty.items and settings["job"] in ("diagnose", "adapt", "tag"):
-        source = (
-            "given with the data" if comparison.given_folds else f"drawn with the seed {comparison.seeds[0]}"
-        )
-        how = f"by cross-validation in {len(folds)} folds" if len(folds) > 1 else "on one held-out fold"
-        grouped = certainty.groups < certainty.items
-        kept = f"each of {certainty.groups:,} groups lay in one fold" if grouped else "no groups were given"
-        sentences.append(f"{certainty.items:,} items were scored {how}, {source}; {kept}.")
-    if len(comparison.points) > 1:
-        keys = _joined(list(comparison.points[0]))
-        sentences.append(
-            f"For each fold, {keys} was chosen among {len(comparison.points)} points without that fold."
-        )
-    if certainty.groups > 1:
-        sentences.append("The 95% intervals extend Clopper and Pearson's to bounded scores of whole groups.")
-    versions = ", ".join(f"{name} {version}" for name, version in about.versions.items())
-    papers = [paper for key, paper in _PAPERS.items() if any(key in method for method in methods)]
-    sentences.append(f"The software was {versions}.")
-    sentences += [f"The methods build on {_joined(papers)}."] * bool(papers)
+    sentences = [f"{joined(best)} {'share' if best[1:] else 'has'} the highest {metric}, {score}."]
+    certainty = outcome.certainty
+    gaps = [gap for gap in certainty.differences if gap.metric == comparison.primary]
+    gaps.sort(key=lambda gap: gap.difference)
+    sentences += [_against(gap, certainty) for gap in gaps[:_MOST_RIVALS]]
+    if gaps[_MOST_RIVALS:]:
+        sentences.append("The table has the weaker methods.")
     return " ".join(sentences)
 
 
-def _joined(names: Sequence[str]) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
+def _against(gap: Difference, certainty: Certainty) -> str:
+    """How far the main method is from another, on how many items, and whether chance could explain it."""
+    higher = gap.higher or 0
+    lower = gap.lower or 0
+    total = higher + lower + (gap.equal or 0)
+    if total and not (higher or lower):
+        return f"{gap.method} and {gap.against} score the same on every item."
+    is_ahead = gap.difference >= 0
+    wins, losses = (higher, lower) if is_ahead else (lower, higher)
+    way = "higher" if is_ahead else "lower"
+    text = f"{gap.method} scores {abs(gap.difference):.3f} {way} than {gap.against}"
+    if not round(gap.difference, 3):
+        text = f"{gap.method} scores within 0.001 of {gap.against}"
+    if total:
+        text += f" on average, and {way} on {wins:,} of {counted(total, 'item')}"
+    if gap.low is None or gap.high is None:
+        return f"{text}; one item or group gives no interval."
+    if gap.low > 0 or gap.high < 0:
+        low, high = sorted((abs(gap.low), abs(gap.high)))
+        return f"{text} (95% interval of the difference {low:.3f} to {high:.3f})."
+    # The mean's interval allows for a rare total failure, so it can hold 0 although nearly all items agree.
+    if total and certainty.groups == certainty.items:
+        p = 2 * bdtr(min(wins, losses), wins + losses, 0.5)
+        if p < 0.05:
+            chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+            if losses > wins:
+                text += f", but {'lower' if is_ahead else 'higher'} on {losses:,}"
+            return f"{text}, which is unlikely by chance (sign test, {chance})."
+    return f"{text}, which could be chance."
+
+
+def fates(data: str, counts: Mapping[str, int]) -> str:
+    """A sentence on what became of the `data`. The keys of `counts` follow "was" or "were"."""
+    parts = [f"{count:,} {'was' if count == 1 else 'were'} {fate}" for fate, count in counts.items() if count]
+    return f"Of {data}, {joined(parts)}."
+
+
+def sweep_sentence(outcome: Outcome) -> str:
+    """How the main method's sweep point was settled; empty without a sweep."""
+    comparison = outcome.comparison
+    if len(comparison.points) < 2:
+        return ""
+    keys = joined(list(comparison.points[0]))
+    main = next(iter(comparison.headline()), None)
+    tried = [row for row in comparison.tried if (row.method, row.repeat) == (main, 0)]
+    pooled = [row for row in tried if row.fold == "all" and row.scores.get(comparison.primary) is not None]
+    if not pooled:
+        return f"No score could choose among the values of {keys}, so the first were used."
+    if len(pooled) == 1:
+        return f"Only one point of the sweep over {keys} gave scores, so nothing was chosen."
+    if outcome.about.settings["job"] == "segment" and outcome.certainty.items == 1:
+        return f"One scored picture cannot also choose {keys}, so it was scored at the first point."
+    if len({(row.fold, repr(row.scores)) for row in tried}) == len({row.fold for row in tried}):
+        return f"All {len(pooled)} points of the sweep over {keys} gave the same scores."
+    return f"For each fold, {keys} was chosen among {len(pooled)} points without that fold."
+
+
+def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> str:
+    """`data` is the job's sentence on the items, and `methods` are those that gave results."""
+    sentences = [
+        data,
+        _method_sentence(outcome, methods),
+        _scoring_sentence(outcome),
+        sweep_sentence(outcome),
+    ]
+    if outcome.certainty.groups > 1:
+        sentences.append("The 95% intervals extend Clopper and Pearson's to bounded scores of whole groups.")
+    versions = ", ".join(f"{name} {version}" for name, version in outcome.about.versions.items())
+    sentences.append(f"The software was {versions}.")
+    if papers := [paper for key, paper in _PAPERS.items() if any(key in method for method in methods)]:
+        sentences.append(f"The methods build on {joined(papers)}.")
+    return " ".join(filter(None, sentences))
+
+
+def _method_sentence(outcome: Outcome, methods: Sequence[str]) -> str:
+    if not methods:
+        return ""
+    settings = outcome.about.settings
+    text = f"The method was {methods[0]}{_SOURCES.get(settings['job'], '')}"
+    if methods[1:]:
+        text += f", {'compared with' if outcome.certainty.items else 'run beside'} {joined(methods[1:])}"
+    if "photos.page" in outcome.about.used and settings["cells.measurements"] != "only":
+        text += f"; features came from {_NETWORKS.get(settings['features'], 'hand-crafted filters')}"
+    return f"{text}."
+
+
+def _scoring_sentence(outcome: Outcome) -> str:
+    """How many items were scored, in which folds and groups. Segment and measure say so themselves."""
+    comparison, certainty = outcome.comparison, outcome.certainty
+    if not (certainty.items and outcome.about.settings["job"] in ("diagnose", "adapt", "tag")):
+        return ""
+    folds = {row.fold for row in comparison.nested if row.repeat == 0} - {"all"}
+    how = f"by cross-validation in {len(folds)} folds" if len(folds) > 1 else "on one held-out fold"
+    source = "given with the data" if comparison.given_folds else f"drawn with the seed {comparison.seeds[0]}"
+    ungrouped = certainty.items - certainty.grouped
+    groups = "no groups were given"
+    if certainty.grouped:
+        whose = f"{certainty.grouped:,} of them" if ungrouped else "they"
+        named = counted(certainty.groups - ungrouped, "group")
+        groups = f"{whose} belong to {named}, and no model was scored on a group that it had learned from"
+    verb = "was" if certainty.items == 1 else "were"
+    return f"{counted(certainty.items, 'item')} {verb} scored {how}, {source}; {groups}."

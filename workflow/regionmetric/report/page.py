@@ -14,7 +14,7 @@ from regionmetric.pipeline.engine.task import Task
 from regionmetric.pipeline.study.design import Provenance
 from regionmetric.pipeline.study.results import Outcome
 from regionmetric.report import sweeps
-from regionmetric.report.findings import best_methods, finding, methods_paragraph
+from regionmetric.report.findings import best_methods, finding, methods_paragraph, sweep_sentence
 from regionmetric.report.pictures import data_uri
 from regionmetric.report.plots import metric_title
 from regionmetric.settings.load import NETWORK_KEYS, PATH_KEYS
@@ -59,6 +59,7 @@ def publish_page(task: Task, outcome: Outcome | None, template: Path | None = No
             "finding": finding(outcome),
             "differences": [one for one in outcome.certainty.differences if one.metric == comparison.primary],
             "sweep": sweeps.view(comparison),
+            "sweep_sentence": sweep_sentence(outcome),
             "paragraph": methods_paragraph(outcome, context["data"], context["methods"]),
             "settings": {key: [private(str(v)) for v in values if v is not None] for key, values in used},
         }

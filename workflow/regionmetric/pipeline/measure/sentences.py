@@ -6,7 +6,8 @@ from pathlib import Path
 from regionmetric.files.records import Record
 from regionmetric.pipeline.measure.conditions import Estimate
 from regionmetric.pipeline.measure.records import Results
-from regionmetric.text import listed
+from regionmetric.report.findings import FAILED, fates
+from regionmetric.text import counted, listed
 
 _ANSWERS = 4
 
@@ -20,12 +21,8 @@ def name_of(estimate: Estimate) -> str:
     return ", ".join(value or "(blank)" for value in estimate.condition) or "all images"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def title(done: Sequence[Record]) -> str:
-    return f"{_counted(sum(item['count'] for item in done), 'object')} in {_counted(len(done), 'image')}"
+    return f"{counted(sum(item['count'] for item in done), 'object')} in {counted(len(done), 'image')}"
 
 
 def lead(results: Results, done: Sequence[Record]) -> str:
@@ -37,7 +34,7 @@ def lead(results: Results, done: Sequence[Record]) -> str:
         sentences.append(f"Over all images, there are {listed(shares, 12)}.")
     if counts and (unclassified := sum(item["count"] for item in done) - total):
         sentences.append(
-            f"No share includes the {_counted(unclassified, 'object')} without a value to classify."
+            f"No share includes the {counted(unclassified, 'object')} without a value to classify."
         )
     if reasons := [f"{count:,} {reason}" for reason, count in results.left_out.items() if count]:
         sentences.append(f"Left out: {', '.join(reasons)}.")
@@ -46,7 +43,7 @@ def lead(results: Results, done: Sequence[Record]) -> str:
     if fit := results.fit:
         missed = sum(fit.missed.values())
         sentences.append(
-            f"Of {_counted(fit.clicks, 'click')} in {_counted(len(fit.missed), 'image')}, "
+            f"Of {counted(fit.clicks, 'click')} in {counted(len(fit.missed), 'image')}, "
             f"{missed or 'none'} missed the measured objects."
         )
         if not fit.true:
@@ -109,7 +106,10 @@ def comparing(results: Results, conditions: Sequence[Estimate]) -> str:
 def procedure(results: Results) -> str:
     """The start of the paragraph on methods."""
     settings = results.about.settings
-    sentences = []
+    done = sum(item["status"] == "done" for item in results.items)
+    sentences = [
+        fates(counted(len(results.items), "image"), {"measured": done, FAILED: len(results.items) - done})
+    ]
     for role in ("objects", "children", "whole_cells"):
         if source := settings[role]:
             how = "found by the model" if source.endswith(".h5") else "read from"
@@ -126,7 +126,7 @@ def procedure(results: Results) -> str:
         sentences.append(f"The classes were divided at {values} in {settings['measure.classify']}.")
     if fit := results.fit:
         sentences.append(
-            f"The classes were learned from {_counted(fit.clicks - sum(fit.missed.values()), 'click')}."
+            f"The classes were learned from {counted(fit.clicks - sum(fit.missed.values()), 'click')}."
         )
         if fit.true:
             held_out = "whole images or groups" if fit.whole_images else "single clicks"

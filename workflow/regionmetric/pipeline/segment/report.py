@@ -1,6 +1,6 @@
 """The segment job's part of the report."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,9 @@ from matplotlib.axes import Axes
 from regionmetric.pipeline.segment.records import Drawn, Learned, Simulated, Sketch
 from regionmetric.pipeline.segment.stages.results import Results
 from regionmetric.pipeline.study.seen import SEEN
+from regionmetric.report.findings import FAILED, fates
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.text import counted
 
 # The page stays small however many photos there are; items.tsv lists them all.
 _MOST_PICTURES = 400
@@ -40,7 +42,7 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
     scored_unseen = any(learned[main].scores for learned in unseen.values())
     empty = sum(item["status"] == "empty" for item in results.items)
     return {
-        "methods": methods,
+        "methods": [main, *(name for name in methods[1:] if any(name in found for found in done.values()))],
         "done": len(done) - empty,
         "empty": empty,
         "warned": warned,
@@ -48,8 +50,7 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
             item | _others(photos.get(item["id"], {}), methods) | {SEEN: "yes" if item.get(SEEN) else ""}
             for item in results.items
         ],
-        "data": f"{len(done):,} pictures were segmented"
-        + (f", and {results.certainty.items:,} scored against true masks." if scored_unseen else "."),
+        "data": _data(results, len(done)),
         "scored": scored,
         "shown": shown,
         "seen": seen,
@@ -61,6 +62,19 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
         "counts": results.counts,
         "objects": _objects(results) if len(results.measures["class"]) > 2 * len(done) else None,
     }
+
+
+def _data(results: Results, done: int) -> str:
+    statuses = Counter(item["status"] for item in results.items)
+    outcomes = {
+        "segmented": done,
+        "passed over for want of seeds": statuses["no seeds"],
+        FAILED: statuses["failed"],
+    }
+    data = fates(counted(len(results.items), "picture"), outcomes)
+    if scored := results.certainty.items:
+        return f"{data} The scores come from the true masks of {counted(scored, 'picture')}."
+    return data
 
 
 def _others(found: Methods, methods: list[str]) -> dict[str, float | None]:

@@ -44,6 +44,8 @@ class Certainty:
     groups: int = 0
     """The independent units among the items."""
     differences: list[Difference] = field(default_factory=list)
+    grouped: int = 0
+    """The number of items that have a group."""
 
 
 def group_numbers(groups: Sequence[str | None]) -> np.ndarray:
@@ -78,7 +80,8 @@ def weigh(comparison: Comparison, sample: Sample) -> Certainty:
         if (theirs := sample.estimates[other].get(metric))
         and not np.isnan((gap := difference(own, theirs)).value)
     ]
-    return Certainty(len(sample.groups), len(set(group_numbers(sample.groups))), differences)
+    groups = len(set(group_numbers(sample.groups)))
+    return Certainty(len(sample.groups), groups, differences, grouped=sum(map(bool, sample.groups)))
 
 
 def _tally(gap: Estimate) -> list[int]:

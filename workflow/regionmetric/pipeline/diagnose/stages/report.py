@@ -16,8 +16,10 @@ from regionmetric.pipeline.diagnose.stages.results import Results
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.report.calibration import calibration
+from regionmetric.report.findings import FAILED, fates
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.text import counted, joined
 
 _SPECIMENS = 8
 _PANELS = 6
@@ -53,20 +55,28 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
     pictured = [item for item in images if "sketch" in item]
     counts = Counter(item["label"] for item in items.values() if item["label"])
     labels = ", ".join(f"{count:,} {label}" for label, count in sorted(counts.items()))
-    numbers = {"image": len(items) - len(slides), "slide": len(slides)}
-    kinds = " and ".join(f"{count:,} {kind}{'s' * (count > 1)}" for kind, count in numbers.items() if count)
-    data = f"{kinds} ({labels})" if labels else kinds
+    unlabelled = len(items) - counts.total()
+    called = [item for item in ranked if item["score"] is not None]
+    statuses = Counter(item["status"] for item in items.values())
+    data = _kinds(list(items.values()))
+    if labels:
+        data += f" ({labels}, {unlabelled:,} unlabelled)" if unlabelled else f" ({labels})"
+    outcomes = {
+        "called from the cells": len(called),
+        "undecided": statuses[UNDECIDED],
+        "without cells": statuses[NO_CELLS],
+        FAILED: statuses["failed"],
+    }
     return {
         "main": main,
         "methods": [main, *results.others],
-        "data": f"The data were {data}, each called from its cells.",
+        "data": fates(data, outcomes),
+        "title": f"{_kinds(called)} called from {counted(sum(item['cells'] for item in called), 'cell')}",
         "classes": results.classes,
         "trained": results.trained,
-        "adapted": _adaptation(results, labels),
+        "adapted": _adaptation(results),
         "items": ranked + [item for item in items.values() if item["status"] == "failed"],
-        "called": sum(item["score"] is not None for item in ranked),
         "warned": sum(item["score"] is not None and bool(item["warning"]) for item in ranked),
-        "cells": sum(item["cells"] for item in ranked),
         "without_cells": [item["id"] for item in items.values() if item["status"] == NO_CELLS],
         "undecided_slides": any(item["status"] == UNDECIDED for item in slides),
         "undecided_images": any(item["status"] == UNDECIDED for item in images),
@@ -86,11 +96,19 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
     }
 
 
-def _adaptation(results: Results, labels: str) -> str:
-    """A sentence on the model that the run adapted, if it did. `labels` counts the images of each."""
+def _kinds(items: Sequence[Item]) -> str:
+    """How many of the items are images, and how many slides."""
+    kinds = Counter("image" if item["tiles"] is None else "slide" for item in items)
+    return joined([counted(count, kind) for kind, count in sorted(kinds.items())]) or "0 images"
+
+
+def _adaptation(results: Results) -> str:
+    """A sentence on the model that the run adapted, if it did."""
     settings = results.about.settings
     if settings["job"] != "adapt":
         return ""
+    counts = Counter(item["label"] for item in results.items if item["label"] and item["cells"])
+    labels = ", ".join(f"{count:,} {label}" for label, count in sorted(counts.items()))
     checksum = results.about.inputs[settings["model"]][:12]
     return (
         f"It was adapted from {Path(settings['model']).name}, whose SHA-256 begins with {checksum}, "

@@ -1,6 +1,6 @@
 """The report of the tag job."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,10 @@ from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.pipeline.tag.scores import PRIMARY
 from regionmetric.pipeline.tag.stages.results import Results
 from regionmetric.pipeline.tag.tables import ITEM_COLUMNS, LABEL_COLUMNS
+from regionmetric.report.findings import FAILED, fates
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
+from regionmetric.text import counted
 
 # The page stays small however large the run; the tables beside it list everything.
 _MOST_LABELS = 40
@@ -64,7 +66,7 @@ def context(results: Results) -> dict[str, Any]:
     learned = {method: fits for method, fits in learned.items() if fits}
     return {
         "methods": list(results.fits),
-        "data": f"The data were {len(items):,} items and {len(results.labels):,} labels.",
+        "data": _data(items, len(results.labels)),
         "done": len(done),
         "seen": sum(bool(item[SEEN]) for item in done),
         "labels": results.labels,
@@ -80,6 +82,18 @@ def context(results: Results) -> dict[str, Any]:
         "suspects": results.suspects[:_MOST_SUSPECTS],
         "suspect_count": len(results.suspects),
     }
+
+
+def _data(items: list[dict[str, Any]], label_count: int) -> str:
+    statuses = Counter(item["status"] for item in items)
+    labelled = sum(bool(item["labels"]) for item in items)
+    outcomes = {
+        "tagged": statuses["done"],
+        "only learned from": statuses["training"],
+        FAILED: statuses["failed"],
+    }
+    data = fates(f"{counted(len(items), 'item')} ({labelled or 'none'} labelled)", outcomes)
+    return f"{data} The model knows {counted(label_count, 'label')}."
 
 
 def _correlations(correlations: np.ndarray, names: list[str]) -> str:
