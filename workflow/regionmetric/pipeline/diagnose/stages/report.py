@@ -90,6 +90,8 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
         "shown": pictured,
         "pictured": bool(specimens or slides),
         "slides": [item for item in slides if "sketch" in item],
+        "order": "Wrong, then doubtful first" if results.certainty.items else "The most doubtful first",
+        "image_count": len(images),
         "slide_count": len(slides),
         "colours": class_colours(pictured[0]["sketch"].classes if pictured else []),
         "tile_colours": class_colours(results.classes),

@@ -21,13 +21,15 @@ from regionmetric.text import counted
 _MOST_LABELS = 40
 _MOST_EXAMPLES = 60
 _MOST_SUSPECTS = 100
+_MOST_PICTURED_SUSPECTS = 24
 
 
 def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]]) -> None:
     if (outcome := results.get(Results)) is None:
         return publish_page(task, None)
     shown = context(outcome)
-    paths = {f"overlays/{item['id']}.jpg": item for item in shown["examples"]} if outcome.shared else {}
+    items = [*shown["examples"], *shown["to_check"]] if outcome.shared else []
+    paths = {f"overlays/{item['id']}.jpg": item for item in items}
     for shard in filter(None, (unit.get(Published) for unit in drawn)):
         for path in paths.keys() & shard.published.keys():
             paths[path]["picture"] = shard.published[path]
@@ -36,7 +38,7 @@ def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]]) -> No
 
 
 def context(results: Results) -> dict[str, Any]:
-    """What the template shows. The caller adds each example's `picture`."""
+    """What the template shows. The caller adds the `picture` of the examples and of the items to check."""
     evidence = defaultdict(list)
     for name, *row in results.evidence:
         evidence[name].append(row)
@@ -56,10 +58,10 @@ def context(results: Results) -> dict[str, Any]:
             SEEN: "yes" if item[SEEN] else "",
         }
     done = [item for item in items if item["status"] == "done"]
-    ordered = sorted(
-        done, key=lambda item: (-1 if item[PRIMARY] is None else item[PRIMARY], not item["wrong"])
-    )
-    worst, rest = ordered[: _MOST_EXAMPLES // 2], ordered[_MOST_EXAMPLES // 2 :]
+    by_id = {item["id"]: item for item in items}
+    doubts = defaultdict(list)
+    for name, label, kind, _ in results.suspects[:_MOST_SUSPECTS]:
+        doubts[name].append(f"{label} may be {kind}")
     frequent = np.argsort(-results.counts, kind="stable")[:_MOST_LABELS]
     names = [results.labels[label][:24] for label in frequent]
     learned = {m: [fit for fit in fits if fit["metrics"]] for m, fits in results.fits.items()}
@@ -73,8 +75,10 @@ def context(results: Results) -> dict[str, Any]:
         "per_label": [dict(zip(LABEL_COLUMNS, row, strict=True)) for row in results.per_label],
         "correlations": _correlations(results.correlations[np.ix_(frequent, frequent)], names),
         "weights": {m: _weights(fits, frequent, names, results.features) for m, fits in learned.items()},
-        "examples": worst
-        + [rest[place] for place in (evenly(len(rest), _MOST_EXAMPLES // 2) if rest else ())],
+        "examples": _examples(done),
+        "scored": any(item[PRIMARY] is not None for item in done),
+        "to_check": [by_id[name] for name in doubts][:_MOST_PICTURED_SUSPECTS],
+        "doubts": doubts,
         "items": items,
         "explained": bool(results.evidence),
         "is_prediction": results.about.settings["job"] == "predict",
@@ -82,6 +86,17 @@ def context(results: Results) -> dict[str, Any]:
         "suspects": results.suspects[:_MOST_SUSPECTS],
         "suspect_count": len(results.suspects),
     }
+
+
+def _examples(done: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The worst of the scored items, and then a sample of the others, of which the unscored come last."""
+    scored = [item for item in done if item[PRIMARY] is not None]
+    scored.sort(key=lambda item: (item[PRIMARY], not item["wrong"]))
+    worst = scored[: _MOST_EXAMPLES // 2]
+    rest = scored[len(worst) :] + [item for item in done if item[PRIMARY] is None]
+    if not rest:
+        return worst
+    return worst + [rest[place] for place in evenly(len(rest), _MOST_EXAMPLES - len(worst))]
 
 
 def _data(items: list[dict[str, Any]], label_count: int) -> str:
