@@ -10,25 +10,28 @@ from PIL import Image, ImageDraw, ImageFont
 from shapely.geometry import mapping
 
 from regionmetric.models.diagnose.diagnosis import TileScores
-from regionmetric.models.diagnose.overlay import cell_colours, class_colours
+from regionmetric.models.diagnose.overlay import class_colours
 from regionmetric.picture.slide import Cutting
 
 _SURE = 4  # the lead in log odds at which a tile has its class's full colour
-_UNDECIDED = (90, 90, 90)
+_PALEST = 0.5  # the share of that colour which the least sure tile has, so that none looks skipped
+UNDECIDED_TILE = (90, 90, 90)
 _SIDES = (900, 2400)
 
 
 def heatmap(overview: Cutting, tissue: np.ndarray, tiles: TileScores, classes: Sequence[str]) -> np.ndarray:
     """The overview in grey, with the tissue of each called tile in its class's colour: paler is less sure.
 
-    An undecided tile is dark grey.
+    An undecided tile is dark grey, and what was skipped or has no cells is light grey.
     """
     grey = np.asarray(Image.fromarray(overview.photo).convert("L").convert("RGB"))
     drawn = grey // 2 + 127
     called = ~np.isnan(tiles.leads[:, 0])
-    sureness = np.square(np.clip(tiles.leads[called] / _SURE, 0, 1))
-    colours = cell_colours(classes, sureness, len(sureness))
-    colours[tiles.undecided[called]] = _UNDECIDED
+    leads = tiles.leads[called]
+    strength = _PALEST + (1 - _PALEST) * np.clip(leads.max(axis=1, keepdims=True) / _SURE, 0, 1)
+    full = np.array(list(class_colours(classes).values()))[leads.argmax(axis=1)]
+    colours = strength * full + (1 - strength) * 255
+    colours[tiles.undecided[called]] = UNDECIDED_TILE
     for (x, y, width, height), colour in zip(tiles.boxes[called], colours, strict=True):
         left, top, right, bottom = np.rint([x, y, x + width, y + height] / np.tile(overview.steps, 2)).astype(
             int
@@ -63,6 +66,21 @@ def with_scale_bar(picture: np.ndarray, pixel: float, unit: str) -> np.ndarray:
         stroke_width=2,
         stroke_fill="white",
     )
+    return np.asarray(image)
+
+
+def with_numbered_boxes(picture: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """The picture with a frame around each of the (n, 4) boxes in its pixels, and their numbers from 1."""
+    image = Image.fromarray(picture)
+    draw = ImageDraw.Draw(image)
+    size = max(image.size) // 45
+    for x, y, width, height in boxes.tolist():
+        draw.rectangle(
+            (x - 2, y - 2, x + width + 2, y + height + 2), outline="black", width=max(size // 9, 2)
+        )
+    for number, (x, y, _, _) in enumerate(boxes.tolist(), 1):
+        corner = min(x + 4, image.width - size), min(y + 2, image.height - size)
+        draw.text(corner, str(number), "black", font_size=size, stroke_width=2, stroke_fill="white")
     return np.asarray(image)
 
 
