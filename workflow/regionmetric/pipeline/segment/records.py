@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from regionmetric.files.marks.classes import Classes
+from regionmetric.files.marks.legend import to_hex
+from regionmetric.files.marks.masks import palette
 from regionmetric.models.segment.records import Embedding
 from regionmetric.models.warning import ResultWarning
 
@@ -40,6 +43,8 @@ class Scored:
     truth: np.ndarray
     wrong: np.ndarray
     """Both are small, and of the plane that is drawn."""
+    objects: np.ndarray | None = None
+    """The ids of the true objects in the same way, if the truth tells them apart."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,23 @@ class Sketch:
     colours: np.ndarray
 
 
+@dataclass(frozen=True)
+class ClassKey:
+    """How the report's pictures and plots show a class."""
+
+    name: str
+    colour: str
+    """`#rrggbb`."""
+
+
+def key_of(classes: Classes) -> dict[int, ClassKey]:
+    colours = palette(classes.colours)
+    return {
+        key: ClassKey(classes.names.get(key) or f"class {key}", to_hex(colours[key].tolist()))
+        for key in classes.ids
+    }
+
+
 @dataclass
 class Drawn:
     """Empty if the main method failed."""
@@ -88,3 +110,5 @@ class Drawn:
     """A slide's further columns of items.tsv."""
     warnings: tuple[ResultWarning, ...] = ()
     """Why the main method's mask may be wrong."""
+    key: dict[int, ClassKey] = field(default_factory=dict)
+    """The main method's classes, by id."""

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from regionmetric.pipeline.segment.records import Drawn, Learned, Simulated, Sketch
+from regionmetric.pipeline.segment.records import ClassKey, Drawn, Learned, Simulated, Sketch
 from regionmetric.pipeline.segment.stages.results import Results
 from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.report.findings import FAILED, fates
 from regionmetric.report.plots import figure, plot_uri
-from regionmetric.text import counted
+from regionmetric.text import counted, joined
 
 # The page stays small however many photos there are; items.tsv lists them all.
 _MOST_PICTURES = 400
@@ -60,6 +60,8 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
         "learning": _learning(done, methods),
         "simulation": _simulation(results.simulation),
         "counts": results.counts,
+        "key": dict(sorted(results.key.items())),
+        "by_class": {item["id"]: _by_class([item], results.key) for item in results.items},
         "objects": _objects(results) if len(results.measures["class"]) > 2 * len(done) else None,
     }
 
@@ -75,6 +77,15 @@ def _data(results: Results, done: int) -> str:
     if scored := results.certainty.items:
         return f"{data} The scores come from the true masks of {counted(scored, 'picture')}."
     return data
+
+
+def _by_class(items: list[dict[str, Any]], key: dict[int, ClassKey]) -> str:
+    """The number of each class's objects in these pictures; empty if the run found only one class."""
+    parts = []
+    for class_id, shown in sorted(key.items()):
+        if counts := [item[column] for item in items if (column := f"count_{class_id}") in item]:
+            parts.append(f"{round(sum(counts), 1):,} of {shown.name}")
+    return joined(parts)
 
 
 def _others(found: Methods, methods: list[str]) -> dict[str, float | None]:
@@ -135,10 +146,22 @@ def _objects(results: Results) -> str:
         values = np.minimum(measures[name], np.quantile(measures[name][known], 0.995) if known.any() else 0)
         edges = np.histogram_bin_edges(values[known], 30).tolist()
         for key in np.unique(classes):
-            axis.hist(values[known & (classes == key)], edges, alpha=0.7, label=f"class {key:.0f}")
+            shown = results.key[int(key)]
+            style: dict[str, Any] = {
+                "color": shown.colour,
+                "edgecolor": "#555555",
+                "linewidth": 0.3,
+                "alpha": 0.7,
+            }
+            axis.hist(values[known & (classes == key)], edges, label=shown.name, **style)
         axis.set(xlabel=name, ylabel="objects")
     if len(np.unique(classes)) > 1:
-        axes[0].legend()
+        drawn.legend(
+            axes[0].containers,
+            [results.key[int(key)].name for key in np.unique(classes)],
+            loc="outside upper center",
+            ncols=6,
+        )
     return plot_uri(drawn)
 
 

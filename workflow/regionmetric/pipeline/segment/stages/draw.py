@@ -16,7 +16,7 @@ from regionmetric.models.segment.segmentation import Segmentation
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.segment.arguments import Attempt
 from regionmetric.pipeline.segment.outputs import publish_masks, publish_objects
-from regionmetric.pipeline.segment.records import Drawn, Learned, Scored, Sketch, Superpixels
+from regionmetric.pipeline.segment.records import Drawn, Learned, Scored, Sketch, Superpixels, key_of
 from regionmetric.pipeline.segment.scores import informative_plane, region_classes
 from regionmetric.pipeline.segment.spans import StoredResult
 from regionmetric.pipeline.study.comparison import Comparison
@@ -83,9 +83,10 @@ def segment_draw(
         drawn.sketches[method] = Sketch(sketch, space, colours[classes[classes > 0]])
         if main:
             drawn.seeds = jpeg(thumbnail(pixels, painted, colours, strokes=True), quality=75)
-            drawn.truth = (
-                jpeg(thumbnail(pixels, truth.truth, colours, object_id), quality=75) if truth else b""
-            )
+            drawn.key = key_of(named)
+            if truth:
+                true = thumbnail(pixels, truth.truth, colours, object_id, objects=truth.objects)
+                drawn.truth = jpeg(true, quality=75)
             drawn.empty = _is_empty(result)
             # An unpainted picture may well be a negative control.
             if drawn.empty and any(result.strokes):

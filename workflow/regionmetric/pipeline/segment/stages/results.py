@@ -10,7 +10,7 @@ import numpy as np
 from regionmetric.pipeline.engine.task import Notes, Task, Unit
 from regionmetric.pipeline.segment.counts import frame_counts, picture_counts
 from regionmetric.pipeline.segment.kinds import remarks_on
-from regionmetric.pipeline.segment.records import Drawn, Learned, Simulated
+from regionmetric.pipeline.segment.records import ClassKey, Drawn, Learned, Simulated
 from regionmetric.pipeline.segment.scores import METRICS, OBJECT_METRICS
 from regionmetric.pipeline.segment.stages.choice import compare_photos, load_scores, sample_of
 from regionmetric.pipeline.study.design import Design, Provenance
@@ -21,7 +21,7 @@ from regionmetric.text import listed
 _OBJECT_COLUMNS = ["id", "object", "class", "name", "area", "x", "y", "x0", "y0", "x1", "y1", "perimeter"]
 _OBJECT_COLUMNS += ["major_axis", "minor_axis", "eccentricity"]
 _SHOWN = re.compile("class$|area|volume|eccentricity|mean_")
-_READ = ("methods", "objects", "times", "time_step", "empty", "extent", "warnings")
+_READ = ("methods", "objects", "times", "time_step", "empty", "extent", "warnings", "key")
 
 
 @dataclass
@@ -37,6 +37,8 @@ class Results(Outcome):
     """For each time series, a row for each frame: its number, its time in seconds or NaN, and its count."""
     measures: dict[str, np.ndarray]
     """The columns of objects.tsv whose distributions the report shows."""
+    key: dict[int, ClassKey]
+    """The classes of all pictures, by id."""
 
 
 def segment_results(
@@ -132,6 +134,7 @@ def segment_results(
             if len(rows) > 1
         },
         measures={name: np.array(values, float) for name, values in objects.items() if _SHOWN.match(name)},
+        key={key: shown for record in records.values() for key, shown in record.key.items()},
     )
 
 

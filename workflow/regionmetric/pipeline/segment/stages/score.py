@@ -65,12 +65,15 @@ def segment_score(
 
     tally = Tally(target)
     counted = []
+    true_objects = None
     contradicted = compared = 0
     shown_time, shown_z = divmod(result.shown_plane, picture.depth)
     pairs = zip(result.frames(*_SCORED), _true_frames(read, picture, spans, telling), strict=True)
     for time, (frame, true) in enumerate(pairs):
         if has_objects:
             counted.append(score_objects(next(frame.objects_by_time(at_times(picture, [time])))[1].ids, true))
+            if time == shown_time:
+                true_objects = resample(true[shown_z], thumbnail_shape(picture.shape))
             inside = frame.kept, true > 0
             mask, true = (np.where(part, np.uint8(target or 0), np.uint8(rest)) for part in inside)
         else:
@@ -86,7 +89,7 @@ def segment_score(
         warn(f"{truth}: it contradicts nearly all of the seeds, so its object and background may be swapped.")
     regions = region_classes(features.load(Superpixels, "labels").labels, true[0]) if features else None
     scores = tally.scores() | (_object_scores(counted) if has_objects else {})
-    return Scored(scores, regions, shown, (said != shown) & (shown > 0))
+    return Scored(scores, regions, shown, (said != shown) & (shown > 0), true_objects)
 
 
 def _true_frames(

@@ -20,7 +20,7 @@ from regionmetric.picture.resize import resample
 from regionmetric.picture.slide import Slide, SlideWindow
 from regionmetric.pipeline.engine.task import Task, Unit
 from regionmetric.pipeline.segment.loading import load_saved
-from regionmetric.pipeline.segment.records import Drawn, Learned, Sketch
+from regionmetric.pipeline.segment.records import Drawn, Learned, Sketch, key_of
 from regionmetric.report.overlays import overlay, thumbnail
 from regionmetric.report.pictures import jpeg
 from regionmetric.settings.photos import PhotoSettings
@@ -102,6 +102,7 @@ def segment_slide(
         {method: Sketch(jpeg(thumbnail(shown, mask, colours, classes.object_id)), None, colours[:0])},
         jpeg(thumbnail(shown, np.zeros_like(mask), colours, strokes=True)),
         empty=not area,
+        key=key_of(classes),
         extent={"area": area, "area_mm2": size and area * size[0] * size[1] / 1e6},
         warnings=tuple(dict.fromkeys(warning for part in parts for warning in part.warnings)),
     )
