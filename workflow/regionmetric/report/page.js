@@ -1,5 +1,6 @@
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const compare = new Intl.Collator("en", { numeric: true }).compare;
+const plain = (text) => text.normalize("NFKC").toLowerCase();
 
 function sortTable(heading) {
   const body = heading.closest("table").tBodies[0];
@@ -23,9 +24,9 @@ for (const heading of all("table.sortable th")) {
 
 for (const box of all("input[type=search]")) {
   box.oninput = () => {
-    const wanted = box.value.toLowerCase();
-    for (const item of all(".item, tbody tr", box.closest("section"))) {
-      item.hidden = !item.textContent.toLowerCase().includes(wanted);
+    const wanted = plain(box.value.trim());
+    for (const item of all("[data-files]", box.closest("section"))) {
+      item.hidden = !plain(`${item.textContent}\n${item.dataset.files}`).includes(wanted);
     }
   };
 }
@@ -53,3 +54,7 @@ for (const plot of all("img.plot")) {
   const download = `${plot.alt.replace(/\W+/g, "-").toLowerCase()}.svg`;
   plot.after(Object.assign(document.createElement("a"), { href: plot.src, download, textContent: "Save as SVG", className: "note" }));
 }
+
+addEventListener("beforeprint", () => {
+  for (const details of all("details")) details.open = true;
+});

@@ -34,13 +34,15 @@ def publish_page(task: Task, outcome: Outcome | None, template: Path | None = No
     """Publish report.html, which opens offline; without an `outcome`, it says only what went wrong.
 
     `template` extends page.html, which shows the scores, sweeps, problems, methods and settings.
-    It takes `methods` and `data`, a sentence on the items, from the `context`. All values are escaped;
+    It takes `methods` and `data`, a sentence on the items, from the `context`, and may take `tally`, a
+    sentence on what was counted, and `files`, the names of each item's files. All values are escaped;
     `| number` formats a score, and `| jpeg` a picture.
     """
     template = template or _HERE / "page.html"
     loader = FileSystemLoader([template.parent, _HERE])
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"number": number, "jpeg": data_uri, "metric": metric_title}
+    environment.globals["files"] = context.get("files", {})
     private, script = _without_folders(outcome.about if outcome else None), (_HERE / "page.js").read_text()
     frame: dict[str, Any] = {
         "errors": [(item, private(text)) for item, text in task.notes.errors],
@@ -51,12 +53,15 @@ def publish_page(task: Task, outcome: Outcome | None, template: Path | None = No
     }
     if outcome:
         comparison, used = outcome.comparison, outcome.about.used.items()
+        opening = [finding(outcome), context.get("tally")]
+        if outcome.about.settings["job"] == "predict":
+            opening.reverse()
         frame |= {
             "comparison": comparison,
             "headline": comparison.headline(),
             "metrics": list(dict.fromkeys(name for row in outcome.summary.values() for name in row)),
             "best": best_methods(comparison),
-            "finding": finding(outcome),
+            "opening": opening,
             "differences": [one for one in outcome.certainty.differences if one.metric == comparison.primary],
             "sweep": sweeps.view(comparison),
             "sweep_sentence": sweep_sentence(outcome),

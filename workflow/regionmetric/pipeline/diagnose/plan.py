@@ -26,7 +26,7 @@ from regionmetric.pipeline.predict import warn_of_unknown_labels
 from regionmetric.pipeline.study.crossval import Split, plan_fits
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.grid import grid
-from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
+from regionmetric.pipeline.study.inputs import RESULT_FILES, file_names, provenance
 from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.pipeline.study.seen import with_copies_grouped
 from regionmetric.settings.run import Settings
@@ -216,7 +216,10 @@ def _conclude(
             )
         names = (name.format(rows[i].id) for i in chunk for name in (_MAPS if slide else _OF_IMAGES))
         drawn.append(graph.publishes(unit, *names))
-    report = Step(graph, stages.diagnose_report, tolerant=True).add("all", "", results=results, drawn=drawn)
+    file_names_by_id = {row.id: file_names([row.image, row.cells]) for row in rows}
+    report = Step(graph, stages.diagnose_report, tolerant=True).add(
+        "all", "", results=results, drawn=drawn, files=file_names_by_id
+    )
     graph.publishes(report, "report.html")
 
 

@@ -23,7 +23,7 @@ from regionmetric.pipeline.measure.images import (
 )
 from regionmetric.pipeline.slides import plan_windows
 from regionmetric.pipeline.study.grid import grid
-from regionmetric.pipeline.study.inputs import provenance
+from regionmetric.pipeline.study.inputs import file_names, provenance
 from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.settings.measure import MeasureSettings
 from regionmetric.settings.run import Settings
@@ -141,7 +141,11 @@ def _plan(graph: Graph, settings: Settings, model: "Measurer | None") -> None:
         outputs.append("model.h5")
     graph.publishes(results, *outputs)
     report = Step(graph, stages.measure_report, tolerant=True).add(
-        "all", "", results=results, classified=classified
+        "all",
+        "",
+        results=results,
+        classified=classified,
+        files={image.id: file_names(image.picture) for image in images},
     )
     graph.publishes(report, "report.html")
 

@@ -1,5 +1,6 @@
 """The units of the segment job."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from regionmetric.pipeline.segment.photos import Photo, PictureSteps, find_photo
 from regionmetric.pipeline.segment.plan_model import Fits
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.grid import grid
-from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
+from regionmetric.pipeline.study.inputs import RESULT_FILES, file_names, provenance
 from regionmetric.settings.run import Settings
 
 if TYPE_CHECKING:
@@ -94,12 +95,13 @@ def plan_outputs_of(graph: Graph, settings: Settings, model: "Segmenter") -> Non
     photos, method = find_photos(graph, settings), settings.methods[0]
     graph.choose_shards(len(photos), settings)
     pictures, fits, slides = plan_model.predict(graph, settings, model, photos)
+    slide_photos = [photo for photo in photos if photo.id in slides]
     photos = [photo for photo in photos if photo.id in fits]
     run = Run(0, 0, method, pictures, score(pictures, method, photos, fits))
     if not model.fingerprints and settings.truth:
         warn("this model does not record which pictures it learned from, so leave them out of `truth`")
     seen = plan_model.seen_in_training(pictures, photos, model.fingerprints)
-    conclude(graph, settings, photos, [run], [], [], seen, slides)
+    conclude(graph, settings, photos, [run], [], [], seen, slides, slide_photos)
 
 
 def _fit_keys(settings: Settings, method: str) -> list[str]:
@@ -206,6 +208,7 @@ def conclude(
     simulated: list[Unit["Simulated"]],
     seen: list[str] | None,
     slides: dict[str, Unit["Drawn"]] | None = None,
+    slide_photos: Sequence[Photo] = (),
 ) -> Unit["Comparison"] | None:
     """Choose among the sweep points, draw each photo, and add the tables and report. Returns the choice.
 
@@ -277,7 +280,10 @@ def conclude(
     )
     tables = {"objects.tsv": True, "frames.tsv": timed, "simulation.tsv": bool(simulated)}
     graph.publishes(results, *RESULT_FILES, *(name for name, wanted in tables.items() if wanted))
-    report = Step(graph, stages.segment_report, tolerant=True).add("all", "", results=results, drawn=drawn)
+    file_names_by_id = {photo.id: file_names(photo.files) for photo in [*photos, *passed_over, *slide_photos]}
+    report = Step(graph, stages.segment_report, tolerant=True).add(
+        "all", "", results=results, drawn=drawn, files=file_names_by_id
+    )
     graph.publishes(report, "report.html")
     return choice
 

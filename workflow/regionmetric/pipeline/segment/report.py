@@ -51,6 +51,7 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
             for item in results.items
         ],
         "data": _data(results, len(done)),
+        "tally": _tally(results),
         "scored": scored,
         "shown": shown,
         "seen": seen,
@@ -77,6 +78,20 @@ def _data(results: Results, done: int) -> str:
     if scored := results.certainty.items:
         return f"{data} The scores come from the true masks of {counted(scored, 'picture')}."
     return data
+
+
+def _tally(results: Results) -> str:
+    """The objects in all pictures that have a count, which a slide has not."""
+    if not (counts := list(results.counts.values())):
+        return ""
+    text = f"Found: {counted(round(sum(counts)), 'object')} in {counted(len(counts), 'picture')}"
+    if by_class := _by_class(results.items, results.key):
+        text += f" ({by_class})"
+    if min(counts) < max(counts):
+        text += f", from {round(min(counts), 1):,} to {round(max(counts), 1):,} in each"
+    if results.series:
+        text += ". A time series counts as its mean frame"
+    return f"{text}."
 
 
 def _by_class(items: list[dict[str, Any]], key: dict[int, ClassKey]) -> str:

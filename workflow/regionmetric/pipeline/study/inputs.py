@@ -1,12 +1,14 @@
 """What every job's plan does with its input files."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from regionmetric import __version__
 from regionmetric.files.marks.legend import legend_path
+from regionmetric.files.pictures.sets import source_of
 from regionmetric.pipeline.engine.code import versions
 from regionmetric.pipeline.engine.graph import Graph
 from regionmetric.pipeline.study.design import Provenance
@@ -31,6 +33,14 @@ def provenance(graph: Graph, settings: Settings, *planned: str) -> Provenance:
         list(dict.fromkeys(graph.warnings)),
         _used(graph, settings, planned),
     )
+
+
+def file_names(paths: Iterable[Path | None]) -> str:
+    """The names of an item's files, by which the report finds it. A Zarr folder has its own name."""
+    given = [path for path in paths if path]
+    if given and source_of(given) != given[0]:
+        return source_of(given).name
+    return " ".join(path.name for path in given)
 
 
 def _used(graph: Graph, settings: Settings, planned: Sequence[str]) -> dict[str, list[Any]]:

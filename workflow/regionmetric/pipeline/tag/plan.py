@@ -16,7 +16,7 @@ from regionmetric.pipeline.predict import warn_of_unknown_labels
 from regionmetric.pipeline.study.crossval import Split, plan_fits
 from regionmetric.pipeline.study.design import Design, Trial
 from regionmetric.pipeline.study.grid import grid
-from regionmetric.pipeline.study.inputs import RESULT_FILES, provenance
+from regionmetric.pipeline.study.inputs import RESULT_FILES, file_names, provenance
 from regionmetric.pipeline.study.pictures import Pictures
 from regionmetric.pipeline.study.training_run import TrainingRun
 from regionmetric.pipeline.tag import stages
@@ -230,7 +230,10 @@ def _plan_outputs(
     if masks:
         outputs.append("masks/legend.json")
     graph.publishes(results, *outputs)
-    report = Step(graph, stages.tag_report, tolerant=True).add("all", "", results=results, drawn=drawn)
+    file_names_by_id = {item.id: file_names(item.image or ()) for item in items}
+    report = Step(graph, stages.tag_report, tolerant=True).add(
+        "all", "", results=results, drawn=drawn, files=file_names_by_id
+    )
     graph.publishes(report, "report.html")
 
 

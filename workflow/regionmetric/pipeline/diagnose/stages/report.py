@@ -26,12 +26,16 @@ _PANELS = 6
 _NEEDED = [field.name for field in fields(Results) if field.name != "scored"]
 
 
-def diagnose_report(task: Task, results: Unit[Results], drawn: list[Unit[Drawn]]) -> None:
+def diagnose_report(
+    task: Task, results: Unit[Results], drawn: list[Unit[Drawn]], files: dict[str, str]
+) -> None:
     if (outcome := results.get(Results, *_NEEDED)) is None:
         return publish_page(task, None)
     chunks = filter(None, (unit.get(Drawn) for unit in drawn))
     sketches = (pair for chunk in chunks for pair in chunk.sketches.items())
-    return publish_page(task, outcome, Path(__file__).with_suffix(".html"), **_context(outcome, sketches))
+    return publish_page(
+        task, outcome, Path(__file__).with_suffix(".html"), files=files, **_context(outcome, sketches)
+    )
 
 
 def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[str, Any]:
@@ -72,6 +76,7 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
         "methods": [main, *results.others],
         "data": fates(data, outcomes),
         "title": f"{_kinds(called)} called from {counted(sum(item['cells'] for item in called), 'cell')}",
+        "tally": _tally(results),
         "classes": results.classes,
         "trained": results.trained,
         "adapted": _adaptation(results),
@@ -96,6 +101,15 @@ def _context(results: Results, sketches: Iterable[tuple[str, Sketch]]) -> dict[s
         "colours": class_colours(pictured[0]["sketch"].classes if pictured else []),
         "tile_colours": class_colours(results.classes),
     }
+
+
+def _tally(results: Results) -> str:
+    """How many items got each call, and how many none."""
+    calls = Counter(item["predicted"] or item["status"] for item in results.items)
+    parts = [f"{calls[label]:,} {label}" for label in results.classes]
+    others = {UNDECIDED: "undecided", NO_CELLS: "without cells", "failed": "failed"}
+    parts += [f"{calls[status]:,} {words}" for status, words in others.items() if calls[status]]
+    return f"Calls: {joined(parts)}."
 
 
 def _kinds(items: Sequence[Item]) -> str:

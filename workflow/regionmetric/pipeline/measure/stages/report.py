@@ -25,7 +25,9 @@ _CONDITIONS = 100
 _LISTED = 5000
 
 
-def measure_report(task: Task, results: Unit[Results], classified: list[Unit[Classified]]) -> None:
+def measure_report(
+    task: Task, results: Unit[Results], classified: list[Unit[Classified]], files: dict[str, str]
+) -> None:
     if (outcome := results.get(Results)) is None:
         return publish_page(task, None)
     units = {item["id"]: unit for item, unit in zip(outcome.items, classified, strict=True)}
@@ -68,6 +70,7 @@ def measure_report(task: Task, results: Unit[Results], classified: list[Unit[Cla
         task,
         outcome,
         Path(__file__).with_suffix(".html"),
+        files=files,
         methods=outcome.methods,
         data=sentences.procedure(outcome),
         title=sentences.title(done),

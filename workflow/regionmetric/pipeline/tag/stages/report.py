@@ -15,7 +15,7 @@ from regionmetric.pipeline.tag.tables import ITEM_COLUMNS, LABEL_COLUMNS
 from regionmetric.report.findings import FAILED, fates
 from regionmetric.report.page import publish_page
 from regionmetric.report.plots import figure, plot_uri
-from regionmetric.text import counted
+from regionmetric.text import counted, listed
 
 # The page stays small however large the run; the tables beside it list everything.
 _MOST_LABELS = 40
@@ -24,7 +24,7 @@ _MOST_SUSPECTS = 100
 _MOST_PICTURED_SUSPECTS = 24
 
 
-def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]]) -> None:
+def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]], files: dict[str, str]) -> None:
     if (outcome := results.get(Results)) is None:
         return publish_page(task, None)
     shown = context(outcome)
@@ -34,7 +34,7 @@ def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]]) -> No
         for path in paths.keys() & shard.published.keys():
             paths[path]["picture"] = shard.published[path]
     shown["pictured"] = any(item["picture"] for item in paths.values())
-    return publish_page(task, outcome, Path(__file__).with_suffix(".html"), **shown)
+    return publish_page(task, outcome, Path(__file__).with_suffix(".html"), files=files, **shown)
 
 
 def context(results: Results) -> dict[str, Any]:
@@ -62,6 +62,7 @@ def context(results: Results) -> dict[str, Any]:
     doubts = defaultdict(list)
     for name, label, kind, _ in results.suspects[:_MOST_SUSPECTS]:
         doubts[name].append(f"{label} may be {kind}")
+    per_label = [dict(zip(LABEL_COLUMNS, row, strict=True)) for row in results.per_label]
     frequent = np.argsort(-results.counts, kind="stable")[:_MOST_LABELS]
     names = [results.labels[label][:24] for label in frequent]
     learned = {m: [fit for fit in fits if fit["metrics"]] for m, fits in results.fits.items()}
@@ -69,10 +70,11 @@ def context(results: Results) -> dict[str, Any]:
     return {
         "methods": list(results.fits),
         "data": _data(items, len(results.labels)),
+        "tally": _tally(per_label),
         "done": len(done),
         "seen": sum(bool(item[SEEN]) for item in done),
         "labels": results.labels,
-        "per_label": [dict(zip(LABEL_COLUMNS, row, strict=True)) for row in results.per_label],
+        "per_label": per_label,
         "correlations": _correlations(results.correlations[np.ix_(frequent, frequent)], names),
         "weights": {m: _weights(fits, frequent, names, results.features) for m, fits in learned.items()},
         "examples": _examples(done),
@@ -97,6 +99,13 @@ def _examples(done: list[dict[str, Any]]) -> list[dict[str, Any]]:
     if not rest:
         return worst
     return worst + [rest[place] for place in evenly(len(rest), _MOST_EXAMPLES - len(worst))]
+
+
+def _tally(per_label: list[dict[str, Any]]) -> str:
+    """How many items were given each tag, the commonest first."""
+    counts = Counter({row["label"]: row["predicted"] for row in per_label if row["predicted"]})
+    parts = [f"{label} on {counted(count, 'item')}" for label, count in counts.most_common()]
+    return f"Tags: {listed(parts) or 'none'}."
 
 
 def _data(items: list[dict[str, Any]], label_count: int) -> str:
