@@ -13,7 +13,7 @@ from regionmetric.pipeline.segment.stages.results import Results
 from regionmetric.pipeline.study.seen import SEEN
 from regionmetric.report.findings import FAILED, fates
 from regionmetric.report.plots import figure, plot_uri
-from regionmetric.text import counted, joined
+from regionmetric.text import counted
 
 # The page stays small however many photos there are; items.tsv lists them all.
 _MOST_PICTURES = 400
@@ -95,12 +95,12 @@ def _tally(results: Results) -> str:
 
 
 def _by_class(items: list[dict[str, Any]], key: dict[int, ClassKey]) -> str:
-    """The number of each class's objects in these pictures; empty if the run found only one class."""
+    """The number of each class's objects in these pictures, for the classes of which the run found any."""
     parts = []
     for class_id, shown in sorted(key.items()):
         if counts := [item[column] for item in items if (column := f"count_{class_id}") in item]:
-            parts.append(f"{round(sum(counts), 1):,} of {shown.name}")
-    return joined(parts)
+            parts.append(f"{shown.name}: {round(sum(counts), 1):,}")
+    return ", ".join(parts)
 
 
 def _others(found: Methods, methods: list[str]) -> dict[str, float | None]:
