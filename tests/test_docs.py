@@ -1,12 +1,15 @@
 """The manual's examples run, and its links lead somewhere.
 
-Every ```python block runs, a page's blocks in one namespace. Every `regionmetric` line of a ```sh block runs
-on generated files of the names that the manual uses, and every ```yaml block is a valid config.
+Every ```python block runs, a page's blocks in one namespace, and every ```yaml block is a valid config.
+A job's page is followed from its demo's files, and must print its ```output blocks. On other pages, every
+`regionmetric` line of a ```sh block runs on generated files of the names that the manual uses.
 """
 
 import re
 import shlex
 import shutil
+from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 from PIL import Image
@@ -19,6 +22,9 @@ from tests.scenes import write_scenes
 from tests.workflow_runs import without_snakemake
 
 PAGES = sorted([ROOT / "README.md", ROOT / "config" / "README.md", *(ROOT / "docs").rglob("*.md")])
+JOB_PAGES = [ROOT / "docs" / f"{job}.md" for job in ("segment", "measure", "diagnose", "tag")]
+# These demos take too long in full, so only their first rows are used, and their scores are not compared.
+SHORTENED_DEMOS = {"diagnose": 8, "tag": 8}
 
 
 def blocks(page, language):
@@ -27,9 +33,13 @@ def blocks(page, language):
     )
 
 
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("regionmetric ")]
+def shell_lines(page, language="sh"):
+    lines = "".join(blocks(page, language)).replace("\\\n", " ").splitlines()
+    return [words for line in lines if (words := shlex.split(line, comments=True))]
+
+
+def commands(page, language="sh"):
+    return [words[1:] for words in shell_lines(page, language) if words[0] == "regionmetric"]
 
 
 def pages_with(find):
@@ -43,18 +53,13 @@ def write_examples(folder, job):
     write_scenes(folder, "ab")
     (folder / "seeds").rename(folder / "strokes")
     (folder / "truth").rename(folder / "masks")
-    for name in ("new-photos", "frames"):
-        shutil.copytree(folder / "photos", folder / name)
-    if job in ("diagnose", "tag"):
-        (folder / "new-images").mkdir()
-        lines = ["image,label,fold,group" if job == "diagnose" else "image,labels,fold,group"]
+    if job == "diagnose":
+        lines = ["image,label,fold,group"]
         for number in range(12):
             image = generate(number % 2 / 2, number, side=128)[0]
             Image.fromarray(image).save(folder / f"{number}.png")
             lines.append(f"{number}.png,{('benign', 'malignant')[number % 2]},{number // 6},p{number // 2}")
-        shutil.copy(folder / "0.png", folder / "new-images")
         (folder / "sheet.csv").write_text("\n".join(lines))
-        (folder / "other-lab.csv").write_text("image,label\n0.png,benign\n1.png,malignant\n")
 
 
 @pages_with(lambda page: blocks(page, "python"))
@@ -68,7 +73,46 @@ def test_python_examples(page, tmp_path, monkeypatch):
     assert len(namespace) > 1
 
 
-@pages_with(commands)
+def write_demo_inputs(name, out):
+    """Put a demo's input files where `regionmetric demo` does, without running it."""
+    folder = Path(out, "work", "demo", name)
+    folder.mkdir(parents=True)
+    module = "segment.demo_micrographs" if name == "micrographs" else f"{name}.demo"
+    resolve_name(f"regionmetric.pipeline.{module}:write_demo")(folder)
+    if name in SHORTENED_DEMOS:
+        header, *rows = (folder / "sheet.csv").read_text().splitlines()
+        kept = SHORTENED_DEMOS[name]
+        (folder / "sheet.csv").write_text("\n".join([header, *rows[:kept]]))
+        (folder / "other-lab.csv").write_text("\n".join([header, rows[kept], rows[kept + 2]]))
+
+
+@pytest.mark.parametrize("page", JOB_PAGES, ids=lambda page: page.stem)
+def test_worked_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    printed = ""
+    for words in shell_lines(page):
+        match words:
+            case ["regionmetric", "demo", name, "-o", out]:
+                write_demo_inputs(name, out)
+            case ["cp", "-r", source, target]:
+                shutil.copytree(source, target)
+            case ["cd", folder]:
+                monkeypatch.chdir(folder)
+            case ["regionmetric", "paint", *_]:
+                cli.parser().parse_args(words[1:])
+            case _:
+                printed += without_snakemake(*words[1:])
+    for words in commands(page, "text"):
+        cli.parser().parse_args(words)
+    assert blocks(page, "output")
+    for block in blocks(page, "output"):
+        if page.stem in SHORTENED_DEMOS:
+            assert block.split()[:4] in [line.split()[:4] for line in printed.splitlines()]
+        else:
+            assert block.strip() in printed
+
+
+@pages_with(lambda page: page not in JOB_PAGES and commands(page))
 def test_commands(page, tmp_path, monkeypatch):
     """Without Snakemake's start-up. Demos, paint, benchmarks and networks have tests of their own."""
     monkeypatch.chdir(tmp_path)
@@ -90,7 +134,15 @@ def test_configs(page, tmp_path):
         assert check(read_config(tmp_path / "example.yaml"), str(page)).model_fields_set
 
 
-def test_links():
-    targets = [(page, link) for page in PAGES for link in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())]
-    assert targets
-    assert [(page.name, link) for page, link in targets if not (page.parent / link).exists()] == []
+def anchors(page):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: str(p.relative_to(ROOT)))
+def test_links(page):
+    for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
