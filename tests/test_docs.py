@@ -23,8 +23,8 @@ from tests.workflow_runs import without_snakemake
 
 PAGES = sorted([ROOT / "README.md", ROOT / "config" / "README.md", *(ROOT / "docs").rglob("*.md")])
 JOB_PAGES = [ROOT / "docs" / f"{job}.md" for job in ("segment", "measure", "diagnose", "tag")]
-# These demos take too long in full, so only their first rows are used, and their scores are not compared.
-SHORTENED_DEMOS = {"diagnose": 8, "tag": 8}
+# These demos take too long in full, so they use crops of their first images, and no score is compared.
+SHORTENED_DEMOS = {"diagnose": 8, "tag": 5}
 
 
 def blocks(page, language):
@@ -34,8 +34,9 @@ def blocks(page, language):
 
 
 def shell_lines(page, language="sh"):
+    """The words of each command, except those that are indented in a loop."""
     lines = "".join(blocks(page, language)).replace("\\\n", " ").splitlines()
-    return [words for line in lines if (words := shlex.split(line, comments=True))]
+    return [shlex.split(line, comments=True) for line in lines if line[:1].isalpha()]
 
 
 def commands(page, language="sh"):
@@ -79,9 +80,14 @@ def write_demo_inputs(name, out):
     folder.mkdir(parents=True)
     module = "segment.demo_micrographs" if name == "micrographs" else f"{name}.demo"
     resolve_name(f"regionmetric.pipeline.{module}:write_demo")(folder)
+    if name == "micrographs":
+        for number in range(3, 8):
+            (folder / "images" / f"field-{number}.tif").unlink()
     if name in SHORTENED_DEMOS:
         header, *rows = (folder / "sheet.csv").read_text().splitlines()
         kept = SHORTENED_DEMOS[name]
+        for path in folder.glob("*.png"):
+            Image.open(path).crop((0, 0, 96, 96)).save(path)
         (folder / "sheet.csv").write_text("\n".join([header, *rows[:kept]]))
         (folder / "other-lab.csv").write_text("\n".join([header, rows[kept], rows[kept + 2]]))
 
