@@ -66,7 +66,7 @@ def write_examples(folder, job):
 @pages_with(lambda page: blocks(page, "python"))
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    if page.stem in ("diagnose", "python"):
+    if page.stem == "python":
         write_examples(tmp_path, "diagnose")
     namespace = {}
     for block in blocks(page, "python"):
