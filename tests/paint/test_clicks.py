@@ -120,6 +120,16 @@ def test_a_removed_class_comes_back_with_its_clicks(serve, cells):
     assert tab.get("clicks")["classes"][-1]["name"] == "class 3"
 
 
+def test_a_removed_class_keeps_its_id_after_a_restart(serve):
+    client = serve()
+    removed = client.put("/api/classes", json={"name": "mitotic"}).json["id"]
+    client.delete(f"/api/classes/{removed}")
+    tab = Tab(client := serve())
+    assert client.put("/api/classes", json={"name": "dead"}).json["id"] != removed
+    tab.click(0, removed)
+    assert {entry["id"]: entry["name"] for entry in tab.get("clicks")["classes"]}[removed] == "mitotic"
+
+
 POINT = {"type": "Point", "coordinates": [CENTRES[2][0] + 0.5, CENTRES[2][1] + 0.5]}
 FEATURE = {"type": "Feature", "geometry": POINT, "properties": {"classification": {"name": "Tumor"}}}
 
