@@ -47,6 +47,11 @@ def test_a_reader_can_find_sort_enlarge_and_save(tmp_path, job):
         assert page.locator(".item").evaluate_all("all => all.map(one => one.dataset.id)") == sorted(names)
         page.fill("input[type=search] >> nth=0", "細胞")
         assert page.locator(".item:visible").count() == 1
+        page.fill("input[type=search] >> nth=-1", "D.png")
+        assert page.locator("tr[data-files]:visible").count() == 1
+        page.emulate_media(media="print")
+        assert page.locator(".tall").last.evaluate("table => getComputedStyle(table).maxHeight") == "none"
+        page.emulate_media(media="screen")
         page.click(".item:visible img >> nth=0")
         assert page.is_visible("dialog img")
         page.keyboard.press("Escape")

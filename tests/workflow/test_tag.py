@@ -246,6 +246,8 @@ def test_labels_stay_text(images):
     page = (images[0] / "out" / "report.html").read_text()
     assert "<script>" not in page
     assert "&lt;script&gt;" in page
+    doubted = {row["id"] for row in table(images[0] / "out" / "suspects.tsv")}
+    assert page.count("An item whose labels may be wrong") == len(doubted) > 0
     assert "'=1+1" in {row["label"] for row in table(images[0] / "out" / "predictions.tsv")}
 
 

@@ -11,7 +11,12 @@ from regionmetric.report.findings import finding
 @pytest.mark.parametrize(
     ("bounds", "counts", "groups", "words"),
     [
-        ((0.01, 0.09), (46, 0, 4), 50, "46 of 50 items (95% interval of the difference 0.010 to 0.090)."),
+        (
+            (0.01, 0.09),
+            (46, 0, 4),
+            50,
+            "46 of 50 items but lower on 4 (95% interval of the difference 0.010 to 0.090).",
+        ),
         (
             (-0.03, 0.09),
             (11, 0, 0),
@@ -25,7 +30,7 @@ from regionmetric.report.findings import finding
             "but lower on 9, which is unlikely by chance (sign test, p = 0.021).",
         ),
         ((-0.03, 0.09), (5, 45, 0), 50, "higher on 5 of 50 items, which could be chance."),
-        ((-0.03, 0.09), (46, 0, 4), 5, "higher on 46 of 50 items, which could be chance."),
+        ((-0.03, 0.09), (46, 0, 4), 5, "higher on 46 of 50 items but lower on 4, which could be chance."),
         ((-0.03, 0.09), (), 50, "than b, which could be chance."),
         ((None, None), (1, 0, 0), 1, "on 1 of 1 item; one item or group gives no interval."),
     ],

@@ -61,6 +61,8 @@ def _against(gap: Difference, certainty: Certainty) -> str:
         text = f"{gap.method} scores within 0.001 of {gap.against}"
     if total:
         text += f" on average, and {way} on {wins:,} of {counted(total, 'item')}"
+        if losses:
+            text += f" but {'lower' if is_ahead else 'higher'} on {losses:,}"
     if gap.low is None or gap.high is None:
         return f"{text}; one item or group gives no interval."
     if gap.low > 0 or gap.high < 0:
@@ -71,8 +73,6 @@ def _against(gap: Difference, certainty: Certainty) -> str:
         p = 2 * bdtr(min(wins, losses), wins + losses, 0.5)
         if p < 0.05:
             chance = "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
-            if losses > wins:
-                text += f", but {'lower' if is_ahead else 'higher'} on {losses:,}"
             return f"{text}, which is unlikely by chance (sign test, {chance})."
     return f"{text}, which could be chance."
 
@@ -103,11 +103,14 @@ def sweep_sentence(outcome: Outcome) -> str:
     return f"For each fold, {keys} was chosen among {len(pooled)} points without that fold."
 
 
-def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> str:
-    """`data` is the job's sentence on the items, and `methods` are those that gave results."""
+def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str], uses_features: bool) -> str:
+    """`data` is the job's sentence on the items, and `methods` are those that gave results.
+
+    `uses_features` is false if the main method does not heed the setting `features`.
+    """
     sentences = [
         data,
-        _method_sentence(outcome, methods),
+        _method_sentence(outcome, methods, uses_features),
         _scoring_sentence(outcome),
         sweep_sentence(outcome),
     ]
@@ -120,15 +123,16 @@ def methods_paragraph(outcome: Outcome, data: str, methods: Sequence[str]) -> st
     return " ".join(filter(None, sentences))
 
 
-def _method_sentence(outcome: Outcome, methods: Sequence[str]) -> str:
+def _method_sentence(outcome: Outcome, methods: Sequence[str], uses_features: bool) -> str:
     if not methods:
         return ""
     settings = outcome.about.settings
     text = f"The method was {methods[0]}{_SOURCES.get(settings['job'], '')}"
     if methods[1:]:
         text += f", {'compared with' if outcome.certainty.items else 'run beside'} {joined(methods[1:])}"
-    if "photos.page" in outcome.about.used and settings["cells.measurements"] != "only":
-        text += f"; features came from {_NETWORKS.get(settings['features'], 'hand-crafted filters')}"
+    if uses_features and "photos.page" in outcome.about.used and settings["cells.measurements"] != "only":
+        sources = [_NETWORKS.get(name, "hand-crafted filters") for name in outcome.about.used["features"]]
+        text += f"; features came from {' or '.join(sources)}"
     return f"{text}."
 
 

@@ -65,7 +65,9 @@ def publish_page(task: Task, outcome: Outcome | None, template: Path | None = No
             "differences": [one for one in outcome.certainty.differences if one.metric == comparison.primary],
             "sweep": sweeps.view(comparison),
             "sweep_sentence": sweep_sentence(outcome),
-            "paragraph": methods_paragraph(outcome, context["data"], context["methods"]),
+            "paragraph": methods_paragraph(
+                outcome, context["data"], context["methods"], context.get("uses_features", True)
+            ),
             "settings": {key: [private(str(v)) for v in values if v is not None] for key, values in used},
         }
     page = environment.get_template(template.name).render(frame | context)

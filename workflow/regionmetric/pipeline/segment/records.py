@@ -45,6 +45,8 @@ class Scored:
     """Both are small, and of the plane that is drawn."""
     objects: np.ndarray | None = None
     """The ids of the true objects in the same way, if the truth tells them apart."""
+    target: int | None = None
+    """The class that stands for all true objects, if the truth has only those and the rest."""
 
 
 @dataclass(frozen=True)

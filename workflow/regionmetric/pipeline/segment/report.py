@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.patches import Patch
 
+from regionmetric.models.segment.methods import METHODS
 from regionmetric.pipeline.segment.records import ClassKey, Drawn, Learned, Simulated, Sketch
 from regionmetric.pipeline.segment.stages.results import Results
 from regionmetric.pipeline.study.seen import SEEN
@@ -51,6 +53,7 @@ def context(results: Results, load: Callable[[str], Drawn]) -> dict[str, Any]:
             for item in results.items
         ],
         "data": _data(results, len(done)),
+        "uses_features": "deep" in METHODS[main].builds_on,
         "tally": _tally(results),
         "scored": scored,
         "shown": shown,
@@ -168,15 +171,12 @@ def _objects(results: Results) -> str:
                 "linewidth": 0.3,
                 "alpha": 0.7,
             }
-            axis.hist(values[known & (classes == key)], edges, label=shown.name, **style)
+            axis.hist(values[known & (classes == key)], edges, **style)
         axis.set(xlabel=name, ylabel="objects")
     if len(np.unique(classes)) > 1:
-        drawn.legend(
-            axes[0].containers,
-            [results.key[int(key)].name for key in np.unique(classes)],
-            loc="outside upper center",
-            ncols=6,
-        )
+        keys = [results.key[int(key)] for key in np.unique(classes)]
+        patches = [Patch(facecolor=key.colour, edgecolor="#555555") for key in keys]
+        drawn.legend(patches, [key.name for key in keys], loc="outside upper center", ncols=6)
     return plot_uri(drawn)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from regionmetric.errors import warn
+from regionmetric.files.marks.classes import Classes
 from regionmetric.files.marks.legend import Legend
 from regionmetric.files.marks.masks import palette
 from regionmetric.files.pictures.photos import open_picture
@@ -67,7 +68,7 @@ def segment_draw(
         space, classes = None, np.zeros(0, np.uint8)
         if fit.embedding is not None and attempt.features:
             regions = attempt.features.load(Superpixels, "labels").labels
-            known = truth.region_classes if truth else None
+            known = truth.region_classes if truth and _tells_classes(truth, named) else None
             classes = region_classes(regions, mask) if known is None else known
             space = informative_plane(fit.embedding, classes)[classes > 0]
         if main:
@@ -85,8 +86,7 @@ def segment_draw(
             drawn.seeds = jpeg(thumbnail(pixels, painted, colours, strokes=True), quality=75)
             drawn.key = key_of(named)
             if truth:
-                true = thumbnail(pixels, truth.truth, colours, object_id, objects=truth.objects)
-                drawn.truth = jpeg(true, quality=75)
+                drawn.truth = jpeg(_true_picture(pixels, truth, named), quality=75)
             drawn.empty = _is_empty(result)
             # An unpainted picture may well be a negative control.
             if drawn.empty and any(result.strokes):
@@ -95,6 +95,20 @@ def segment_draw(
             tinted = overlay(pixels, mask, colours, object_id, objects)
             task.publish(f"overlays/{task.label}.jpg", jpeg(tinted, quality=90))
     return drawn
+
+
+def _tells_classes(truth: Scored, classes: Classes) -> bool:
+    """Whether the truth has the classes themselves, and not just the objects of several as one."""
+    return truth.target is None or len(classes.ids) == 2
+
+
+def _true_picture(pixels: np.ndarray, truth: Scored, classes: Classes) -> np.ndarray:
+    """Each true object is outlined: in white if the truth does not give its class."""
+    if _tells_classes(truth, classes):
+        colours = palette(classes.colours)
+        return thumbnail(pixels, truth.truth, colours, classes.object_id, objects=truth.objects)
+    white = np.full((256, 3), 255, np.uint8)
+    return thumbnail(pixels, truth.truth, white, truth.target, objects=truth.objects)
 
 
 def _is_empty(result: StoredResult) -> bool:

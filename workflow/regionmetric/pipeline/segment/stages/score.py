@@ -89,7 +89,7 @@ def segment_score(
         warn(f"{truth}: it contradicts nearly all of the seeds, so its object and background may be swapped.")
     regions = region_classes(features.load(Superpixels, "labels").labels, true[0]) if features else None
     scores = tally.scores() | (_object_scores(counted) if has_objects else {})
-    return Scored(scores, regions, shown, (said != shown) & (shown > 0), true_objects)
+    return Scored(scores, regions, shown, (said != shown) & (shown > 0), true_objects, target)
 
 
 def _true_frames(

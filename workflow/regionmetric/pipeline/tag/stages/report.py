@@ -21,15 +21,13 @@ from regionmetric.text import counted, listed
 _MOST_LABELS = 40
 _MOST_EXAMPLES = 60
 _MOST_SUSPECTS = 100
-_MOST_PICTURED_SUSPECTS = 24
 
 
 def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]], files: dict[str, str]) -> None:
     if (outcome := results.get(Results)) is None:
         return publish_page(task, None)
     shown = context(outcome)
-    items = [*shown["examples"], *shown["to_check"]] if outcome.shared else []
-    paths = {f"overlays/{item['id']}.jpg": item for item in items}
+    paths = {f"overlays/{item['id']}.jpg": item for item in shown["examples"]} if outcome.shared else {}
     for shard in filter(None, (unit.get(Published) for unit in drawn)):
         for path in paths.keys() & shard.published.keys():
             paths[path]["picture"] = shard.published[path]
@@ -38,7 +36,7 @@ def tag_report(task: Task, results: Unit[Results], drawn: list[Unit[Any]], files
 
 
 def context(results: Results) -> dict[str, Any]:
-    """What the template shows. The caller adds the `picture` of the examples and of the items to check."""
+    """What the template shows. The caller adds each example's `picture`."""
     evidence = defaultdict(list)
     for name, *row in results.evidence:
         evidence[name].append(row)
@@ -60,7 +58,7 @@ def context(results: Results) -> dict[str, Any]:
     done = [item for item in items if item["status"] == "done"]
     by_id = {item["id"]: item for item in items}
     doubts = defaultdict(list)
-    for name, label, kind, _ in results.suspects[:_MOST_SUSPECTS]:
+    for name, label, kind, _ in results.suspects:
         doubts[name].append(f"{label} may be {kind}")
     per_label = [dict(zip(LABEL_COLUMNS, row, strict=True)) for row in results.per_label]
     frequent = np.argsort(-results.counts, kind="stable")[:_MOST_LABELS]
@@ -79,7 +77,7 @@ def context(results: Results) -> dict[str, Any]:
         "weights": {m: _weights(fits, frequent, names, results.features) for m, fits in learned.items()},
         "examples": _examples(done),
         "scored": any(item[PRIMARY] is not None for item in done),
-        "to_check": [by_id[name] for name in doubts][:_MOST_PICTURED_SUSPECTS],
+        "to_check": [(by_id[name], photo) for name, photo in results.suspect_photos if photo],
         "doubts": doubts,
         "items": items,
         "explained": bool(results.evidence),
@@ -128,7 +126,7 @@ def _correlations(correlations: np.ndarray, names: list[str]) -> str:
     shown = axis.imshow(others, cmap="viridis", vmin=0, vmax=max(others.max(), 0.1))
     axis.set_xticks(range(len(names)), names, rotation=90)
     axis.set_yticks(range(len(names)), names)
-    drawn.colorbar(shown, shrink=0.7, label="share of the bags with either that have both")
+    drawn.colorbar(shown, shrink=0.7, label="both, as a share of either")
     return plot_uri(drawn)
 
 

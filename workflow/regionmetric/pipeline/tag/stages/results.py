@@ -25,6 +25,8 @@ from regionmetric.pipeline.tag.judging import Judge
 from regionmetric.pipeline.tag.records import Choice, Drawn, Predictions, RunBags
 from regionmetric.pipeline.tag.scores import mask_ious
 
+_MOST_SUSPECT_PHOTOS = 40
+
 
 @dataclass
 class Results(Outcome):
@@ -40,6 +42,8 @@ class Results(Outcome):
     evidence: list[Any]
     """These two are the main method's rows of labels.tsv and explanations.tsv."""
     suspects: list[Any]
+    suspect_photos: list[tuple[str, bytes]]
+    """The ids and JPEGs of the first items among the suspects, if the report may hold pictures."""
     shared: bool
     """Whether the report may hold pictures."""
 
@@ -98,6 +102,11 @@ def tag_results(
     evidence = [row for shard in shards for row in shard.evidence] if drawn else settled.evidence
     evidence.sort(key=lambda row: place[row[0]])
     suspects = tables.suspects(judge, labels, parts[main])
+    suspect_photos = []
+    if suspects and share_photos is not False:
+        photos = bags[chosen[main][-1].point].load(RunBags, "thumbnails").thumbnails
+        doubted = list(dict.fromkeys(row[0] for row in suspects))[:_MOST_SUSPECT_PHOTOS]
+        suspect_photos = [(name, photos[place[name]].picture) for name in doubted] if photos else []
     published |= {
         "explanations": (tables.EXPLANATION_COLUMNS, evidence),
         "suspects": (tables.SUSPECT_COLUMNS, suspects),
@@ -122,5 +131,6 @@ def tag_results(
         items=list(published["items"][1]),
         per_label=[row for row in published["labels"][1] if row[0] == main],
         suspects=suspects,
+        suspect_photos=suspect_photos,
         shared=share_photos is not False,
     )
