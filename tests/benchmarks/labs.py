@@ -1,4 +1,4 @@
-"""Train on one lab's colon and call the other's: `python -m tests.benchmarks.labs [dinov2]`.
+"""Train on one lab's colon and call the other's: `python -m tests.benchmarks.labs [FEATURES METHOD]`.
 
 Each model is then adapted with five images of each class, ten times over, and scored on the images of the
 other patients. Last, it meets crchisto's tiles without epithelium, which are tissue of kinds never seen.
@@ -69,12 +69,12 @@ def adapted_accuracies(model, pictures, described, labels, patients):
     return np.array(accuracies)
 
 
-def main(first, second, features):
-    model = rm.Diagnoser(settings={"features": features}).fit(*lab(first))
+def main(first, second, features="handcrafted", method="nime-plus"):
+    model = rm.Diagnoser(method, settings={"features": features}).fit(*lab(first))
     pictures, labels, patients = lab(second)
     described = [model.describe(picture) for picture in pictures]
     print(f"{first} to {second}: {summary(calls_of(model, described), labels)}", flush=True)
-    if features != "handcrafted":
+    if (features, method) != ("handcrafted", "nime-plus"):
         return
     before, after = adapted_accuracies(model, pictures, described, labels, patients).T
     print(
@@ -97,4 +97,4 @@ def main(first, second, features):
 
 if __name__ == "__main__":
     for pair in (("glas", "torino"), ("torino", "glas")):
-        main(*pair, sys.argv[1] if sys.argv[1:] else "handcrafted")
+        main(*pair, *sys.argv[1:])
