@@ -64,6 +64,30 @@ def test_a_stack_is_painted_plane_by_plane(start, images, seeds, disc, tmp_path)
     assert ((mask == 1) == disc).mean() > 0.95
 
 
+@pytest.mark.parametrize("times", [1, 2])
+def test_the_objects_of_a_stack_are_those_of_its_volume(start, images, seeds, disc, times):
+    stack = np.random.default_rng(0).normal(900, 15, (times, 5, *disc.shape))
+    stack[:, :2] += 300 * disc
+    stack[-1, 3:, 40:80, 125:155] += 300
+    tifffile.imwrite(images / "z.tif", stack.astype(np.uint16), imagej=True, metadata={"axes": "TZYX"})
+    page, labels = Page(start()), np.zeros((times * 5, *disc.shape), np.uint8)
+    labels[0] = strokes(1, 2)
+    page.put(labels, "z")
+    replies = [page.get(f"result?split=1&plane={plane}", "z").json for plane in range(times * 5)]
+    assert [reply["objects"] for reply in replies] == ([1] * 5 + [2] * 5)[-times * 5 :]
+    assert replies[0]["picture"] != replies[-1]["picture"]
+    assert not page.get(f"result?split=1&draft=1&plane={times * 5 - 2}", "z").json["draft"]
+
+
+def test_a_warning_reaches_the_page_of_its_own_photo(start, images, seeds, photo):
+    Image.fromarray(photo).save(images / "b.png")
+    Image.fromarray(strokes(64, 128)).save(seeds / "a.png")
+    page = Page(start(**QUICK))
+    with pytest.warns(UserWarning, match="trimap"):
+        assert "trimap" in page.get("result").json["warnings"][0]
+        assert page.get("result", "b").json["warnings"] == []
+
+
 def test_the_class_that_is_not_the_background_is_cut_out_unless_the_user_says(start, images, seeds, tmp_path):
     page = Page(start(**QUICK))
     sheep = page.client.put("/api/classes", json={"name": "sheep"}).json["id"]

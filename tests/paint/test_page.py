@@ -264,6 +264,8 @@ def test_one_model_for_micrographs(page, images, seeds, disc):
         stack[:, 3] += step * disc
         options = {"resolution": (2, 2), "metadata": {"axes": "ZCYX", "unit": "um"}}
         tifffile.imwrite(images / f"{name}.tif", stack.astype(np.uint16), imagej=True, **options)
+    tifffile.imwrite(images / "d.tif", stack[0, 0].astype(np.uint16))
+    tifffile.imwrite(images / "e.tif", (20 * stack).astype(np.uint16), imagej=True, **options)
     with paint_command(images, seeds) as (address, _):
         opened(page, address).check("#model")
         assert page.inner_text("#scale") == "10 µm"
@@ -273,20 +275,32 @@ def test_one_model_for_micrographs(page, images, seeds, disc):
         page.check("#split")
         page.keyboard.press("ArrowRight")
         assert ((overlay(page) == 1) == disc).mean() > 0.95
-        assert page.inner_text("#objects") == "(1 in this plane)"
+        assert page.inner_text("#objects") == "(1 in the volume)"
         assert tifffile.imread(seeds / "a.tif").any(axis=(1, 2)).tolist() == [False, True]
         with page.expect_response("**/photo.jpg*hidden=0*"):
             page.uncheck("#channels input >> nth=0")
         page.check("#by-doubt")
         page.wait_for_selector("#photos small:has-text('%')")
-        doubts = [int(text[:-1]) for text in page.locator("#photos small").all_inner_texts()]
-        assert doubts == sorted(doubts, reverse=True)
+        refused, *measured = page.locator("#photos small").all_inner_texts()
+        doubts = [int(text[:-1]) for text in measured]
+        assert not refused and doubts == sorted(doubts, reverse=True)
+        assert "d.tif" in page.get_attribute("#photos li:first-child .refused", "title")
+        page.click("#photos [title=e]")
+        page.wait_for_selector("#warnings :text('bit depth')")
         page.click("#get-command")
         page.wait_for_selector("#command")
         assert "segment.model=true --set segment.split=true" in page.input_value("#command")
         with page.expect_download() as download:
             page.click("#get-model")
         assert download.value.suggested_filename == "model.h5"
+        page.click("#photos .refused")
+        settle(page)
+        drag(page, *BACKGROUND)
+        page.keyboard.press("1")
+        drag(page, *OBJECT)
+        page.wait_for_selector("#photos .refused[data-progress=done]")
+        assert page.inner_text("#count") == "1 of 5 done"
+        assert not page.inner_text("#warnings")
 
 
 def test_click_objects_take_back_and_undo(page, cells):

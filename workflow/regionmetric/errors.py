@@ -3,6 +3,9 @@
 import errno
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 # As torch, HDF5, C++ and the image decoders put it.
 _NO_MEMORY = re.compile(
@@ -12,6 +15,7 @@ _NO_MEMORY = re.compile(
 )
 _OF_THE_FILE = {None, errno.ENOENT, errno.EACCES, errno.EPERM, errno.EISDIR, errno.ENOTDIR, errno.ELOOP}
 _OF_THE_FILE |= {errno.ENAMETOOLONG, errno.EINVAL, errno.EOVERFLOW, errno.EFBIG}  # a wild name or offset
+_NOTED: ContextVar[list[str]] = ContextVar("noted")
 
 
 class RegionMetricError(Exception):
@@ -32,7 +36,18 @@ class InputWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Give an `InputWarning`."""
+    _NOTED.get([]).append(message)
     warnings.warn(message, InputWarning, stacklevel=3)
+
+
+@contextmanager
+def noting_warnings(noted: list[str]) -> Iterator[None]:
+    """Add what `warn` says in this thread to `noted`. Of nested blocks, only the innermost notes it."""
+    token = _NOTED.set(noted)
+    try:
+        yield
+    finally:
+        _NOTED.reset(token)
 
 
 def cause_of(error: BaseException) -> str:

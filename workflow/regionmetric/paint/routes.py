@@ -37,6 +37,9 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     def classes() -> dict[str, Any]:
         return {"classes": list_classes(folder.legend()), "keep": folder.legend().keeping()}
 
+    def refusals() -> dict[str, str]:
+        return {keys.keys[name]: cause for name, cause in worker.refusals().items()}
+
     @api.get("/photos")
     def photos() -> dict[str, Any]:
         about = {"method": worker.method, "hasModel": worker.has_model, "folder": str(folder.folder)}
@@ -49,8 +52,8 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
             name = keys.names.get(request.args.get("photo", ""))
             revision = folder.revision(name) if name else None
             lesson = digest_of(repr(folder.revisions()).encode(errors="replace"))
-            progress = keys.started(folder.progress())
-            return {"revision": revision, "lesson": lesson, "progress": progress} | classes()
+            progress = {"progress": keys.started(folder.progress()), "refusals": refusals()}
+            return {"revision": revision, "lesson": lesson} | progress | classes()
 
     @api.put("/classes")
     def put_class() -> dict[str, Any]:
@@ -95,7 +98,8 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
             reply["picture"] = pictures.view_url(asked.view, found, folder.legend().colours)
             reply["hint"] = None if answer.draft else pictures.next_stroke(found)
             reply["hasConfidence"] = found.confidence is not None
-            reply["objects"] = None if found.instances is None else int(found.instances.max())
+            reply["objects"] = answer.objects
+        reply["warnings"] = answer.warnings
         return reply
 
     @api.get("/photos/<key>/<any(mask, labels, cutout):kind>.png")
@@ -127,7 +131,8 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     @api.get("/doubts")
     def doubts() -> dict[str, Any]:
         measured, left = worker.doubts()
-        return {"doubts": {keys.keys[name]: doubt for name, doubt in measured.items()}, "left": left}
+        by_key = {keys.keys[name]: doubt for name, doubt in measured.items()}
+        return {"doubts": by_key, "refusals": refusals(), "left": left}
 
     @api.get("/model.h5")
     def model() -> Response:

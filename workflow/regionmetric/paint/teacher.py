@@ -38,6 +38,8 @@ class Teacher:
         self._headers: dict[str, Outline] = {}
         self._collected: dict[str, tuple[object, Collected | None]] = {}
         self._fitted: tuple[object, Segmenter] | None = None
+        self.refusals: dict[str, str] = {}
+        """Why marked photos taught nothing, when each was last looked at."""
 
     def lesson(self, revisions: Mapping[str, str]) -> object:
         """Changes whenever the model of the photos with these revisions would."""
@@ -104,6 +106,9 @@ class Teacher:
             stamp = revisions[name], keep, model.spec
             if name not in self._collected or self._collected[name][0] != stamp:
                 self._collected[name] = stamp, None
-                with suppress(InputError):
+                self.refusals.pop(name, None)
+                try:
                     self._collected[name] = stamp, model.collect(*self._described(model, name))
+                except InputError as error:
+                    self.refusals[name] = str(error)
         return {name: part for name in names if (part := self._collected[name][1])}

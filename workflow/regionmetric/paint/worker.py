@@ -5,13 +5,12 @@ import time
 from collections import OrderedDict
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
-from regionmetric.errors import InputError
+from regionmetric.errors import InputError, noting_warnings
 from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks, Strokes, make_seeds
 from regionmetric.models.segment.cut_out import cut_out, make_scene, run_method
 from regionmetric.models.segment.methods import DEFAULT, METHODS
@@ -22,6 +21,7 @@ from regionmetric.models.segment.segmenter import Features, Segmenter
 from regionmetric.paint.files import stamp_of
 from regionmetric.paint.folder import SeedFolder
 from regionmetric.paint.teacher import Teacher
+from regionmetric.picture.frames import at_times, planes_at
 from regionmetric.picture.picture import Picture
 from regionmetric.picture.spec import InputSpec
 from regionmetric.pipeline.segment.kinds import PIXEL_MODEL, algorithm_of
@@ -53,6 +53,17 @@ class Answer:
     result: Segmentation | None
     """None while fewer than two classes are marked. A draft's may be smaller than the photo."""
     draft: bool = False
+    objects: int | None = None
+    """How many the split gave; in a Z stack, in the whole volume."""
+    warnings: tuple[str, ...] = ()
+
+    def of_plane(self, z: int) -> "Answer":
+        """One plane of the answer for a volume."""
+        if self.result is None:
+            return self
+        stacks = {name: getattr(self.result, name) for name in ("mask", "painted", "confidence", "instances")}
+        planes = {name: stack[z] for name, stack in stacks.items() if stack is not None}
+        return replace(self, result=replace(self.result, **planes))
 
 
 @dataclass
@@ -63,6 +74,8 @@ class _Kept:
     settings: Settings
     features: tuple[InputSpec, Features] | None = None
     answer: tuple[object, Answer] | None = None
+    warnings: list[str] = field(default_factory=list)
+    """Those of opening and describing the photo."""
 
     @cached_property
     def scene(self) -> Scene:
@@ -95,7 +108,8 @@ class Worker:
         self._worker = ThreadPoolExecutor(1, "segmenter")
         self._teacher = Teacher(folder, self.method, settings, self._described)
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
-        self._doubts: dict[str, tuple[object, float]] = {}
+        self._doubts: dict[str, tuple[object, float | None]] = {}
+        self._refusals: dict[str, tuple[object, str]] = {}
         self._ahead: list[Future[None]] = []
         self._lock = threading.Lock()
 
@@ -112,8 +126,17 @@ class Worker:
         return self._worker.submit(self._answer, question).result()
 
     def doubts(self) -> tuple[dict[str, float], int]:
-        """The model's mean uncertainty on each photo, and how many are left for later calls."""
+        """The model's mean uncertainty on each photo that it takes, and how many are left for later calls."""
         return self._worker.submit(self._measure_doubts).result()
+
+    def refusals(self) -> dict[str, str]:
+        """Why the one model refuses photos, of those that it has met since the marks last changed."""
+        revisions = self._folder.revisions()
+        lesson = self._teacher.lesson(revisions)
+        # Copies, because the worker's thread may be adding to both.
+        marked, shown = self._teacher.refusals.copy(), self._refusals.copy()
+        causes = {name: cause for name, (seen, cause) in shown.items() if seen == lesson}
+        return causes | {name: cause for name, cause in marked.items() if name in revisions}
 
     def saved_model(self, split: bool) -> bytes:
         """The content of model.h5."""
@@ -126,8 +149,10 @@ class Worker:
     def _open(self, name: str) -> _Kept:
         stamp = [*map(stamp_of, self._folder.photos[name])]
         if name not in self._kept or self._kept[name].stamp != stamp:
-            picture = self._folder.picture(name)
-            self._kept[name] = _Kept(stamp, picture, self._folder.outline(name), self._settings)
+            warnings: list[str] = []
+            with noting_warnings(warnings):
+                picture, outline = self._folder.picture(name), self._folder.outline(name)
+            self._kept[name] = _Kept(stamp, picture, outline, self._settings, warnings=warnings)
         self._kept.move_to_end(name)
         if len(self._kept) > _KEPT_PHOTOS:
             self._kept.popitem(last=False)
@@ -136,8 +161,11 @@ class Worker:
     def _described(self, model: Segmenter, name: str) -> tuple[Features, Marks]:
         kept = self._open(name)
         if kept.features is None or kept.features[0] != model.spec:
-            kept.features = model.spec, model.describe(kept.picture)
-        return kept.features[1], self._folder.seeds(name, kept.picture)[0]
+            with noting_warnings(kept.warnings):
+                kept.features = model.spec, model.describe(kept.picture)
+        # The warnings of a photo's marks belong to its own answer, which reads them again.
+        with noting_warnings([]):
+            return kept.features[1], self._folder.seeds(name, kept.picture)[0]
 
     def _by_model(self, kept: _Kept, boxed: bool) -> bool:
         if algorithm_of(self.method, kept.outline, boxed, self._settings) == PIXEL_MODEL:
@@ -160,25 +188,63 @@ class Worker:
         if question.model and not self.has_model:
             raise InputError(f"{self.method} needs strokes on every photo, so it has no model to teach.")
         name, kept = question.name, self._open(question.name)
-        with self._folder.lock:
+        warnings: list[str] = []
+        with self._folder.lock, noting_warnings(warnings):
             seeds, revision = self._folder.seeds(name, kept.picture)
             taught = self._folder.revisions() if question.model else {name: revision}
-        stamp = replace(question, draft=False), self._teacher.lesson(taught)
-        if kept.answer and kept.answer[0] == stamp:
-            return kept.answer[1]
+        lesson = self._teacher.lesson(taught)
+        depth, plane = kept.picture.depth, question.plane or 0
+        # Objects are split in the whole volume, so all its planes share one answer.
+        in_volume = question.split and question.plane is not None and depth > 1
+        if in_volume:
+            stamp = replace(question, draft=False, plane=plane - plane % depth), lesson
+        else:
+            stamp = replace(question, draft=False), lesson
+        if not (kept.answer and kept.answer[0] == stamp):
+            try:
+                with noting_warnings(warnings):
+                    result, marked, draft = self._segment(question, kept, seeds, taught, in_volume)
+            except InputError as error:
+                if question.model:
+                    self._refusals[name] = lesson, str(error)
+                raise
+            objects = None
+            if result:
+                warnings += [f"The result may be wrong: {warning.detail}." for warning in result.warnings]
+                objects = None if result.instances is None else int(result.instances.max())
+            distinct = tuple(dict.fromkeys(kept.warnings + warnings))
+            answer = Answer(revision, marked, result, draft, objects, distinct)
+            if draft:
+                return answer
+            kept.answer = stamp, answer
+        return kept.answer[1].of_plane(plane % depth) if in_volume else kept.answer[1]
+
+    def _segment(
+        self, question: Question, kept: _Kept, seeds: Marks, taught: dict[str, str], in_volume: bool
+    ) -> tuple[Segmentation | None, list[int], bool]:
+        """The result, the marked classes, and whether it is a draft. A volume's draft is of one plane."""
+        name = question.name
         result = None
         draft = False
         if question.model or self._by_model(kept, bool(seeds.box)):
             model, marked, draft = self._teacher.model(taught, question.draft)
+            if name in taught and name in self._teacher.refusals:
+                raise InputError(self._teacher.refusals[name])
             if model:
-                result = model.predict_features(*self._described(model, name), question.plane)
+                features, marks = self._described(model, name)
+                if in_volume and not question.draft:
+                    return (
+                        _split_volume(model, features, marks, kept.picture, question.plane or 0),
+                        marked,
+                        False,
+                    )
+                result = model.predict_features(features, marks, question.plane)
+                draft = draft or in_volume
         elif len(marked := seeds.classes) > 1:
             result, draft = self._alone(kept, seeds, question.draft)
         if result and question.split and not draft:
             result = result.split(kept.picture)
-        answer = Answer(revision, marked, result, draft)
-        kept.answer = kept.answer if draft else (stamp, answer)
-        return answer
+        return result, marked, draft
 
     def _alone(self, kept: _Kept, seeds: Marks, draft: bool) -> tuple[Segmentation, bool]:
         """The draft of a large photo has the working size."""
@@ -195,10 +261,23 @@ class Worker:
         stale = [name for name in self._folder.photos if self._doubts.get(name, [None])[0] != lesson]
         deadline = time.monotonic() + _DOUBT_SECONDS
         while stale and time.monotonic() < deadline:
-            self._doubts[name := stale.pop(0)] = lesson, 0.0
-            with suppress(InputError, OSError):
+            self._doubts[name := stale.pop(0)] = lesson, None
+            try:
                 picture = self._folder.picture(name)
                 marks = self._folder.seeds(name, picture)[0]
                 sure = model.predict_features(model.describe(picture), marks, picture.planes // 2).confidence
-                self._doubts[name] = lesson, 0.0 if sure is None else 1 - float(sure.mean()) / 255
-        return {name: doubt for name, (_, doubt) in self._doubts.items()}, len(stale)
+                self._doubts[name] = lesson, None if sure is None else 1 - float(sure.mean()) / 255
+            except (InputError, OSError) as error:
+                self._refusals[name] = lesson, str(error)
+        return {name: doubt for name, (_, doubt) in self._doubts.items() if doubt is not None}, len(stale)
+
+
+def _split_volume(
+    model: Segmenter, features: Features, marks: Marks, picture: Picture, plane: int
+) -> Segmentation:
+    """The Z stack that holds `plane`, segmented and split as the workflow does it."""
+    if picture.times == 1:
+        return model.predict_features(features, marks).split(picture)
+    times = range(plane // picture.depth, plane // picture.depth + 1)
+    marks = replace(marks, labels=marks.planes[planes_at(times, picture.depth)])
+    return model.predict_frames(features, times, marks).split(at_times(picture, times))

@@ -1,6 +1,5 @@
 """Read what the user marked on a photo: strokes, a box or a trimap."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from regionmetric.errors import InputError, InputWarning
+from regionmetric.errors import InputError, warn
 from regionmetric.files.marks.brushes import find_brushes, is_layer
 from regionmetric.files.marks.labels import (
     Size,
@@ -101,10 +100,10 @@ def read_strokes(path: Path, shape: Size | None, colour_ids: Mapping[str, int] |
     present = values_in(labels)
     if 128 in present and set(present) <= {64, 128, 255}:
         message = f"{path}: the values {listed(present)} look like a trimap. If it is one, use --trimaps."
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(message)
     if labels.all() and np.count_nonzero(labels == 255) > labels.size / 2:
         message = f"{path}: no pixel is 0, so the white ground, 255, is read as unmarked."
-        warnings.warn(message, InputWarning, stacklevel=2)
+        warn(message)
         labels = np.where(labels == 255, np.uint8(0), labels)
         present = values_in(labels)
     table = [] if raster.palette is None else raster.palette.tolist()

@@ -30,6 +30,9 @@ export class Display {
 
   get stack() { return this.#times * this.#depth > 1; }
 
+  // What a count of objects covers, as words to follow it.
+  get countedIn() { return this.#times > 1 ? " at this time" : this.#depth > 1 ? " in the volume" : ""; }
+
   step(by) {
     if (!this.stack) return;
     $("plane").valueAsNumber += by;

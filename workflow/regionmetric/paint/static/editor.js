@@ -265,7 +265,7 @@ export class Editor {
       if (this.sharesModel && this.reply.lesson !== state.lesson) this.sync?.refresh();
     }
     this.#lesson = state.lesson;
-    this.polled();
+    this.polled(state);
   }
 
   #step(by) {

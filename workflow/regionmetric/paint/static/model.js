@@ -31,6 +31,8 @@ export class ModelPanel {
 
   taught() { this.#stale = true; }
 
+  showRefusals(refusals) { this.photoList.setRefusals(this.active ? refusals : {}); }
+
   // Measures a few photos at a time, and only while the user waits for nothing else.
   async measure() {
     if (this.#measuring) return;
@@ -38,7 +40,8 @@ export class ModelPanel {
     try {
       while (this.#sorting && this.#stale && this.on.idle()) {
         this.#stale = false;
-        const { doubts, left } = await ask("doubts");
+        const { doubts, refusals, left } = await ask("doubts");
+        this.showRefusals(refusals);
         this.#stale ||= left > 0;
         $("left").textContent = left ? `(${left} to go)` : "";
         if (this.#sorting && !left) this.photoList.sort(doubts);

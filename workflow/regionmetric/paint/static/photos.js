@@ -6,6 +6,7 @@ import { $, make } from "./dom.js";
 export class PhotoList {
   #buttons = new Map();
   #unreadable = new Set();
+  #refusals = {};
 
   constructor(photos, onOpen) {
     // Thumbnails load one at a time and only when in sight, to leave the connections free for saving.
@@ -54,12 +55,28 @@ export class PhotoList {
     if (!readable) this.setProgress(key, "failed");
   }
 
+  // `refusals` say, by key, why the model cannot take a photo. Such a photo is never done.
+  setRefusals(refusals) {
+    this.#refusals = refusals;
+    for (const [key, button] of this.#buttons) {
+      button.classList.toggle("refused", key in refusals);
+      const title = refusals[key] ?? button.querySelector("span").textContent;
+      if (button.title !== title) button.title = title;
+    }
+    this.#count();
+  }
+
   setUnsaved(key, unsaved) { this.#buttons.get(key).classList.toggle("unsaved", unsaved); }
 
-  // The most doubtful first; without `doubts`, by name.
-  sort(doubts = {}) {
-    const entries = [...this.#buttons].sort(([a], [b]) => (doubts[b] ?? -1) - (doubts[a] ?? -1));
-    for (const [key, button] of entries) button.lastChild.textContent = key in doubts ? `${Math.round(100 * doubts[key])}%` : "";
+  // The refused photos first, and then the most doubtful; without `doubts`, by name.
+  sort(doubts) {
+    const entries = [...this.#buttons];
+    const urgency = (key) => (key in this.#refusals ? 2 : doubts[key] ?? -1);
+    if (doubts) entries.sort(([a], [b]) => urgency(b) - urgency(a));
+    for (const [key, button] of entries) {
+      const measured = doubts && key in doubts && !(key in this.#refusals);
+      button.lastChild.textContent = measured ? `${Math.round(100 * doubts[key])}%` : "";
+    }
     $("photos").replaceChildren(...entries.map(([, button]) => button.parentElement));
   }
 
@@ -75,7 +92,7 @@ export class PhotoList {
   }
 
   #count() {
-    const done = [...this.#buttons.values()].filter((button) => button.dataset.progress === "done");
+    const done = [...this.#buttons].filter(([key, button]) => button.dataset.progress === "done" && !(key in this.#refusals));
     $("count").textContent = `${done.length} of ${this.#buttons.size} done`;
   }
 }

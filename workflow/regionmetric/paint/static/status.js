@@ -1,6 +1,6 @@
 // What the page says: advice, whether everything is saved, and the notice.
 
-import { $ } from "./dom.js";
+import { $, make } from "./dom.js";
 
 export function advice(reply, classes, view) {
   const name = (known) => `“${known?.name ?? "a class"}”`;
@@ -15,6 +15,12 @@ export function advice(reply, classes, view) {
     return reply.hasConfidence ? "Pink is where the method is unsure." : "This method gives no confidence.";
   }
   return $("hint").hidden ? "Paint over anything that is wrong." : "Paint over anything that is wrong. The ring marks the greatest doubt.";
+}
+
+// What speaks against the result that is shown.
+export function showWarnings(warnings = []) {
+  if ($("warnings").textContent === warnings.join("")) return;
+  $("warnings").replaceChildren(...warnings.map((text) => make("p", {}, text)));
 }
 
 // "Saved" is said of all photos and classes, or not at all.

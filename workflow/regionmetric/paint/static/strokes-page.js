@@ -6,7 +6,7 @@ import { Editor } from "./editor.js";
 import { Marks } from "./marks.js";
 import { ModelPanel } from "./model.js";
 import { Stage } from "./stage.js";
-import { advice } from "./status.js";
+import { advice, showWarnings } from "./status.js";
 
 class StrokeEditor extends Editor {
   tool = "brush";
@@ -18,7 +18,10 @@ class StrokeEditor extends Editor {
 
   taught() { this.model.taught(); }
 
-  polled() { this.model.measure(); }
+  polled({ refusals }) {
+    this.model.showRefusals(refusals);
+    this.model.measure();
+  }
 
   started(start) {
     const idle = () => !this.sync?.busy && !this.opening && !this.stage.drawing;
@@ -48,7 +51,8 @@ class StrokeEditor extends Editor {
     $("get-cutout").disabled = $("get-mask").disabled || display.stack;
     $("result").hidden = !reply.picture;
     $("hint").hidden = !(reply.hint && $("show-hint").checked);
-    $("objects").textContent = typeof reply.objects === "number" ? `(${reply.objects}${display.stack ? " in this plane" : ""})` : "";
+    $("objects").textContent = typeof reply.objects === "number" ? `(${reply.objects}${display.countedIn})` : "";
+    showWarnings(reply.warnings);
     $("advice").textContent = reply.marked ? advice(reply, this.classList.classes, view) : sync?.busy ? "Looking at the photo…" : "";
     $("strokes").style.setProperty("--opacity", $("opacity").value);
     this.stage.showCursor();
