@@ -295,7 +295,7 @@ def test_one_model_for_micrographs(page, images, seeds, disc):
         assert download.value.suggested_filename == "model.h5"
         page.click("#photos .refused")
         settle(page)
-        drag(page, *BACKGROUND)
+        drag(page, *CORNER)
         page.keyboard.press("1")
         drag(page, *OBJECT)
         page.wait_for_selector("#photos .refused[data-progress=done]")
