@@ -130,6 +130,29 @@ def test_absolute_intensity_across_pictures_that_have_one_class_each():
         assert iou(found(model, noisy(level * discs(1)), key=key), discs(1)) > 0.7
 
 
+def test_a_correction_leaves_the_exposure_and_the_shares_as_they_were(model):
+    dim = Picture.of(noisy(180 * discs(1), seed=1))
+    dab = np.zeros((1, *dim.shape), np.uint8)
+    dab[0, ndimage.distance_transform_edt(discs(1)) > 10] = CELL
+    first = collect(Picture.of(noisy(400 * discs(0))), strokes(discs(0)), OPTIONS)
+    corrected = PixelWeights.fit([first, collect(dim, dab, OPTIONS)], OPTIONS)
+    assert np.array_equal(corrected.exposure.blocks, model.exposure.blocks)
+    assert np.array_equal(corrected.shares, model.shares)
+    assert iou(predicted(corrected, dim).mask == CELL, predicted(model, dim).mask == CELL) > 0.95
+
+
+def test_a_small_correction_teaches_a_new_look(model):
+    rows, columns = np.indices((160, 160))
+    dirt = np.hypot(rows - 80, columns - 80) < 14
+    cells = discs(1) & ~ndimage.binary_dilation(dirt, iterations=10)
+    pixels = noisy(400 * cells + dirt * (400 + 300 * np.sin(columns)), seed=1)
+    stroke = np.where(ndimage.binary_erosion(dirt, iterations=4), GROUND, 0).astype(np.uint8)[None]
+    first = collect(Picture.of(noisy(400 * discs(0))), strokes(discs(0)), OPTIONS)
+    corrected = PixelWeights.fit([first, collect(Picture.of(pixels), stroke, OPTIONS)], OPTIONS)
+    assert found(model, pixels)[dirt].mean() > 0.6
+    assert found(corrected, pixels)[dirt].mean() < 0.3
+
+
 def test_a_painted_picture_may_be_empty():
     empty = np.zeros((160, 160), bool)
     parts = [collect(Picture.of(noisy(400 * mask)), strokes(mask), OPTIONS) for mask in (discs(0), empty)]

@@ -10,6 +10,7 @@ import numpy as np
 from regionmetric.learn.perceptron import softmax
 from regionmetric.learn.threads import one_blas_thread
 from regionmetric.models.segment.pixels.classifier import Classifier
+from regionmetric.models.segment.pixels.corrections import set_apart
 from regionmetric.models.segment.pixels.describe import Deep, affordable, mixed
 from regionmetric.models.segment.pixels.examples import PixelExamples, Samples
 from regionmetric.models.segment.pixels.options import PixelOptions
@@ -53,6 +54,7 @@ class PixelWeights:
     def fit(cls, examples: Sequence[PixelExamples], options: PixelOptions, seed: int = 0) -> Self:
         """Learn from what `collect` took, with the same `options`, from each painted picture."""
         ids = np.unique(np.concatenate([part.pixels.ids[part.pixels.ids > 0] for part in examples]))
+        examples, corrections = set_apart(examples)
         surveys = [own for part in examples for own in part.surveys]
         kinds = [frozenset(part.pixels.ids.tolist()) for part in examples for _ in part.surveys]
         reference, exposures = Reference.of(surveys, kinds, options)
@@ -60,22 +62,28 @@ class PixelWeights:
         most, probed = (-(-count // len(examples)) for count in counts)
         remaining = iter(exposures)
         parts = [(part, [next(remaining) for _ in part.surveys]) for part in examples]
-        pixels = Samples.join([part.under(part.pixels.thinned(most), own) for part, own in parts])
+        shown = [part.under(part.pixels.thinned(most), own) for part, own in parts]
+        pixels = Samples.join(shown + _as_predicted(corrections, reference, options, most))
+        correcting = np.arange(len(pixels.ids)) >= sum(len(part.ids) for part in shown)
         probes = Samples.join([part.under(part.probes.thinned(probed), own) for part, own in parts])
         with one_blas_thread():
-            projection = Projection.fit(pixels.deep[:, 0], options.deep_components)
+            projection = Projection.fit(pixels.deep[~correcting, 0], options.deep_components)
             pixels, probes = (replace(part, deep=projection.apply(part.deep)) for part in (pixels, probes))
-            classifier, shares, twins = train(pixels, probes, ids, examples[0].channels, options, seed)
-            metric = learn_metric([pixels.features[pixels.ids == key, 0, :, 0, 0] for key in ids])
+            classifier, shares, twins = train(
+                pixels, correcting, probes, ids, examples[0].channels, options, seed
+            )
+            metric = learn_metric(
+                [pixels.features[(pixels.ids == key) & ~correcting, 0, :, 0, 0] for key in ids]
+            )
         return cls(
             options, examples[0].channels, ids, shares, reference, projection, classifier, metric, twins
         )
 
     def adjusted(self, examples: Sequence[PixelExamples]) -> Self:
         """A quick stand-in for `fit` on examples that have changed a little, with the same classes."""
+        examples, corrections = set_apart(examples)
         most, options = -(-_MOST_PER_CLASS // 8 // len(examples)), self.options
-        parts = [(part, [self.exposure.exposure(own, options) for own in part.surveys]) for part in examples]
-        pixels = Samples.join([part.under(part.pixels.thinned(most), own) for part, own in parts])
+        pixels = Samples.join(_as_predicted([*examples, *corrections], self.exposure, options, most))
         with one_blas_thread():
             pixels = replace(pixels, deep=self.projection.apply(pixels.deep))
             return replace(
@@ -147,6 +155,16 @@ class PixelWeights:
         looks = np.stack([smooth(plane, self.options.smoothing) for plane in looks])
         fill_interiors(chances, looks)
         return Evidence.gather(looks, chances, self.options)
+
+
+def _as_predicted(
+    examples: Sequence[PixelExamples], reference: Reference, options: PixelOptions, most: int
+) -> list[Samples]:
+    """At most `most` pixels of each class and picture, under the exposure that a prediction would choose."""
+    return [
+        part.under(part.pixels.thinned(most), [reference.exposure(own, options) for own in part.surveys])
+        for part in examples
+    ]
 
 
 def decide(chances: np.ndarray, ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -25,6 +25,7 @@ _LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an
 
 def train(
     pixels: Samples,
+    correcting: np.ndarray,
     probes: Samples,
     ids: np.ndarray,
     channels: tuple[str, ...],
@@ -34,8 +35,10 @@ def train(
     """The classifier, the (k,) shares of the classes in the painted pictures, and the (p, 2) `_twins`.
 
     The classes weigh the same, however much of each is painted. A first network estimates their shares and
-    labels the unpainted pixels; a second learns from both.
+    labels the unpainted pixels; a second learns from both. Only the second sees the (n,) `correcting` pixels.
+    These lie where the model was wrong, so they are no fair sample of their class.
     """
+    corrected, pixels = pixels, pixels.take(~correcting)
     painted, classes = pixels.ids > 0, np.searchsorted(ids, pixels.ids)
     strokes = pixels.features[painted, 0]
     spread = np.concatenate([strokes, strokes[..., 2::2] - strokes[..., 3::2]], axis=3).std(axis=0)
@@ -57,10 +60,13 @@ def train(
     network = learners[gentle].fit(targets, weights, options.steps // (2 if options.unpainted else 1))
     logits = network.logits(plain[~painted])
     shares = _shares(softmax(logits, axis=1))
-    if options.unpainted:
-        targets[~painted] = softmax(2 * (logits + np.log(shares)), axis=1)
-        weights[~painted] = options.unpainted / len(logits)
-        network = learners[gentle].fit(targets, weights, options.steps)
+    if options.unpainted or correcting.any():
+        unpainted = corrected.ids == 0
+        targets = np.eye(len(ids), dtype=np.float32)[np.searchsorted(ids, corrected.ids)]
+        targets[unpainted] = softmax(2 * (logits + np.log(shares)), axis=1)
+        weights = 1 / np.bincount(corrected.ids)[corrected.ids] / len(ids)
+        weights[unpainted] = options.unpainted / len(logits)
+        network = replace(learners[gentle], pixels=corrected).fit(targets, weights, options.steps)
     prior = (options.prior * np.log(shares)).astype(np.float32)
     network = replace(network, biases=(*network.biases[:-1], network.biases[-1] + prior))
 
