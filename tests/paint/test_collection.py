@@ -9,7 +9,7 @@ import tifffile
 from PIL import Image
 
 from regionmetric import PixelModel, load
-from regionmetric.files.marks.legend import read_legend
+from regionmetric.files.marks.legend import Legend, read_legend, write_legend
 from regionmetric.paint.messages import runs_of
 from tests.paint.test_server import QUICK, Page, strokes
 from tests.workflow_runs import in_process, without_snakemake
@@ -159,3 +159,21 @@ def test_strokes_stay_with_their_photo_when_a_namesake_comes(start, images, phot
 def test_strokes_of_another_size_are_not_done(start, seeds):
     Image.fromarray(strokes(1, 2)[:100]).save(seeds / "a.png")
     assert Page(start(**QUICK)).photos["a"]["progress"] == "failed"
+
+
+def test_renaming_changes_no_tick_and_no_box(start, seeds):
+    write_legend(seeds, Legend({1: "background", 2: "disc"}, boxes={"a": (35, 15, 125, 105)}))
+    page = Page(start(**QUICK))
+    for key, name in ((1, "lawn"), (2, "background")):
+        reply = page.client.put("/api/classes", json={"id": key, "name": name}).json
+        assert reply["keep"] == {"1": False, "2": True}
+    assert read_legend(seeds).box_classes == {"a": (2, 1)}
+
+
+def test_a_box_goes_with_the_class_of_its_object(start, seeds):
+    write_legend(seeds, Legend({1: "a", 2: "b", 3: "c"}))
+    page = Page(start(**QUICK))
+    page.put(strokes(), box=[35, 15, 125, 105], boxClasses=[3, 2])
+    assert read_legend(seeds).box_classes == {"a": (3, 2)}
+    page.client.delete("/api/classes/3")
+    assert read_legend(seeds).boxes == {}

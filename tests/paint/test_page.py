@@ -7,9 +7,10 @@ import tifffile
 from PIL import Image
 
 from regionmetric.files.marks.clicks import read_clicks
-from regionmetric.files.marks.legend import read_legend
-from tests.paint.browser import click, drag, on_screen, paint_command, settle
+from regionmetric.files.marks.legend import Legend, read_legend, write_legend
+from tests.paint.browser import click, drag, on_screen, paint_command, served, settle
 from tests.paint.cells import CENTRES, SIZE
+from tests.paint.test_server import QUICK
 
 pytestmark = pytest.mark.browser
 OBJECT, BACKGROUND, CORNER = [(0.4, 0.5), (0.6, 0.5)], [(0.1, 0.1), (0.9, 0.1)], [(0.1, 0.9), (0.3, 0.9)]
@@ -26,6 +27,22 @@ def overlay(page):
 
 def saved(seeds):
     return np.array(Image.open(seeds / "a.png"))
+
+
+def test_a_box_has_the_chosen_class_whatever_is_ticked(page, start, seeds):
+    write_legend(seeds, Legend({1: "wool", 2: "grass", 3: "face"}))
+    with served(start(**QUICK), page):
+        page.keyboard.press("3")
+        page.keyboard.press("r")
+        drag(page, (0.2, 0.1), (0.8, 0.9))
+        assert overlay(page)[[60, 2], 80].tolist() == [3, 2]
+        page.click("[aria-label='Keep grass']")
+        assert overlay(page)[[60, 2], 80].tolist() == [3, 2]
+        page.select_option("#box-ground", label="wool")
+        assert overlay(page)[[60, 2], 80].tolist() == [3, 1]
+        page.click("#undo")
+        settle(page)
+        assert read_legend(seeds).box_classes == {"a": (3, 2)}
 
 
 def test_paint_two_classes_undo_and_reload(page, images, seeds, disc):

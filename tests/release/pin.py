@@ -16,7 +16,7 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from regionmetric.files.marks.legend import Legend, write_legend
+from regionmetric.files.marks.legend import BoxClasses, Legend, write_legend
 from regionmetric.files.marks.masks import mask_png
 from regionmetric.files.marks.owners import Owner, write_owners
 from regionmetric.models.diagnose.methods import METHODS as DIAGNOSE
@@ -43,6 +43,7 @@ def write_inputs():
     tifffile.imwrite("new/photos/deep.tif", draw_scene(6)[0] * np.uint16(257))
     legend = Legend({2: "disc", 5: "ground"}, {2: (18, 52, 86), 5: (250, 240, 0)}, {"c": (14, 8, 62, 58)})
     legend.keep = {5: False}
+    legend.box_classes = {"c": BoxClasses(2, 5)}
     write_owners(Path("seeds"), {"c": Owner("../photos/c.png")})
     write_legend(Path("seeds"), legend)
     for seed, name in enumerate("abc"):

@@ -79,7 +79,8 @@ def test_every_model_and_results_file_opens_whole(release):
 def test_the_strokes_open_whole_and_give_the_same_masks(release, tmp_path):
     colours = {2: (18, 52, 86), 5: (250, 240, 0)}
     boxes, keep = {"c": (14, 8, 62, 58)}, {5: False} if release > 1 else {}
-    assert read_legend(Path("seeds")) == Legend({2: "disc", 5: "ground"}, colours, boxes, keep)
+    box_classes = {"c": (2, 5)} if release > 2 else {}
+    assert read_legend(Path("seeds")) == Legend({2: "disc", 5: "ground"}, colours, boxes, keep, box_classes)
     assert read_owners(Path("seeds")) == ({"c": Owner("../photos/c.png")} if release > 1 else {})
     in_process(SEGMENT | {"out": tmp_path})
     for name in "abc":

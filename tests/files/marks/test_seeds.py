@@ -259,7 +259,7 @@ def test_the_legend_comes_back(tmp_path):
     ("text", "message"),
     [
         ("{", "not valid JSON"),
-        ('{"format": 3}', "update regionmetric"),
+        ('{"format": 4}', "update regionmetric"),
         ('{"box": {}}', "unknown key 'box'"),
         ('{"classes": {"256": {}}}', "1 to 255"),
         ('{"classes": {"1": {"colour": "red"}}}', "#ff8800"),

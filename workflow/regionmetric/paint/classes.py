@@ -21,6 +21,9 @@ def list_classes(legend: Legend) -> list[dict[str, Any]]:
 def change_class(folder: SeedFolder, change: ClassChange) -> int:
     """Returns the class's id. A new class gets its id here, so that two tabs cannot choose the same."""
     with folder.lock:
+        if change.name and folder.legend().background:
+            # A box without classes takes its ground from this name, which may be about to go.
+            folder.settle_boxes()
         legend = folder.legend()
         free = [key for key in range(1, MAX_CLASSES + 1) if key not in legend.colours]
         if not (change.id or free):
@@ -32,7 +35,7 @@ def change_class(folder: SeedFolder, change: ClassChange) -> int:
         if legend.colours[key] != known and any(key in ids.values() for ids in folder.colour_ids().values()):
             raise InputError("This class keeps its colour: it is how the stroke files name the class.")
         if change.name:
-            legend.names[key] = change.name
+            _rename(legend, key, change.name)
         if change.keep is not None:
             keep = (legend.keeping() or dict.fromkeys(legend.colours, not change.keep)) | {key: change.keep}
             if len(set(keep.values())) == 1:
@@ -45,15 +48,27 @@ def change_class(folder: SeedFolder, change: ClassChange) -> int:
         return key
 
 
+def _rename(legend: Legend, key: int, name: str) -> None:
+    """Ticks that followed from the old names are written down, so that they stay."""
+    ticks = legend.keeping()
+    legend.names[key] = name
+    if legend.keeping() != ticks:
+        legend.keep = ticks or dict.fromkeys(legend.colours, True)
+
+
 def remove_class(folder: SeedFolder, key: int) -> None:
-    """Its strokes are erased from every photo, after their files are copied to the originals."""
+    """Its strokes and boxes are erased from every photo, after their files are copied to the originals."""
     with folder.lock:
         if len(folder.legend().colours.keys() - {key}) < 2:
             raise InputError("At least two classes are needed. Rename this one, or add another first.")
         for name in folder.users(key):
             picture = folder.picture(name)
             saved = folder.load(name, picture)
-            folder.save(name, picture, saved.labels * (saved.labels != key), saved.box, None)
+            box, classes = saved.box, saved.box_classes
+            if classes and key in classes:
+                box = box if key == classes.ground else None
+                classes = None
+            folder.save(name, picture, saved.labels * (saved.labels != key), box, None, box_classes=classes)
         legend = folder.legend()
         set_aside(folder.folder, key, legend)
         write_legend(folder.folder, legend)

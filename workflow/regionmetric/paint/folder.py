@@ -1,6 +1,7 @@
 """The seeds folder as the paint page sees it. Every edit goes to the files at once."""
 
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +12,10 @@ from regionmetric.files.atomic import write_atomically
 from regionmetric.files.digests import digest_of
 from regionmetric.files.marks.labels import box_as_stored, label_shape, values_in
 from regionmetric.files.marks.legend import (
+    BACKGROUND,
+    OBJECT,
     Box,
+    BoxClasses,
     Legend,
     assign_colour_ids,
     default_colour,
@@ -19,11 +23,9 @@ from regionmetric.files.marks.legend import (
     read_legend,
     write_legend,
 )
-from regionmetric.files.marks.mark_files import keep_in_boxes
+from regionmetric.files.marks.mark_files import folder_ground
 from regionmetric.files.marks.owners import Filed, Owner, find_marks, place, read_owners, write_owners
 from regionmetric.files.marks.seeds import (
-    BACKGROUND,
-    OBJECT,
     Marks,
     Strokes,
     border_colour,
@@ -56,6 +58,7 @@ class Saved:
     revision: str
     problem: str | None = None
     """Why the stroke file cannot be used; `labels` is then empty."""
+    box_classes: BoxClasses | None = None
 
 
 def _box_within(box: Box | None, picture: Picture) -> Box | None:
@@ -101,6 +104,7 @@ class SeedFolder:
             legend, surveys = read_legend(self.folder), self._surveys.values()
             legend.colours = assign_colour_ids(self._brushes(), legend)[1]
             used = {*legend.names, *legend.colours, *(key for one in surveys for key in one.ids)}
+            used.update(*legend.box_classes.values())
             if not (legend.names or legend.colours) and used <= {OBJECT, BACKGROUND}:
                 legend.names = {OBJECT: "object", BACKGROUND: "background"}
             for key in (OBJECT, BACKGROUND):
@@ -115,10 +119,27 @@ class SeedFolder:
             return assign_colour_ids(self._brushes(), read_legend(self.folder))[0]
 
     def users(self, key: int) -> list[str]:
-        """The photos on which a class is painted."""
+        """The photos on which a class is painted, or whose box names it."""
         with self.lock:
             layers = [name for name, ids in self.colour_ids().items() if key in ids.values()]
-            return layers + [name for name, one in self._surveys.items() if key in one.ids]
+            painted = [name for name, one in self._surveys.items() if key in one.ids]
+            boxed = [name for name, (_, classes) in self._boxes().items() if key in (classes or ())]
+            return sorted({*layers, *painted, *boxed})
+
+    def ground(self) -> int | None:
+        """The folder's background class, if its name or the coloured layers tell it."""
+        with self.lock:
+            return folder_ground(read_legend(self.folder), self.colour_ids(), self._border_colour)
+
+    def settle_boxes(self) -> None:
+        """Store with each box that names no classes those that it has now."""
+        with self.lock:
+            legend = self.legend()
+            for name, (_, classes) in self._boxes().items():
+                with suppress(InputError):
+                    if not classes and (classes := self.load(name, self.picture(name)).box_classes):
+                        legend.box_classes[self._entry(name)] = classes
+            write_legend(self.folder, legend)
 
     def progress(self) -> dict[str, str]:
         """For each photo: "new", "started", "done" with two classes or a box, or "failed"."""
@@ -147,22 +168,32 @@ class SeedFolder:
             labels = (
                 np.zeros(label_shape(picture), np.uint8) if problem else self._strokes(name, picture).labels
             )
-            box = box_as_stored(self._boxes().get(name), self._file(name), picture)
-            return Saved(labels, _box_within(box, picture), self.revision(name), problem)
+            box, classes = self._box(name, picture)
+            if box and not classes:
+                with suppress(InputError):
+                    seeds = self.seeds(name, picture)[0]
+                    assert seeds.object_id and seeds.ground_id
+                    classes = BoxClasses(seeds.object_id, seeds.ground_id)
+            return Saved(labels, _box_within(box, picture), self.revision(name), problem, classes)
 
     def seeds(self, name: str, picture: Picture) -> tuple[Marks, str]:
         """The seeds that the workflow would read for this photo, and their revision."""
         with self.lock:
-            saved, box, target = (
-                read_legend(self.folder),
-                box_as_stored(self._boxes().get(name), self._file(name), picture),
+            saved, legend = read_legend(self.folder), self.legend()
+            box, classes = self._box(name, picture)
+            seeds = make_seeds(
+                self._strokes(name, picture),
+                str(self._file(name) or name),
                 self._settings.segment.object,
+                box,
+                legend.names,
+                legend.colours,
+                need_two=False,
+                keep=saved.keeping(),
+                ground=self.ground() if box and not classes else saved.background,
+                known_ids={*saved.names, *assign_colour_ids(self._brushes(), saved)[1]},
+                box_classes=classes,
             )
-            strokes, legend, keep = self._strokes(name, picture), self.legend(), saved.keeping()
-            if box:
-                keep = keep_in_boxes(saved, self.colour_ids(), self._ground)
-            source = str(self._file(name) or name)
-            seeds = make_seeds(strokes, source, target, box, legend.names, legend.colours, False, keep)
             return seeds, self.revision(name)
 
     def save(
@@ -173,6 +204,7 @@ class SeedFolder:
         box: Box | None,
         base: str | None,
         keep_copy: bool = False,
+        box_classes: BoxClasses | None = None,
     ) -> str:
         """Replace the photo's strokes and box, if they are still at revision `base` or that is None.
 
@@ -181,7 +213,8 @@ class SeedFolder:
         with self.lock:
             if base != self.revision(name):
                 saved = self.load(name, picture)
-                if saved.box == box and not saved.problem and np.array_equal(saved.labels, labels):
+                same_box = saved.box == box and box_classes in (None, saved.box_classes)
+                if same_box and not saved.problem and np.array_equal(saved.labels, labels):
                     return saved.revision
                 if base is not None:
                     raise ConflictError
@@ -194,11 +227,14 @@ class SeedFolder:
                 keep_original(path, self.folder)
             # The legend first: it pins the ids of colours that the new file holds only as numbers.
             legend = self.legend()
-            bring_back(self.folder, values_in(labels), legend)
+            bring_back(self.folder, [*values_in(labels), *(box_classes or ())], legend)
             old_box = legend.boxes.get(entry)
             if old_box not in (None, box) and (keep_copy or _box_within(old_box, picture) != old_box):
                 keep_original(legend_path(self.folder), self.folder)
             legend.boxes = {key: kept for key, kept in (legend.boxes | {entry: box}).items() if kept}
+            legend.box_classes.pop(entry, None)
+            if box and box_classes:
+                legend.box_classes[entry] = box_classes
             if legend != read_legend(self.folder):
                 write_legend(self.folder, legend)
             self._filed[name] = Filed(entry, new)
@@ -234,17 +270,25 @@ class SeedFolder:
         known = (filed.path, filed.name and self.folder / f"{filed.name}.png")
         return next((path for path in known if path and path.is_file()), None)
 
-    def _revision(self, name: str, box: Box | None) -> str:
+    def _revision(self, name: str, box: tuple[Box, BoxClasses | None] | None) -> str:
         return digest_of(f"{box}{self._survey(name).digest}".encode())
 
-    def _boxes(self) -> dict[str, Box]:
-        boxes = read_legend(self.folder).boxes
-        return {name: boxes[filed.name] for name, filed in self._filed.items() if filed.name in boxes}
+    def _boxes(self) -> dict[str, tuple[Box, BoxClasses | None]]:
+        legend = read_legend(self.folder)
+        return {
+            name: (legend.boxes[filed.name], legend.box_classes.get(filed.name))
+            for name, filed in self._filed.items()
+            if filed.name in legend.boxes
+        }
+
+    def _box(self, name: str, picture: Picture) -> tuple[Box | None, BoxClasses | None]:
+        box, classes = self._boxes().get(name, (None, None))
+        return box_as_stored(box, self._file(name), picture), classes
 
     def _brushes(self) -> dict[str, list[tuple[str, bool]]]:
         return {name: one.brushes for name, one in self._surveys.items() if one.brushes}
 
-    def _ground(self, name: str) -> str | None:
+    def _border_colour(self, name: str) -> str | None:
         return border_colour(path) if (path := self._file(name)) else None
 
     def _strokes(self, name: str, picture: Picture) -> Strokes:

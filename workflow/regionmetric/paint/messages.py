@@ -7,10 +7,12 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
 from regionmetric.errors import InputError
+from regionmetric.files.marks.legend import BoxClasses
 from regionmetric.limits import MAX_CLASSES, MAX_PIXELS
 from regionmetric.picture.picture import Picture
 
 _Pixels = Annotated[int, Field(ge=0, le=MAX_PIXELS)]
+_ClassId = Annotated[int, Field(ge=1, le=MAX_CLASSES)]
 _Coordinate = Annotated[float, Field(gt=-(2**31), lt=2**31)]
 
 
@@ -22,10 +24,20 @@ class PaintedMarks(BaseModel):
     runs: list[_Pixels]
     """Class id, length, class id, length and so on, row by row and plane by plane."""
     box: tuple[_Pixels, _Pixels, _Pixels, _Pixels] | None = None
+    box_classes: tuple[_ClassId, _ClassId] | None = Field(default=None, alias="boxClasses")
+    """The box's object and its ground."""
     base: str | None = None
     """The revision that these marks were painted on; None overwrites whatever is saved."""
     keep_copy: bool = False
     """Whether what is saved now is copied to the originals first, as it is for Clear."""
+
+    def classes_of_box(self) -> BoxClasses | None:
+        """None if there is no box, or if it names no classes."""
+        if not (self.box and self.box_classes):
+            return None
+        if self.box_classes[0] == self.box_classes[1]:
+            raise InputError("A box's object and its ground must be different classes.")
+        return BoxClasses(*self.box_classes)
 
     def labels(self, shape: tuple[int, ...]) -> np.ndarray:
         """The (h, w) or (planes, h, w) uint8 class ids, once runs and box are known to fit."""

@@ -75,6 +75,8 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
             | {
                 "runs": runs_of(saved.labels),
                 "box": saved.box,
+                "boxClasses": saved.box_classes,
+                "ground": folder.ground(),
                 "revision": saved.revision,
                 "problem": saved.problem,
             }
@@ -85,7 +87,9 @@ def routes(folder: SeedFolder, worker: Worker, settings: Settings) -> Blueprint:
     def save(key: str) -> dict[str, Any]:
         name, marks = named(key), PaintedMarks.model_validate_json(request.get_data())
         labels = marks.labels(label_shape(picture := folder.picture(name)))
-        revision = folder.save(name, picture, labels, marks.box, marks.base, marks.keep_copy)
+        revision = folder.save(
+            name, picture, labels, marks.box, marks.base, marks.keep_copy, marks.classes_of_box()
+        )
         return {"revision": revision, "progress": folder.progress()[name]}
 
     @api.get("/photos/<key>/result")

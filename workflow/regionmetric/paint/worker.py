@@ -11,7 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from regionmetric.errors import InputError, noting_warnings
-from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks, Strokes, make_seeds
+from regionmetric.files.marks.legend import BACKGROUND, OBJECT
+from regionmetric.files.marks.seeds import Marks, Strokes, make_seeds
 from regionmetric.models.segment.cut_out import cut_out, make_scene, run_method
 from regionmetric.models.segment.methods import DEFAULT, METHODS
 from regionmetric.models.segment.rescaling import marks_at

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 
 from regionmetric.errors import InputError, warn
-from regionmetric.files.marks.legend import Colour, Legend
-from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks
+from regionmetric.files.marks.legend import BACKGROUND, OBJECT, Colour, Legend
+from regionmetric.files.marks.seeds import Marks
 
 _BORDER = 2 / 3  # the least share of the border that a background covers
 
@@ -39,8 +39,17 @@ class Classes:
         if marks.outlines is not None:
             names = {OBJECT: "object", BACKGROUND: "background"}
             return cls([OBJECT, BACKGROUND], names, {}, OBJECT, {}, BACKGROUND, is_settled=True)
-        is_given = bool(chosen_object or marks.keep or marks.box or marks.kind == "trimap")
-        return cls(marks.classes, marks.names, marks.colours, marks.object_id, marks.keep, None, is_given)
+        ids, keep, object_id = marks.classes, marks.keep, marks.object_id
+        kept = [key for key, is_kept in keep_among(keep, ids).items() if is_kept]
+        if chosen_object in ids:
+            object_id = chosen_object
+        elif marks.ground_id and len(ids) > 2:
+            keep = keep or {key: key != marks.ground_id for key in ids}
+            object_id = kept[0] if len(kept) == 1 else None
+        elif kept and len(ids) == 2 and not marks.box:
+            object_id = kept[0]
+        is_given = bool(chosen_object or keep or marks.box or marks.kind == "trimap")
+        return cls(ids, marks.names, marks.colours, object_id, keep, None, is_given)
 
     @classmethod
     def pooled(cls, pictures: Sequence[Self], chosen_object: int | None) -> Self:
@@ -57,8 +66,8 @@ class Classes:
             names = classes.names | names
             colours = classes.colours | colours
             keep |= classes.keep
-        keep = keep_among(keep, ids)
-        if keep and len(ids) == 2:
+        keep = {key: keep.get(key, True) for key in ids} if keep else {}
+        if keep_among(keep, ids) and len(ids) == 2:
             object_id = max(keep, key=keep.__getitem__)
         elif chosen_object in ids:
             object_id = chosen_object
@@ -97,8 +106,8 @@ class Classes:
         They are those of the classes that the legend keeps, or the object's, or all but those of the model's
         background or of the border's main class. What was not scanned is 0, and never kept.
         """
-        if keep := keep_among(self.keep, self.ids):
-            dropped = [key for key, is_kept in keep.items() if not is_kept]
+        if self.keep:
+            dropped = [key for key, is_kept in self.keep.items() if not is_kept]
             return np.logical_and.reduce([mask != key for key in (0, *dropped)])
         if self.object_id:
             return mask == self.object_id

@@ -6,15 +6,16 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from regionmetric.errors import InputError
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.text import read_text
 
 LEGEND_NAME = "legend.json"
-FORMAT = 2
-"""Written only where a class has `keep`, which format 1 lacks."""
+FORMAT = 3
+"""A legend is written in the lowest format that holds it: `keep` needs 2, and a box's classes need 3."""
+OBJECT, BACKGROUND = 1, 2
 _MAX_BYTES = 50_000_000
 
 Colour = tuple[int, int, int]
@@ -22,6 +23,13 @@ Box = tuple[int, int, int, int]
 """x0, y0, x1, y1 in pixels: the columns x0 <= x < x1 and the rows y0 <= y < y1."""
 
 _FIRST_COLOURS = ("#ff7a1a", "#1f8fff", "#19c37d", "#e649c5", "#ffd60a", "#8f5bff", "#00d0d6", "#e5303c")
+
+
+class BoxClasses(NamedTuple):
+    """The class of the object in a box, and that of all around it."""
+
+    object: int
+    ground: int
 
 
 @dataclass
@@ -33,14 +41,25 @@ class Legend:
     boxes: dict[str, Box] = field(default_factory=dict)
     keep: dict[int, bool] = field(default_factory=dict)
     """Whether a class belongs in the cut-out and among the objects, where the user has said so."""
+    box_classes: dict[str, BoxClasses] = field(default_factory=dict)
+    """By photo id, for the boxes that name them."""
+
+    @property
+    def background(self) -> int | None:
+        """The first class that is called "background"."""
+        return min((key for key, name in self.names.items() if _is_background(name)), default=None)
 
     def keeping(self) -> dict[int, bool]:
         """`keep` for all classes: by default all but "background". Empty if none is left out."""
         keep = {
-            key: self.keep.get(key, self.names.get(key, "").strip().casefold() != "background")
+            key: self.keep.get(key, not _is_background(self.names.get(key, "")))
             for key in sorted({*self.names, *self.colours, *self.keep})
         }
         return {} if all(keep.values()) else keep
+
+
+def _is_background(name: str) -> bool:
+    return name.strip().casefold() == "background"
 
 
 def to_hex(colour: Sequence[int]) -> str:
@@ -86,7 +105,7 @@ def parse_legend(content: Any) -> Legend:
     """Check a legend's parsed JSON."""
     content = _entry(content, "the legend", {"format", "classes", "boxes"})
     if content.get("format", FORMAT) not in range(1, FORMAT + 1):
-        raise InputError(f"format {content['format']!r} is not format 1 or {FORMAT}; update regionmetric")
+        raise InputError(f"format {content['format']!r} is not format 1 to {FORMAT}; update regionmetric")
     legend = Legend()
     for key, entry in _entry(content.get("classes", {}), "'classes'").items():
         if not (re.fullmatch(r"[0-9]{1,3}", key) and 1 <= int(key) <= MAX_CLASSES):
@@ -103,6 +122,13 @@ def parse_legend(content: Any) -> Legend:
         if (colour := entry.get("colour", entry.get("color"))) is not None:
             legend.colours[int(key)] = from_hex(colour)
     for name, box in _entry(content.get("boxes", {}), "'boxes'").items():
+        if isinstance(box, dict):
+            entry = _entry(box, f"the box of {name!r}", {"box", "object", "ground"})
+            ids = [entry.get(role, 0) for role in BoxClasses._fields]
+            if not all(type(key) is int and 1 <= key <= MAX_CLASSES for key in ids) or ids[0] == ids[1]:
+                raise InputError(f"the box of {name!r} needs two different class ids, 'object' and 'ground'")
+            legend.box_classes[name] = BoxClasses(*ids)
+            box = entry.get("box")
         fits = isinstance(box, list) and len(box) == 4
         if not (fits and all(type(side) in (int, float) and abs(side) < 2**31 for side in box)):
             raise InputError(f"the box of {name!r} is not four numbers [x0, y0, x1, y1]")
@@ -135,8 +161,14 @@ def legend_bytes(legend: Legend) -> bytes:
         key: {title: column[key] for title, column in columns.items() if key in column}
         for key in sorted({*legend.names, *colours, *legend.keep})
     }
-    boxes = dict(sorted(legend.boxes.items()))
-    content = {"format": FORMAT if legend.keep else 1, "classes": classes, "boxes": boxes}
+    boxes = {
+        name: {"box": box, **legend.box_classes[name]._asdict()} if name in legend.box_classes else box
+        for name, box in sorted(legend.boxes.items())
+    }
+    version = 2 if legend.keep else 1
+    if legend.box_classes.keys() & boxes.keys():
+        version = FORMAT
+    content = {"format": version, "classes": classes, "boxes": boxes}
     return (json.dumps(content, indent=2) + "\n").encode()
 
 

@@ -39,7 +39,17 @@ def read_marks(files: MarkFiles, shape: Size, chosen_object: int | None, need_tw
         strokes = Strokes(np.zeros(label_shape(shape), np.uint8))
     source = str(files.seeds or "The seeds")
     box = box_as_stored(files.box, files.seeds, shape)
-    return make_seeds(strokes, source, chosen_object, box, need_two=need_two, keep=files.keep)
+    return make_seeds(
+        strokes,
+        source,
+        chosen_object,
+        box,
+        need_two=need_two,
+        keep=files.keep,
+        ground=files.ground,
+        known_ids=files.known_ids,
+        box_classes=files.box_classes,
+    )
 
 
 def as_strokes(
@@ -55,7 +65,9 @@ def as_strokes(
     paths = {str(place): Path(path) for place, path in enumerate(given) if isinstance(path, str | PathLike)}
     legend = _legend_of(paths)
     legend.colours = legend.colours | (known_colours or {})
-    located = stroke_files(paths, legend.boxes, legend, chosen_object, stroke_colours, border_colour)
+    located = stroke_files(
+        paths, {key: key for key in paths}, legend, chosen_object, stroke_colours, border_colour
+    )
     checked: list[Marks | None] = []
     for place, (strokes, picture) in enumerate(zip(given, pictures, strict=True)):
         if strokes is None:
@@ -94,6 +106,8 @@ def _legend_of(paths: dict[str, Path]) -> Legend:
         joined.keep = legend.keep | joined.keep
         if path.stem in legend.boxes:
             joined.boxes[key] = legend.boxes[path.stem]
+        if path.stem in legend.box_classes:
+            joined.box_classes[key] = legend.box_classes[path.stem]
     return joined
 
 
@@ -101,10 +115,20 @@ def _checked(marks: Marks, picture: Picture, chosen_object: int | None) -> Marks
     labels = checked_ids(marks.labels, picture, "strokes", MAX_CLASSES).astype(np.uint8, copy=False)
     if marks.kind == "trimap":
         return replace(marks, labels=labels)
-    keep = {} if chosen_object else Legend(marks.names, marks.colours, keep=marks.keep).keeping()
+    legend = Legend(marks.names, marks.colours, keep=marks.keep)
+    keep = {} if chosen_object else legend.keeping()
     object_id = chosen_object or marks.object_id
     made = make_seeds(
-        Strokes(labels), picture.source, object_id, marks.box, marks.names, marks.colours, False, keep
+        Strokes(labels),
+        picture.source,
+        object_id,
+        marks.box,
+        marks.names,
+        marks.colours,
+        False,
+        keep,
+        marks.ground_id or legend.background,
+        marks.names,
     )
     # A named object is the user's word, so no mask may overrule it.
     if marks.object_id and made.object_id:

@@ -1,6 +1,6 @@
 """Read what the user marked on a photo: strokes, a box or a trimap."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from regionmetric.errors import InputError, warn
+from regionmetric.files.marks.boxes import clipped_box, fill_outside, guess_box_classes
 from regionmetric.files.marks.brushes import find_brushes, is_layer
 from regionmetric.files.marks.labels import (
     Size,
@@ -18,13 +19,19 @@ from regionmetric.files.marks.labels import (
     values_in,
     whole_numbers,
 )
-from regionmetric.files.marks.legend import Box, Colour, Legend, assign_colour_ids, default_colour, to_hex
+from regionmetric.files.marks.legend import (
+    BACKGROUND,
+    OBJECT,
+    Box,
+    BoxClasses,
+    Colour,
+    Legend,
+    assign_colour_ids,
+    default_colour,
+    to_hex,
+)
 from regionmetric.limits import MAX_CLASSES
 from regionmetric.text import listed
-
-OBJECT, BACKGROUND = 1, 2
-# The room left beyond an object's stroke that lies outside its box, as a share of the box's side.
-_ROOM = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,18 +40,22 @@ class Marks:
 
     labels: np.ndarray
     """(h, w) uint8 class ids, or (planes, h, w) for a stack; 0 where unmarked. With a box, all that is
-    unmarked outside it is background, except on a side where a stroke shows that the object goes on."""
+    unmarked outside it is ground, except where a stroke shows that the object goes on."""
     kind: Literal["strokes", "trimap"] = "strokes"
     box: Box | None = None
     """x0, y0, x1, y1, with x1 and y1 just outside: the object lies within."""
     colours: dict[int, Colour] = field(default_factory=dict)
     names: dict[int, str] = field(default_factory=dict)
     object_id: int | None = None
-    """The object's class. The readers always set it for two classes; with a box it may have no stroke."""
+    """The object's class. The readers set it for two classes and for a box, which needs no stroke of it."""
     keep: dict[int, bool] = field(default_factory=dict)
-    """The legend's word on which classes are objects; empty if it has none."""
+    """The legend's word on which classes are objects; empty if it has none. No mask depends on it."""
     outlines: np.ndarray | None = None
     """The id of each object, in the shape of `labels`, if they are outlined."""
+    ground_id: int | None = None
+    """The class around a box. The readers set it."""
+    painted: np.ndarray | None = None
+    """With a box, `labels` before the ground was filled in. The readers set it."""
 
     @property
     def planes(self) -> np.ndarray:
@@ -122,33 +133,32 @@ def make_seeds(
     colours: Mapping[int, Sequence[int]] | None = None,
     need_two: bool = True,
     keep: Mapping[int, bool] | None = None,
+    ground: int | None = None,
+    known_ids: Collection[int] = (),
+    box_classes: BoxClasses | None = None,
 ) -> Marks:
     """Check strokes, add the box and settle which class is the object. `source` names them in messages.
 
-    With `need_two=False`, for a model across photos, there may be fewer than two classes.
+    With `need_two=False`, for a model across photos, there may be fewer than two classes. `ground` is the
+    folder's background class, and `known_ids` are its legend's classes. They help if `box_classes` is None.
     """
     labels, classes = strokes.labels, values_in(strokes.labels)
-    clipped = None if box is None else _clipped(source, box, labels.shape[-2:])
-    if object_id is not None and object_id not in classes and len(classes) == 2:
+    clipped = None if box is None else clipped_box(source, box, labels.shape[-2:])
+    if object_id is not None and object_id not in classes and len(classes) == 2 and not box_classes:
         raise InputError(f"{source}: the object is set to class {object_id}, but it has {listed(classes)}.")
     keep = keep if keep and object_id is None else {}
-    kept = [key for key in classes if keep.get(key, True)]
-    if keep and len(kept) == 1 and (len(classes) == 2 or clipped):
-        object_id = kept[0]
-    elif object_id is None and len(classes) == 2 and not (keep and clipped):
-        background = _border_class(labels) if strokes.coloured else classes[1]
-        object_id = classes[classes[0] == background]
+    if object_id is None and len(classes) == 2 and ground not in classes and strokes.coloured:
+        ground = _border_class(labels) if ground is None or clipped is None else ground
     if clipped is not None:
-        if keep:
-            background = min(keep, key=lambda key: (keep[key], key not in classes))
-            object_id = object_id if kept else next((key for key in keep if keep[key]), None)
-        else:
-            object_id, background = _box_classes(strokes, classes, _outside(clipped, labels), object_id)
-        wanted = kept if keep else [key for key in classes if key != background]
-        labels = fill_outside(labels, _opened(clipped, labels, wanted), background)
-        if not (labels == background).any():
+        object_id, ground = box_classes or guess_box_classes(
+            labels, clipped, known_ids, object_id, ground, not strokes.coloured
+        )
+        labels = fill_outside(labels, clipped, ground)
+        if not (labels == ground).any():
             raise InputError(f"{source}: the box covers the whole photo, so there is no background.")
-        classes = sorted({*classes, background, *([object_id] if object_id else [])})
+        classes = sorted({*classes, object_id, ground})
+    elif object_id is None and len(classes) == 2:
+        object_id = classes[1] if classes[0] == ground else classes[0]
     if len(classes) < 2 and need_two:
         shown = [f"class {key}" + (f" ({names[key]})" if names and key in names else "") for key in classes]
         if strokes.coloured and classes:
@@ -164,69 +174,9 @@ def make_seeds(
         {key: names[key] for key in classes if names and key in names},
         object_id if object_id in classes else None,
         dict(keep),
+        ground_id=ground if clipped else None,
+        painted=strokes.labels if clipped else None,
     )
-
-
-def _clipped(source: str, box: Sequence[int], shape: tuple[int, ...]) -> Box:
-    if len(box) != 4:
-        raise InputError(f"{source}: a box is four numbers, x0, y0, x1, y1; this has {len(box)}.")
-    x0, y0, x1, y1 = (min(max(int(side), 0), shape[1 - i % 2]) for i, side in enumerate(box))
-    if x0 >= x1 or y0 >= y1:
-        raise InputError(
-            f"{source}: the box {list(box)} (x0, y0, x1, y1) holds none of the photo's "
-            f"{shape[1]} x {shape[0]} pixels."
-        )
-    return x0, y0, x1, y1
-
-
-def fill_outside(labels: np.ndarray, box: Box, background: int) -> np.ndarray:
-    """A copy in which all that is unmarked outside the box is `background`."""
-    inside = np.s_[..., box[1] : box[3], box[0] : box[2]]
-    filled = labels + (labels == 0) * np.uint8(background)
-    filled[inside] = labels[inside]
-    return filled
-
-
-def _outside(box: Box, labels: np.ndarray) -> np.ndarray:
-    outside = np.ones(labels.shape, bool)
-    outside[..., box[1] : box[3], box[0] : box[2]] = False
-    return outside
-
-
-def _opened(box: Box, labels: np.ndarray, objects: list[int]) -> Box:
-    """The box, with each side that a stroke of `objects` passes moved well beyond it: the object goes on."""
-    if not objects:
-        return box
-    painted = np.logical_or.reduce([labels == key for key in objects]).reshape(-1, *labels.shape[-2:])
-    sides = list(box)
-    for axis, along in enumerate((painted.any(axis=(0, 1)), painted.any(axis=(0, 2)))):
-        (low, high), (first, last) = box[axis::2], np.flatnonzero(along)[[0, -1]].tolist()
-        room = round(_ROOM * (high - low))
-        # The photo's outermost pixels stay background, so that there always is some.
-        if first < low:
-            sides[axis] = max(2 * first - low - room, 1)
-        if last >= high:
-            sides[axis + 2] = min(2 * last - high + room + 2, len(along) - 1)
-    return sides[0], sides[1], sides[2], sides[3]
-
-
-def _box_classes(
-    strokes: Strokes, classes: list[int], outside: np.ndarray, object_id: int | None
-) -> tuple[int | None, int]:
-    """The object's and the background's id, of which one or both may have no stroke."""
-    if object_id is None and len(classes) == 1:
-        inside = outside[strokes.labels == classes[0]].mean() < 0.5
-        if inside if strokes.coloured else classes[0] == OBJECT or (inside and classes[0] != BACKGROUND):
-            object_id = classes[0]
-    others = [key for key in classes if key != object_id]
-    if len(others) > 1:
-        if BACKGROUND in others and not strokes.coloured and not strokes.labels[outside].any():
-            return object_id, BACKGROUND
-        beyond = np.bincount(strokes.labels[outside], minlength=256)[others]
-        unpainted = np.where(np.isin(strokes.labels, others), strokes.labels, 0)
-        return object_id, others[beyond.argmax()] if beyond.any() else _border_class(unpainted)
-    background = others[0] if others else OBJECT if object_id == BACKGROUND else BACKGROUND
-    return object_id or (BACKGROUND if background == OBJECT else OBJECT), background
 
 
 def _border_class(labels: np.ndarray) -> int:
@@ -282,4 +232,5 @@ def read_trimap(path: Path, shape: Size) -> Marks:
             raise InputError(f"{path}: there is no object: no pixel is 255 (object) or 128 (unknown).")
         box = (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
     colours = {key: default_colour(key) for key in (OBJECT, BACKGROUND)}
-    return Marks(labels, "trimap", box, colours, {OBJECT: "object", BACKGROUND: "background"}, OBJECT)
+    names = {OBJECT: "object", BACKGROUND: "background"}
+    return Marks(labels, "trimap", box, colours, names, OBJECT, ground_id=BACKGROUND if box else None)

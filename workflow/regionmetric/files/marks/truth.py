@@ -10,8 +10,7 @@ import numpy as np
 from regionmetric.errors import InputError
 from regionmetric.files.marks.brushes import find_brushes, is_layer
 from regionmetric.files.marks.labels import Size, decode_sized, is_grey, unstacked, values_in, whole_numbers
-from regionmetric.files.marks.legend import same_brush, to_hex
-from regionmetric.files.marks.seeds import BACKGROUND, OBJECT
+from regionmetric.files.marks.legend import BACKGROUND, OBJECT, same_brush, to_hex
 from regionmetric.files.pictures.raster import Raster
 from regionmetric.limits import MAX_CLASSES
 

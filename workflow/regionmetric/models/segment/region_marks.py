@@ -1,5 +1,6 @@
 """Marks as labelled regions."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,8 +27,13 @@ class RegionMarks:
     """The object's class, where there is one."""
     banded: bool
     """Whether a trimap marks both sides, and leaves only a band between them."""
-    boxed: bool = False
-    """Whether a box holds the object, of which its strokes then show only a part."""
+    in_box: np.ndarray | None = None
+    """(n,): true for the regions that reach into the box, if there is one."""
+
+    @property
+    def boxed(self) -> bool:
+        """Whether a box holds the object, of which its strokes then show only a part."""
+        return self.in_box is not None
 
     @property
     def unpainted(self) -> np.ndarray:
@@ -63,9 +69,13 @@ def mark_regions(labels: np.ndarray, seeds: Marks) -> RegionMarks:
     counts = np.bincount(labels[painted] * len(ids) + pixels[painted], minlength=count * len(ids))
     target = int(position[seeds.object_id]) if seeds.object_id in seeds.classes else None
     banded = seeds.kind == "trimap" and seeds.box is None
-    boxed = seeds.box is not None and target is not None and len(ids) == 2
+    in_box = None
+    if seeds.box is not None and target is not None:
+        x0, y0, x1, y1 = seeds.box * np.tile(np.divide(labels.shape, seeds.labels.shape)[::-1], 2)
+        covered = labels[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)]
+        in_box = np.bincount(covered.ravel(), minlength=count) > 0
     return RegionMarks(
-        ids, pixels, counts.reshape(count, -1), np.bincount(labels.ravel()), target, banded, boxed
+        ids, pixels, counts.reshape(count, -1), np.bincount(labels.ravel()), target, banded, in_box
     )
 
 
@@ -79,15 +89,16 @@ def guess_unpainted(marks: RegionMarks, lengths: sparse.csr_array, features: np.
     wanted = marks.unpainted | (marks.boxed & (np.arange(len(marks.ids)) == marks.object))
     if wanted.any():
         known = seeded[:, ~wanted].any(axis=1)
-        if known.all():
+        free = ~known if marks.in_box is None else ~known & marks.in_box
+        if not free.any():
             share = marks.counts.sum(axis=1) / marks.sizes
             guessed = np.flatnonzero(share == share.min())
         else:
-            inside, outside = features[~known].astype(np.float64), features[known].astype(np.float64)
+            inside, outside = features[free].astype(np.float64), features[known].astype(np.float64)
             unlike = (np.square(outside).sum(axis=1) - 2 * inside @ outside.T).min(axis=1)
             unlike += np.square(inside).sum(axis=1) + 1e-6
-            foreign = unlike * dijkstra(lengths, indices=np.flatnonzero(known), min_only=True)[~known]
-            guessed = np.flatnonzero(~known)[foreign >= np.quantile(foreign, 0.75)]
+            foreign = unlike * dijkstra(lengths, indices=np.flatnonzero(known), min_only=True)[free]
+            guessed = np.flatnonzero(free)[foreign >= np.quantile(foreign, 0.75)]
         seeded[np.ix_(guessed, wanted)] = True
     return seeded
 

@@ -23,7 +23,7 @@ def marks_at(marks: Marks, shape: tuple[int, ...]) -> Marks:
         return replace(marks, labels=labels)
     zooms = np.tile(np.divide(shape, old_shape)[::-1], 2)
     x0, y0, x1, y1 = np.rint(marks.box * zooms).astype(int).tolist()
-    return replace(marks, labels=labels, box=(x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)))
+    return replace(marks, labels=labels, painted=None, box=(x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)))
 
 
 def result_at(result: Result, shape: tuple[int, int]) -> Result:

@@ -23,6 +23,7 @@ from regionmetric.files.shapes import Shapes, check_numbers, check_shapes, withi
 from regionmetric.learn.progress import Progress, TimedProgress
 from regionmetric.models.base import Model
 from regionmetric.models.segment import slides
+from regionmetric.models.segment.look_alikes import without_look_alikes
 from regionmetric.models.segment.methods import METHODS
 from regionmetric.models.segment.records import Embedding
 from regionmetric.models.segment.rescaling import marks_at, result_at
@@ -205,7 +206,7 @@ class Segmenter(Model[Any, Segmentation]):
         return "deep" in self.line.builds_on and self.settings.features != "handcrafted"
 
     def collect(self, features: Features, marks: Marks) -> Collected:
-        marks = marks_at(marks, features.picture.shape)
+        marks = marks_at(without_look_alikes(marks, features.original), features.picture.shape)
         is_sampled = "unmarked" in self.line.builds_on or marks.outlines is not None or marks.labels.any()
         return Collected(
             self.sample(features, marks) if is_sampled else None, Classes.of(marks, self.chosen_object)
@@ -237,7 +238,7 @@ class Segmenter(Model[Any, Segmentation]):
         """The result for the picture or for one `plane` of it. Pixels under the `marks` keep their class."""
         if features.inner:
             return self._predict_window(features, features.inner)
-        marks = marks or _no_marks(features.original)
+        marks = without_look_alikes(marks or _no_marks(features.original), features.original)
         result = self._result(features, marks, plane)
         painted = marks.labels if plane is None else marks.planes[plane]
         classes = self.classes.settled(result.mask.reshape(-1, *features.original.shape))
@@ -255,7 +256,8 @@ class Segmenter(Model[Any, Segmentation]):
 
     def predict_frames(self, features: Features, times: range, marks: Marks | None = None) -> Segmentation:
         """The part of a time series' result that lies at these `times`. The `marks` are of those alone."""
-        marks = marks or _no_marks(at_times(features.original, times))
+        frames = at_times(features.original, times)
+        marks = without_look_alikes(marks or _no_marks(frames), frames)
         result = self.segment_planes(features, marks, planes_at(times, features.picture.depth))
         return Segmentation(**vars(result), painted=marks.labels, classes=self.classes)
 

@@ -3,8 +3,8 @@
 import { History } from "./history.js";
 
 export class Marks extends History {
-  constructor([width, height, planes], { runs, box }) {
-    super({ runs, box });
+  constructor([width, height, planes], { runs, box, boxClasses }) {
+    super({ runs, box, boxClasses });
     Object.assign(this, { width, height, planes, plane: 0, all: null });
   }
 
@@ -17,9 +17,10 @@ export class Marks extends History {
   // A photo that is not open keeps only its runs, until `restore`.
   release() { this.all = null; }
 
-  stateOf({ runs, box }) { return { runs, box }; }
+  stateOf({ runs, box, boxClasses }) { return { runs, box, boxClasses }; }
 
-  // `state` is the last finished edit, as it is sent: runs of [class id, length, ...] and the box.
+  // `state` is the last finished edit, as it is sent: runs of [class id, length, ...], the box, and
+  // its classes as [object, ground].
   restore(state = this.state) {
     this.all ??= new Uint8Array(this.width * this.height * this.planes);
     let start = 0;
@@ -28,6 +29,7 @@ export class Marks extends History {
     }
     this.state = state;
     this.box = state.box;
+    this.boxClasses = state.boxClasses;
   }
 
   // Paint a line with round ends and hard edges. Returns the rectangle that may have changed.
@@ -63,8 +65,9 @@ export class Marks extends History {
     }
     const before = this.state;
     const sameRuns = runs.length === before.runs.length && runs.every((value, i) => value === before.runs[i]);
-    if (sameRuns && String(this.box) === String(before.box)) return false;
-    this.record({ runs, box: this.box });
+    if (!this.box) this.boxClasses = null;
+    if (sameRuns && String([this.box, this.boxClasses]) === String([before.box, before.boxClasses])) return false;
+    this.record({ runs, box: this.box, boxClasses: this.boxClasses });
     return true;
   }
 

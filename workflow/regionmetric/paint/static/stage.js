@@ -91,6 +91,7 @@ export class Stage extends Viewport {
   }
 
   finish({ kind }) {
+    if (kind === "box" && this.marks.box && this.marks.box !== this.marks.state.box) this.marks.boxClasses = this.brush().boxClasses();
     this.element.classList.remove("drawing");
     if (kind !== "pan" && this.marks.commit()) this.onEdit();
   }

@@ -1,6 +1,7 @@
 // The page on which strokes are painted.
 
 import { download } from "./api.js";
+import { classesOfNewBox, showBoxClasses } from "./box.js";
 import { $, all } from "./dom.js";
 import { Editor } from "./editor.js";
 import { Marks } from "./marks.js";
@@ -10,6 +11,8 @@ import { advice, showWarnings } from "./status.js";
 
 class StrokeEditor extends Editor {
   tool = "brush";
+  // The folder's ground when a photo was last opened. Coloured layers tell it without a name.
+  #layersGround = null;
   stage = new Stage(() => this.#brush(), () => this.sync.save(), this.zoomed);
 
   get query() { return this.model.query; }
@@ -35,7 +38,10 @@ class StrokeEditor extends Editor {
     super.planeChanged();
   }
 
-  makeMarks(saved) { return new Marks([...saved.size, saved.planes[0] * saved.planes[1]], saved); }
+  makeMarks(saved) {
+    this.#layersGround = saved.ground;
+    return new Marks([...saved.size, saved.planes[0] * saved.planes[1]], saved);
+  }
 
   showResult({ picture, hint }) {
     if (picture) $("result").src = picture;
@@ -55,6 +61,7 @@ class StrokeEditor extends Editor {
     showWarnings(reply.warnings);
     $("advice").textContent = reply.marked ? advice(reply, this.classList.classes, view) : sync?.busy ? "Looking at the photo…" : "";
     $("strokes").style.setProperty("--opacity", $("opacity").value);
+    showBoxClasses(sync, this.classList.classes);
     this.stage.showCursor();
   }
 
@@ -73,7 +80,8 @@ class StrokeEditor extends Editor {
 
   #brush() {
     const colour = this.classList.classes.find(({ id }) => id === this.id)?.colour;
-    return { tool: this.space ? "pan" : this.tool, id: this.id, colour, size: $("size").valueAsNumber };
+    const boxClasses = () => classesOfNewBox(this.sync.marks, this.classList.classes, this.id, this.#layersGround);
+    return { tool: this.space ? "pan" : this.tool, id: this.id, colour, boxClasses, size: $("size").valueAsNumber };
   }
 }
 

@@ -49,10 +49,10 @@ def find_photos(graph: Graph, settings: Settings) -> list[Photo]:
     if settings.truth and not truths:
         raise InputError(f"{settings.truth}: no file has the name of a photo in {settings.input}")
     legend = read_legend(settings.seeds) if settings.seeds else Legend()
-    boxes = {name: legend.boxes[file.name] for name, file in filed.items() if file.name in legend.boxes}
+    entries = {name: file.name for name, file in filed.items() if file.name}
     brushes = graph.scanner("regionmetric.files.marks.seeds:stroke_colours")
     border = graph.scanner("regionmetric.files.marks.seeds:border_colour")
-    strokes = stroke_files(seeds, boxes, legend, settings.segment.object, brushes, border)
+    strokes = stroke_files(seeds, entries, legend, settings.segment.object, brushes, border)
     keep = {} if settings.segment.object else legend.keeping()
     photos = []
     for name, files in paths.items():

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from regionmetric.files.marks.legend import BACKGROUND, OBJECT
 from regionmetric.files.marks.reading import MarksLike, as_outlines
-from regionmetric.files.marks.seeds import BACKGROUND, OBJECT, Marks
+from regionmetric.files.marks.seeds import Marks
 from regionmetric.models.segment.objects import training
 from regionmetric.models.segment.objects.examples import Examples, collect
 from regionmetric.models.segment.objects.model import ObjectWeights

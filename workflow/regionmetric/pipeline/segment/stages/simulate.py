@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy import ndimage
 
+from regionmetric.files.marks.classes import Classes
 from regionmetric.files.marks.labels import values_in
 from regionmetric.files.marks.legend import Colour
 from regionmetric.files.marks.seeds import Marks
@@ -31,7 +32,12 @@ def segment_simulate(
     picture, seeds = load_marked(task, inputs, need_two=True)
     scene = Scene.of(spec.conform(picture).rgb(), load_graph(inputs.described))
     true, target, rest = load_truth(
-        task, truth, seeds.labels.shape, seeds.classes, seeds.object_id, seeds.colours | colours
+        task,
+        truth,
+        seeds.labels.shape,
+        seeds.classes,
+        Classes.of(seeds, task.settings.segment.object).object_id,
+        seeds.colours | colours,
     )
 
     def segment(painted: Marks) -> np.ndarray:

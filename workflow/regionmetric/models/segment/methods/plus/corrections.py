@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import ndimage
 
-from regionmetric.files.marks.seeds import Marks, fill_outside
+from regionmetric.files.marks.boxes import fill_outside
+from regionmetric.files.marks.seeds import Marks
 
 
 def box_alone(seeds: Marks) -> Marks:
@@ -13,6 +14,13 @@ def box_alone(seeds: Marks) -> Marks:
     assert seeds.box is not None
     (background,) = set(seeds.classes) - {seeds.object_id}
     return replace(seeds, labels=fill_outside(np.zeros_like(seeds.labels), seeds.box, background))
+
+
+def as_one_object(seeds: Marks) -> Marks:
+    """Marks with a box, in which the strokes of every class but the ground are the object's."""
+    assert seeds.object_id is not None
+    is_part = (seeds.labels != 0) & (seeds.labels != seeds.ground_id)
+    return replace(seeds, labels=np.where(is_part, np.uint8(seeds.object_id), seeds.labels))
 
 
 def corrected(found: np.ndarray, fresh: np.ndarray, strokes: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """nime-plus: the learned metric says what a region looks like, the region graph what it is attached to."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse.csgraph import connected_components, dijkstra
 
@@ -9,7 +11,7 @@ from regionmetric.learn.kernels import bandwidths, kernel_columns
 from regionmetric.learn.maxflow import potts_labels
 from regionmetric.learn.training import DEFAULT_LAMBDA
 from regionmetric.models.segment.columns import landmarks_among, scaled_features
-from regionmetric.models.segment.methods.plus.corrections import box_alone, corrected
+from regionmetric.models.segment.methods.plus.corrections import as_one_object, box_alone, corrected
 from regionmetric.models.segment.methods.plus.enlarge import enlarge
 from regionmetric.models.segment.methods.plus.layout import Layout, layout_of
 from regionmetric.models.segment.methods.plus.recipe import Recipe
@@ -23,9 +25,11 @@ from regionmetric.models.segment.region_marks import (
 )
 from regionmetric.models.segment.result import Result
 from regionmetric.models.segment.scene import Scene
+from regionmetric.picture.resize import resample
 from regionmetric.settings.run import Settings
 
 _MOST_LANDMARKS = 240
+_RULED_OUT = -100.0  # in log-odds
 
 
 def nime_plus(scene: Scene, seeds: Marks, settings: Settings) -> Result:
@@ -47,8 +51,41 @@ def from_seeds(
 
     `evidence` is (k, h, w) log-odds of `seeds.classes` at the working size, from any other source.
     """
+    if seeds.ground_id is not None and len(seeds.classes) > 2:
+        return _whole_then_parts(scene, seeds, settings, recipe, evidence)
+    return _label(scene, seeds, settings, recipe, evidence)
+
+
+def _whole_then_parts(
+    scene: Scene, seeds: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None
+) -> Result:
+    """Cut a box's object from its ground, and then share it out among the other classes."""
+    assert seeds.object_id is not None and seeds.ground_id is not None
+    is_ground = np.equal(seeds.classes, seeds.ground_id)
+    of_whole = None
+    if evidence is not None:
+        pair = [evidence[~is_ground].max(axis=0), evidence[is_ground][0]]
+        of_whole = np.stack(pair if seeds.object_id < seeds.ground_id else pair[::-1])
+    whole = _label(scene, as_one_object(seeds), settings, recipe, of_whole)
+    around = whole.mask == seeds.ground_id
+    labels = np.where(around & (seeds.labels == 0), whole.mask, seeds.labels)
+    of_parts = np.zeros((len(is_ground), *scene.regions.labels.shape), np.float32)
+    of_parts[is_ground] = _RULED_OUT
+    if evidence is not None:
+        of_parts += evidence
+    parts = _label(scene, replace(seeds, labels=labels), settings, recipe, of_parts)
+    mask = np.where(parts.mask == seeds.ground_id, np.uint8(seeds.object_id), parts.mask)
+    assert whole.confidence is not None and parts.confidence is not None
+    least = np.minimum(whole.confidence, parts.confidence)
+    confidence = np.where(resample(around.view(np.uint8), least.shape), whole.confidence, least)
+    return replace(parts, mask=np.where(around, whole.mask, mask), confidence=confidence)
+
+
+def _label(
+    scene: Scene, seeds: Marks, settings: Settings, recipe: Recipe, evidence: np.ndarray | None
+) -> Result:
     marks = mark_regions(scene.regions.labels, seeds)
-    correcting = marks.boxed and seeds.kind == "strokes"
+    correcting = marks.boxed and seeds.kind == "strokes" and len(marks.ids) == 2
     found = _from_box(scene, seeds, marks, settings, recipe, evidence) if correcting else None
     if found is not None:
         held = np.float32(recipe.persistence) * (found == np.arange(2)[:, None, None])
