@@ -19,6 +19,8 @@ _DRAFT_STRENGTH = (0.1, 1)
 # How much a choice must lower the error on held-out strokes.
 _GAIN = 0.02
 _DRAFT_STEPS = 40
+_RATE = 0.01
+_CORRECTING_RATE = _RATE / 5
 _BLOCK = 500  # examples that are turned into inputs at a time
 _LEVEL = 0.02  # of a span; a pixel whose surroundings differ by more is near an edge
 
@@ -35,8 +37,9 @@ def train(
     """The classifier, the (k,) shares of the classes in the painted pictures, and the (p, 2) `_twins`.
 
     The classes weigh the same, however much of each is painted. A first network estimates their shares and
-    labels the unpainted pixels; a second learns from both. Only the second sees the (n,) `correcting` pixels.
-    These lie where the model was wrong, so they are no fair sample of their class.
+    labels the unpainted pixels; a second learns from both. The (n,) `correcting` pixels lie where the model was
+    wrong, so they are no fair sample of their class. The second network is only trained on with them, slowly,
+    so that it stays the same where they do not reach.
     """
     corrected, pixels = pixels, pixels.take(~correcting)
     painted, classes = pixels.ids > 0, np.searchsorted(ids, pixels.ids)
@@ -60,13 +63,19 @@ def train(
     network = learners[gentle].fit(targets, weights, options.steps // (2 if options.unpainted else 1))
     logits = network.logits(plain[~painted])
     shares = _shares(softmax(logits, axis=1))
-    if options.unpainted or correcting.any():
+    labels = softmax(2 * (logits + np.log(shares)), axis=1)
+    if options.unpainted:
+        targets[~painted] = labels
+        weights[~painted] = options.unpainted / len(logits)
+        network = learners[gentle].fit(targets, weights, options.steps)
+    if correcting.any():
         unpainted = corrected.ids == 0
         targets = np.eye(len(ids), dtype=np.float32)[np.searchsorted(ids, corrected.ids)]
-        targets[unpainted] = softmax(2 * (logits + np.log(shares)), axis=1)
+        targets[unpainted] = labels
         weights = 1 / np.bincount(corrected.ids)[corrected.ids] / len(ids)
         weights[unpainted] = options.unpainted / len(logits)
-        network = replace(learners[gentle], pixels=corrected).fit(targets, weights, options.steps)
+        learner = replace(learners[gentle], pixels=corrected)
+        network = learner.fit(targets, weights, options.steps // 2, network, _CORRECTING_RATE)
     prior = (options.prior * np.log(shares)).astype(np.float32)
     network = replace(network, biases=(*network.biases[:-1], network.biases[-1] + prior))
 
@@ -105,7 +114,12 @@ class _NoisyLearner:
     seed: int
 
     def fit(
-        self, targets: np.ndarray, weights: np.ndarray, steps: int, start: Perceptron | None = None
+        self,
+        targets: np.ndarray,
+        weights: np.ndarray,
+        steps: int,
+        start: Perceptron | None = None,
+        rate: float = _RATE,
     ) -> Perceptron:
         options, random = self.options, np.random.default_rng(self.seed)
         draws = affordable(_DRAWS_PER_STEP * steps, len(self.channels))
@@ -138,6 +152,7 @@ class _NoisyLearner:
             targets[rows],
             hidden=options.hidden,
             steps=steps,
+            rate=rate,
             noise=noise,
             seed=self.seed,
             start=start,
