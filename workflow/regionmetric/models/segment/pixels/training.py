@@ -37,9 +37,10 @@ def train(
     """The classifier, the (k,) shares of the classes in the painted pictures, and the (p, 2) `_twins`.
 
     The classes weigh the same, however much of each is painted. A first network estimates their shares and
-    labels the unpainted pixels; a second learns from both. The (n,) `correcting` pixels lie where the model was
-    wrong, so they are no fair sample of their class. The second network is only trained on with them, slowly,
-    so that it stays the same where they do not reach.
+    labels the unpainted pixels; a second learns from both.
+
+    The (n,) `correcting` pixels lie where the model was wrong, so they are no fair sample of their class. The
+    finished network goes on to learn them slowly, so that it stays the same where they do not reach.
     """
     corrected, pixels = pixels, pixels.take(~correcting)
     painted, classes = pixels.ids > 0, np.searchsorted(ids, pixels.ids)
@@ -63,15 +64,15 @@ def train(
     network = learners[gentle].fit(targets, weights, options.steps // (2 if options.unpainted else 1))
     logits = network.logits(plain[~painted])
     shares = _shares(softmax(logits, axis=1))
-    labels = softmax(2 * (logits + np.log(shares)), axis=1)
+    guessed = softmax(2 * (logits + np.log(shares)), axis=1)
     if options.unpainted:
-        targets[~painted] = labels
+        targets[~painted] = guessed
         weights[~painted] = options.unpainted / len(logits)
         network = learners[gentle].fit(targets, weights, options.steps)
     if correcting.any():
         unpainted = corrected.ids == 0
         targets = np.eye(len(ids), dtype=np.float32)[np.searchsorted(ids, corrected.ids)]
-        targets[unpainted] = labels
+        targets[unpainted] = guessed
         weights = 1 / np.bincount(corrected.ids)[corrected.ids] / len(ids)
         weights[unpainted] = options.unpainted / len(logits)
         learner = replace(learners[gentle], pixels=corrected)
