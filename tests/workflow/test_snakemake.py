@@ -177,7 +177,7 @@ def test_the_command_repeats_what_snakemake_says_of_a_job_that_left_no_log(tmp_p
     (tmp_path / "Snakefile").write_text('rule silent:\n    shell: "exit 3"\n')
     log = tmp_path / "snakemake.log"
     log.write_text(snakemake("--snakefile", tmp_path / "Snakefile", folder=tmp_path, status=1))
-    causes = run._snakemake_causes(log)
+    causes = run._causes_of_run(log)
     assert "error: Error in rule silent:" in causes and any("exit status 3" in cause for cause in causes)
 
 
