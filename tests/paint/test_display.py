@@ -181,3 +181,12 @@ def test_namesakes_get_cutouts_with_their_profile_and_transparency(start, images
         cutout = Image.open(io.BytesIO(content))
         assert cutout.info["icc_profile"] == its_profile
         assert np.array(cutout)[58, 70:73, -1].tolist() == opacities
+
+
+def test_a_boxed_series_of_volumes_is_counted(start, images):
+    volumes = np.random.default_rng(0).normal(900, 15, (2, 2, 60, 80))
+    volumes[..., 20:40, 30:50] += 300
+    tifffile.imwrite(images / "z.tif", volumes.astype(np.uint16), imagej=True, metadata={"axes": "TZYX"})
+    page = Page(start())
+    page.put(np.zeros((4, 60, 80), np.uint8), "z", box=[25, 15, 55, 45])
+    assert page.get("result?plane=3&split=true", "z").json["objects"] == 1

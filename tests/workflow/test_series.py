@@ -7,6 +7,7 @@ from scipy import ndimage
 
 import regionmetric
 from regionmetric.errors import InputError
+from regionmetric.files.marks.legend import Legend, write_legend
 from regionmetric.picture import spans
 from regionmetric.picture.picture import Picture
 from tests.blobs import glowing
@@ -81,3 +82,14 @@ def test_a_volume_past_the_limit_is_refused_unread():
     picture(1000, 50).check_size()
     with pytest.raises(InputError, match="2048 x 2048 x 200 pixels is over the limit"):
         picture(1, 200).check_size()
+
+
+def test_a_small_box_serves_each_span(tmp_path, monkeypatch):
+    frame = glowing(nuclei(9), 0, 1)[..., 0]
+    write(tmp_path / "images" / "film.tif", np.stack([frame] * 4), "TYX")
+    rows, columns = ndimage.find_objects(nuclei(9))[4]
+    box = columns.start - 3, rows.start - 3, columns.stop + 3, rows.stop + 3
+    write_legend(tmp_path / "seeds", Legend(boxes={"film": box}))
+    config = {"job": "segment", "input": tmp_path / "images", "seeds": tmp_path / "seeds"}
+    in_spans_and_whole(config | {"segment.split": True}, tmp_path, monkeypatch)
+    assert [int(row["count"]) for row in table(tmp_path / "spans" / "frames.tsv")] == [9] * 4

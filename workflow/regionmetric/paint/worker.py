@@ -280,5 +280,7 @@ def _split_volume(
     if picture.times == 1:
         return model.predict_features(features, marks).split(picture)
     times = range(plane // picture.depth, plane // picture.depth + 1)
-    marks = replace(marks, labels=marks.planes[planes_at(times, picture.depth)])
+    planes = planes_at(times, picture.depth)
+    painted = None if marks.painted is None else marks.painted[planes]
+    marks = replace(marks, labels=marks.planes[planes], painted=painted)
     return model.predict_frames(features, times, marks).split(at_times(picture, times))

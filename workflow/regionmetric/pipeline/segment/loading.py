@@ -76,11 +76,16 @@ def load_span(task: Task, inputs: PictureInputs, times: range) -> tuple[Picture,
     if not inputs.marking or not any(time in times for time in marked):
         return picture, None
     marks = load_marked(task, inputs)[1]
-    labels = np.zeros((len(times), picture.depth, *picture.shape), np.uint8)
-    for time, painted in zip(marked, marks.labels.reshape(-1, *labels.shape[1:]), strict=True):
-        if time in times:
-            labels[time - times.start] = painted
-    return picture, replace(marks, labels=labels.reshape(label_shape(at_times(picture, times))))
+
+    def in_span(labels: np.ndarray) -> np.ndarray:
+        span = np.zeros((len(times), picture.depth, *picture.shape), np.uint8)
+        for time, frame in zip(marked, labels.reshape(-1, *span.shape[1:]), strict=True):
+            if time in times:
+                span[time - times.start] = frame
+        return span.reshape(label_shape(at_times(picture, times)))
+
+    painted = None if marks.painted is None else in_span(marks.painted)
+    return picture, replace(marks, labels=in_span(marks.labels), painted=painted)
 
 
 def load_features(model: Any, picture: Picture, inputs: PictureInputs) -> Any:
