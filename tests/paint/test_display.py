@@ -190,3 +190,17 @@ def test_a_boxed_series_of_volumes_is_counted(start, images):
     page = Page(start())
     page.put(np.zeros((4, 60, 80), np.uint8), "z", box=[25, 15, 55, 45])
     assert page.get("result?plane=3&split=true", "z").json["objects"] == 1
+
+
+def test_a_bare_box_keeps_the_ground_that_a_tick_gave_it(start, images, seeds, tmp_path):
+    names, keep = {1: "sky", 2: "bird"}, {1: False, 2: True}
+    write_legend(seeds, Legend(names, boxes={"a": (35, 15, 125, 105)}, keep=keep))
+    out = tmp_path / "out"
+    in_process({"job": "segment", "input": str(images), "seeds": str(seeds), "out": str(out)} | QUICK)
+    mask = np.array(Image.open(out / "masks/a.png"))
+    assert (mask[0, 0], mask[60, 80]) == (1, 2)
+    page = Page(start(**QUICK))
+    assert (page.picture("mask.png") == mask).all()
+    page.client.put("/api/classes", json={"id": 1, "keep": True})
+    assert read_legend(seeds).keep[1]
+    assert (page.picture("mask.png") == mask).all()

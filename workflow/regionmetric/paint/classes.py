@@ -21,8 +21,8 @@ def list_classes(legend: Legend) -> list[dict[str, Any]]:
 def change_class(folder: SeedFolder, change: ClassChange) -> int:
     """Returns the class's id. A new class gets its id here, so that two tabs cannot choose the same."""
     with folder.lock:
-        if change.name and folder.legend().background:
-            # A box without classes takes its ground from this name, which may be about to go.
+        if change.name or change.keep is not None:
+            # A box without classes takes its ground from the names and ticks, which are about to change.
             folder.settle_boxes()
         legend = folder.legend()
         free = [key for key in range(1, MAX_CLASSES + 1) if key not in legend.colours]

@@ -190,7 +190,7 @@ class SeedFolder:
                 legend.colours,
                 need_two=False,
                 keep=saved.keeping(),
-                ground=self.ground() if box and not classes else saved.background,
+                ground=(saved.unticked_ground or self.ground()) if box and not classes else saved.background,
                 known_ids={*saved.names, *assign_colour_ids(self._brushes(), saved)[1]},
                 box_classes=classes,
             )

@@ -49,6 +49,12 @@ class Legend:
         """The first class that is called "background"."""
         return min((key for key, name in self.names.items() if _is_background(name)), default=None)
 
+    @property
+    def unticked_ground(self) -> int | None:
+        """The only class that is not kept, if none is called "background". It lies around a bare box."""
+        left_out = [key for key, is_kept in self.keeping().items() if not is_kept]
+        return left_out[0] if len(left_out) == 1 and not self.background else None
+
     def keeping(self) -> dict[int, bool]:
         """`keep` for all classes: by default all but "background". Empty if none is left out."""
         keep = {

@@ -48,7 +48,9 @@ def stroke_files(
     boxes = {name: legend.boxes[entry] for name, entry in entries.items() if entry in legend.boxes}
     ground = legend.background
     if legend.boxes.keys() - legend.box_classes.keys():
-        ground = folder_ground(legend, colour_ids, lambda name: border_colour(paths[name]))
+        ground = legend.unticked_ground or folder_ground(
+            legend, colour_ids, lambda name: border_colour(paths[name])
+        )
     located = {}
     for name in {**paths, **boxes}:
         box = boxes.get(name)
