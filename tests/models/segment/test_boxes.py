@@ -35,7 +35,7 @@ def test_a_box_has_its_stored_classes_and_ticks_choose_the_cut_out(tmp_path):
 @pytest.mark.parametrize("keep", [{}, {1: False, 2: True, 3: False}, {1: True, 2: True, 3: False}])
 @pytest.mark.parametrize(
     ("inside", "outside", "wanted"),
-    [((), 0, (1, 2)), ((1, 3), 0, (1, 2)), ((1, 2), 0, (1, 3)), ((2,), 1, (2, 1))],
+    [((), 0, (1, 2)), ((1, 3), 0, (1, 2)), ((1, 2), 0, (1, 3)), ((2,), 1, (2, 1)), ((2,), 0, (1, 2))],
 )
 def test_a_bare_box_takes_its_classes_from_the_strokes_alone(keep, inside, outside, wanted):
     labels = strokes(0, outside)

@@ -96,6 +96,8 @@ def guess_box_classes(
             ground = BACKGROUND
         elif outer := [key for key in outer if key != OBJECT or object_id or not are_ids_ordered or ids[2:]]:
             ground = max(outer, key=outside.__getitem__)
+        elif are_ids_ordered and list(painted) == [BACKGROUND] and object_id != BACKGROUND:
+            ground = BACKGROUND
         elif unused := [key for key in rivals if key not in painted]:
             ground = BACKGROUND if BACKGROUND in unused else unused[-1]
         elif len(rivals) > 1 or (rivals and object_id):

@@ -10,7 +10,6 @@ from regionmetric.models.diagnose.weights import Weights, load_weights
 _MAY_BE_INFINITE = (
     "weights/spread",  # of a constant feature
     "weights/parts/images/radii",  # the reach of a bag with few neighbours
-    "weights/slide_threshold/offsets",  # in format 2, of a class without tiles
     "weights/familiarity/spread",  # of a feature that does not count
     "weights/familiarity/usual",  # format 2 has neither of these limits
     "weights/familiarity/unknown",

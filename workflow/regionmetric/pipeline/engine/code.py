@@ -34,6 +34,7 @@ LIBRARIES = {
     "pydantic": ("pydantic",),
     "pydantic_core": ("pydantic-core",),
     "pylibCZIrw": ("pylibCZIrw",),
+    "roifile": ("roifile",),
     "scipy": ("scipy",),
     "shapely": ("shapely",),
     "skimage": ("scikit-image", "scipy"),
