@@ -75,5 +75,9 @@ def test_every_job_runs_from_a_read_only_wheel_and_a_git_url_installs_the_same(t
         run("regionmetric", *as_words(config))
     for job in ("segment", "diagnose", "tag"):
         assert {row["status"] for row in table(tmp_path / job / "items.tsv")} == {"done"}
-    assert str(installed[0] / "bundle") in (tmp_path / "segment/work/memory.json").read_text()
+    bundled, copied = (
+        installed[0] / "bundle/resources/strokes",
+        tmp_path / "segment/work/demo/segment/strokes",
+    )
+    assert {path.name for path in copied.iterdir()} == {path.name for path in bundled.iterdir()}
     run("python", "-c", API_AND_PAINT)

@@ -70,7 +70,7 @@ def test_spans_change_no_output(tmp_path, monkeypatch, truth, model):
 
 
 def test_spans_cover_a_series_and_depend_on_its_shape():
-    assert spans.spans_of(160, 1, (1024, 1024)) == [(first, first + 16) for first in range(0, 160, 16)]
+    assert spans.spans_of(160, 1, (1024, 1024)) == [(first, first + 8) for first in range(0, 160, 8)]
     assert spans.spans_of(3, 60, (1024, 1024)) == [(0, 1), (1, 2), (2, 3)]
     assert spans.spans_of(100, 1, (64, 64)) == [(0, 100)]
 
