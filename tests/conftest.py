@@ -12,6 +12,8 @@ os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 gc.set_threshold(50_000)
 # The folders whose tests take longest. They go first, so that no worker is left with one at the end.
 SLOW_FOLDERS = ("workflow", "paint", "release", "models")
+# Each worker starts with another job's code, so that no two compile the same functions at once.
+FIRST_FILES = ("test_cache.py", "test_slurm.py", "test_tag.py", "test_install.py", "test_snakemake.py")
 
 settings.register_profile(
     "seeded",
@@ -36,6 +38,8 @@ def pytest_runtest_setup(item):
 def pytest_collection_modifyitems(items):
     def place(item):
         folder = item.nodeid.split("/")[1]
+        if folder == "workflow" and item.path.name in FIRST_FILES:
+            return FIRST_FILES.index(item.path.name) - len(FIRST_FILES)
         return SLOW_FOLDERS.index(folder) if folder in SLOW_FOLDERS else len(SLOW_FOLDERS)
 
     items.sort(key=place)

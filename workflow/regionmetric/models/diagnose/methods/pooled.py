@@ -57,5 +57,7 @@ def copies_hide_labels(
         return count
 
     with_copies = errors(copies - images[copy_of], copy_of)
+    if with_copies < (few := max(2, _MORE_ERRORS * len(y))):
+        return False
     without = errors(copies[:0], copy_of[:0])
-    return with_copies >= 3 * without and with_copies - without >= max(2, _MORE_ERRORS * len(y))
+    return with_copies >= 3 * without and with_copies - without >= few
