@@ -14,6 +14,7 @@ gc.set_threshold(50_000)
 SLOW_FOLDERS = ("workflow", "paint", "release", "models")
 # Each worker starts with another job's code, so that no two compile the same functions at once.
 FIRST_FILES = ("test_cache.py", "test_slurm.py", "test_tag.py", "test_install.py", "test_snakemake.py")
+OPTIONAL_MARKS = ("system", "slow")
 
 settings.register_profile(
     "seeded",
@@ -27,12 +28,14 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--system", action="store_true", help="also run the tests marked `system`")
+    for mark in OPTIONAL_MARKS:
+        parser.addoption(f"--{mark}", action="store_true", help=f"also run the tests marked `{mark}`")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("system") and not item.config.getoption("--system"):
-        pytest.skip("runs only with --system")
+    for mark in OPTIONAL_MARKS:
+        if item.get_closest_marker(mark) and not item.config.getoption(f"--{mark}"):
+            pytest.skip(f"runs only with --{mark}")
 
 
 def pytest_collection_modifyitems(items):

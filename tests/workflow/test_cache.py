@@ -49,6 +49,7 @@ def test_touching_files_reruns_nothing(done, tmp_path):
     assert "up to date" in without_snakemake(*as_words(config), "-o", out)
 
 
+@pytest.mark.slow
 def test_an_edited_an_added_and_a_removed_photo(done, tmp_path):
     config, out = done
     write_scene(tmp_path, "a", seed=7)
@@ -95,6 +96,7 @@ def test_a_changed_setting_going_back_and_pruning(done):
     assert "up to date" in status and "would free 0.0 MB" in status
 
 
+@pytest.mark.slow
 def test_changed_library_code(tmp_path):
     config, out = write_scenes(tmp_path, methods=["nearest-seed"]), tmp_path / "out"
     in_process(config | {"out": out})

@@ -260,6 +260,7 @@ def test_results_of_format_1_open():
 
 
 @pytest.mark.deep
+@pytest.mark.slow
 def test_dinov2_features_train_and_predict(slides, tmp_path):
     pytest.importorskip("transformers")
     notes = diagnose(slides / "sheet.csv", tmp_path / "out", features="dinov2")

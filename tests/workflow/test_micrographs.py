@@ -22,6 +22,7 @@ def folders(root, *names):
     return [root / name for name in names]
 
 
+@pytest.mark.slow
 def test_the_demo_counts_and_measures_in_the_files_units(tmp_path):
     out = tmp_path / "out"
     regionmetric("demo", "micrographs", "-o", out)

@@ -151,6 +151,7 @@ def test_the_outputs_say_what_was_measured_and_what_drives_the_calls(trained):
     assert {trait: highest for trait, _, highest in drivers}["nuclear size"] == "malignant"
 
 
+@pytest.mark.slow
 def test_an_object_model_finds_the_cells_and_travels_with_the_model(tmp_path):
     config, outlines = write_sheet(tmp_path, 4), tmp_path / "outlines"
     outlines.mkdir()

@@ -25,6 +25,7 @@ def faint(seed, lift):
     return pixels.astype(np.uint16)
 
 
+@pytest.mark.slow
 def test_tag_learns_60_counts_in_the_fifth_channel_and_holds_to_its_channels(tmp_path):
     for number in range(16):
         write_channels(tmp_path / f"{number}.ome.tif", faint(number, 60 * (number % 2)))

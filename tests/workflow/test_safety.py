@@ -57,6 +57,7 @@ def test_kills_and_a_second_run(tmp_path):
     assert outputs(out) == fresh_outputs(config)
 
 
+@pytest.mark.slow
 def test_a_stop_before_any_write_is_recovered_from(tmp_path, monkeypatch):
     """Every file is written by a rename, so stopping before each write in turn covers every moment."""
     config = write_scenes(tmp_path, "ab", methods=["nearest-seed"])

@@ -151,6 +151,7 @@ def test_a_damaged_tile_is_named_and_glass_gets_no_call(model, tmp_path):
 
 
 @pytest.mark.parametrize("drawn", [False, True])
+@pytest.mark.slow
 def test_learning_from_slides_with_a_small_malignant_part(tmp_path, drawn, monkeypatch):
     monkeypatch.setattr("regionmetric.models.diagnose.spec._SMALLEST_TO_LEARN", 0)
     lines = ["image,label,regions"]

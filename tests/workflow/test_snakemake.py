@@ -70,6 +70,7 @@ def test_looking_changes_nothing(tmp_path):
     assert everything(out) == before
 
 
+@pytest.mark.slow
 def test_forcing_with_the_cache_on_another_disk(tmp_path):
     config, out = write_scenes(tmp_path, "a", methods=["nearest-seed"]), tmp_path / "out"
     out.mkdir()
@@ -190,6 +191,7 @@ def test_a_module_is_the_default_target_only_if_the_parent_has_none(tmp_path):
     assert "rule regionmetric_features" in snakemake(*parent(tmp_path, ours), "-n", folder=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_parents_rules_make_the_inputs_and_follow_the_results(tmp_path):
     config = write_scenes(tmp_path / "raw", "ab", methods=["nearest-seed"])
     config |= {"input": str(tmp_path / "photos"), "seeds": str(tmp_path / "seeds")}
@@ -232,6 +234,7 @@ rule seeds:
     follows()
 
 
+@pytest.mark.slow
 def test_one_module_predicts_with_the_model_of_another(tmp_path):
     *_, tag = three_jobs(tmp_path, [], [], ["pooled"])
     predict = {"job": "predict", "model": "tag/model.h5", "input": tag["input"], "out": "new"}

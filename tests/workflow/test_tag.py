@@ -286,6 +286,7 @@ def test_a_changed_label_describes_no_image_again(images, tmp_path):
 
 
 @pytest.mark.deep
+@pytest.mark.slow
 def test_dinov2_features(images, tmp_path):
     pytest.importorskip("transformers")
     lines = (images[0] / "sheet.csv").read_text().split()
